@@ -1,0 +1,171 @@
+#include "utils/opevents/table.h"
+
+#include <ctype.h>
+
+#include "libop/base/buffer.h"
+#include "libop/base/text.h"
+
+const struct vendor vendor_intel = {
+	.key_prefix = "GenuineIntel-",
+	.arch = "i386",
+	.base = "i386/arch_perfmon",
+	.default_event = "CPU_CLK_UNHALTED",
+	.x86 = true,
+	.lower_case = true,
+};
+
+const struct vendor vendor_amd = {
+	.key_prefix = "AuthenticAMD-",
+	.arch = "x86-64",
+	.base = "x86-64/common-ibs",
+	.default_event = "CPU_CLK_UNHALTED",
+	.x86 = true,
+	.masks_combine = true,
+};
+
+const struct vendor vendor_arm = {
+	.key_prefix = "0x",
+	.arch = "arm",
+	.base = "arm/armv8-pmuv3-common",
+	.default_event = "CPU_CYCLES",
+};
+
+const struct vendor *vendor_of_key(const char *key)
+{
+	static const struct vendor *const vendors[] = { &vendor_intel, &vendor_amd, &vendor_arm };
+	for (size_t i = 0; i < OP_ARRAY_LEN(vendors); i++)
+		if (op_text_after(key, vendors[i]->key_prefix))
+			return vendors[i];
+	return NULL;
+}
+
+struct event_code event_code_of_config(const struct vendor *vendor, uint64_t config,
+				       uint64_t config1)
+{
+	if (!vendor->x86)
+		return (struct event_code){ .select = config & 0xffff };
+	return (struct event_code){
+		.select = (config & 0xff) | (config >> 32 & 0xf) << 8,
+		.umask = config >> 8 & 0xff,
+		.cmask = config >> 24 & 0xff,
+		.edge = config >> 18 & 1,
+		.any = config >> 21 & 1,
+		.inv = config >> 23 & 1,
+		.config1 = config1,
+	};
+}
+
+bool event_code_equal(const struct event_code *a, const struct event_code *b)
+{
+	return a->select == b->select && a->umask == b->umask && a->cmask == b->cmask &&
+	       a->edge == b->edge && a->inv == b->inv && a->any == b->any &&
+	       a->config1 == b->config1;
+}
+
+struct table *tables_find(const struct tables *tables, const char *type)
+{
+	op_each(table, tables)
+		if (op_streq((*table)->type, type))
+			return *table;
+	return NULL;
+}
+
+struct table *tables_get(struct tables *tables, const struct vendor *vendor, const char *type)
+{
+	struct table *table = tables_find(tables, type);
+	if (table)
+		return table;
+	table = op_new(struct table);
+	table->vendor = vendor;
+	table->type = op_pool_intern(&table->pool, type);
+	table->base = vendor->base;
+	op_vec_push(tables, table);
+	return table;
+}
+
+void tables_free(struct tables *tables)
+{
+	op_each(table, tables) {
+		op_vec_free(&(*table)->keys);
+		op_vec_free(&(*table)->rows);
+		op_pool_free(&(*table)->pool);
+		free(*table);
+	}
+	op_vec_free(tables);
+}
+
+// Keep the bytes that @keep accepts, with one @gap wherever others stood between them.
+static char *squeeze(const char *text, int (*keep)(int), char gap)
+{
+	struct op_buffer out = { 0 };
+	bool pending = false;
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+		if (keep(*c) && pending && out.len)
+			op_vec_push(&out, gap);
+		pending = !keep(*c);
+		if (!pending)
+			op_vec_push(&out, *c);
+	}
+	return op_buffer_steal_text(&out);
+}
+
+static int is_visible(int c)
+{
+	return c > ' ' && c != 0x7f;
+}
+
+static int is_name_character(int c)
+{
+	return isalnum(c) || c == '_';
+}
+
+static int is_type_character(int c)
+{
+	return is_name_character(c) || c == '-';
+}
+
+char *table_type_name(const struct vendor *vendor, const char *name)
+{
+	op_autofree char *safe = squeeze(name, is_type_character, '_');
+	for (char *c = safe; *c; c++)
+		*c = (char)tolower(*c);
+	return op_format("%s/%s", vendor->arch, *safe ? safe : "imported");
+}
+
+void table_add_key(struct table *table, const char *key)
+{
+	op_each(known, &table->keys)
+		if (op_streq(*known, key))
+			return;
+	op_vec_push(&table->keys, table_text(table, key));
+}
+
+const char *table_text(struct table *table, const char *text)
+{
+	op_autofree char *line = squeeze(text ? text : "", is_visible, ' ');
+	return op_pool_intern(&table->pool, line);
+}
+
+const char *table_name(struct table *table, const char *text, bool lower_case)
+{
+	op_autofree char *name = squeeze(text, is_name_character, '_');
+	for (char *c = name; lower_case && *c; c++)
+		*c = (char)tolower(*c);
+	return op_pool_intern(&table->pool, name);
+}
+
+const char *table_mask_name(struct table *table, const char *text)
+{
+	const char *name = table_name(table, text, true);
+	op_autofree char *safe = op_format("%s%s", isalpha(*name) ? "" : "u", name);
+	return op_pool_intern(&table->pool, safe);
+}
+
+struct table_row *table_find(const struct table *table, const struct table_row *like)
+{
+	op_each(row, &table->rows)
+		if (op_streq(row->name, like->name) && op_streq(row->mask, like->mask) &&
+		    op_streq(row->pmu, like->pmu))
+			return row;
+	return NULL;
+}

@@ -1,0 +1,206 @@
+/*
+ * An event's rows become the entries of a mask set. Where they differ in what an event line fixes,
+ * or are too many for one set, the event gets several lines, in which a mask is looked for in turn.
+ */
+#include "utils/opevents/write.h"
+
+#include <inttypes.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+#define SET_CAPACITY 64
+#define USUAL_MINIMUM 500
+
+// Where the source names no default, the first of these that an event has.
+static const char *const general_masks[] = {
+	"any_p", "thread_p", "core_p", "all_branches", "any", "all",
+};
+
+struct rows OP_VEC(struct table_row);
+
+struct writer {
+	const struct table *table;
+	struct op_buffer events, masks;
+	struct op_pool names;
+	unsigned sets;
+};
+
+static size_t default_rank(const struct table_row *row)
+{
+	if (row->is_default || !row->mask)
+		return !row->is_default;
+	size_t i = 0;
+	while (i < OP_ARRAY_LEN(general_masks) && !op_streq(row->mask, general_masks[i]))
+		i++;
+	return 2 + i;
+}
+
+static void move_default_first(struct rows *rows)
+{
+	size_t best = 0;
+	for (size_t i = 1; i < rows->len; i++)
+		if (default_rank(&rows->at[i]) < default_rank(&rows->at[best]))
+			best = i;
+	struct table_row row = rows->at[best];
+	op_vec_splice(rows, best, 1, 0);
+	*op_vec_splice(rows, 0, 0, 1) = row;
+}
+
+// Move from @from to @to, in order, up to @limit rows that are like the first.
+static void take_alike(struct rows *from, struct rows *to, size_t limit,
+		       bool (*alike)(const struct table_row *, const struct table_row *))
+{
+	struct table_row first = from->at[0];
+	size_t kept = 0;
+	op_each(row, from) {
+		if (to->len < limit && alike(row, &first))
+			op_vec_push(to, *row);
+		else
+			from->at[kept++] = *row;
+	}
+	from->len = kept;
+}
+
+static bool same_event(const struct table_row *a, const struct table_row *b)
+{
+	return op_streq(a->name, b->name) && op_streq(a->pmu, b->pmu);
+}
+
+static bool same_line(const struct table_row *a, const struct table_row *b)
+{
+	return a->code.select == b->code.select;
+}
+
+// The items of an entry's extra:, as a list.
+static char *modifiers_of(const struct table_row *row)
+{
+	const struct event_code *code = &row->code;
+	struct op_buffer out = { 0 };
+	if (code->cmask)
+		op_buffer_printf(&out, "cmask=%" PRIx32 ",", code->cmask);
+	op_buffer_printf(&out, "%s%s%s%s", code->inv ? "inv," : "", code->edge ? "edge," : "",
+			 code->any ? "any," : "", row->precision == PRECISE_ALWAYS ? "pebs," : "");
+	if (code->config1)
+		op_buffer_printf(&out, "config1=0x%" PRIx64 ",", code->config1);
+	out.len -= out.len > 0;
+	return op_buffer_steal_text(&out);
+}
+
+static bool has_mask(const struct rows *rows, const char *mask)
+{
+	op_each(row, rows)
+		if (op_streq(row->mask, mask))
+			return true;
+	return false;
+}
+
+// Name the row that has no mask, and offer MASK_pebs where precise sampling is a choice.
+static void complete_entries(struct writer *w, struct rows *rows)
+{
+	for (size_t i = 0, count = rows->len; i < count; i++) {
+		if (!rows->at[i].mask)
+			rows->at[i].mask = has_mask(rows, "plain") ? "plain_event" : "plain";
+		struct table_row twin = rows->at[i];
+		op_autofree char *mask = op_format("%s_pebs", twin.mask);
+		if (twin.precision != PRECISE_POSSIBLE || has_mask(rows, mask))
+			continue;
+		op_autofree char *description = op_format("As %s, sampled precisely", twin.mask);
+		twin.mask = op_pool_intern(&w->names, mask);
+		twin.description = op_pool_intern(&w->names, description);
+		twin.precision = PRECISE_ALWAYS;
+		op_vec_push(rows, twin);
+	}
+}
+
+static void write_event_line(struct writer *w, const struct rows *line, const char *set)
+{
+	const struct table_row *first = &line->at[0];
+	uint64_t minimum = USUAL_MINIMUM;
+	op_each(row, line)
+		if (row->usual_count)
+			minimum = OP_MIN(minimum, row->usual_count);
+	op_buffer_printf(&w->events, "event:0x%02" PRIx32, first->code.select);
+	if (first->pmu)
+		op_buffer_printf(&w->events, " pmu:%s", first->pmu);
+	op_buffer_printf(&w->events, " um:%s minimum:%" PRIu64 " name:%s : %s\n", set, minimum,
+			 first->name, first->summary ? first->summary : first->description);
+}
+
+static void write_line_with_set(struct writer *w, const struct rows *line)
+{
+	op_autofree char *set = op_format("%s_set%u", line->at[0].name, ++w->sets);
+	write_event_line(w, line, set);
+	op_buffer_printf(&w->masks, "\nname:%s type:%s default:%s\n", set,
+			 w->table->vendor->masks_combine ? "bitmask" : "exclusive",
+			 line->at[0].mask);
+	op_each(row, line) {
+		op_autofree char *modifiers = modifiers_of(row);
+		op_buffer_printf(&w->masks, "\t0x%02" PRIx32 " extra:%s %s %s\n", row->code.umask,
+				 modifiers, row->mask, row->description);
+	}
+}
+
+static bool needs_no_masks(const struct rows *event)
+{
+	const struct table_row *row = &event->at[0];
+	return event->len == 1 && !row->mask && row->precision == PRECISE_NEVER &&
+	       event_code_equal(&row->code, &(struct event_code){ .select = row->code.select });
+}
+
+static void write_event(struct writer *w, struct rows *event)
+{
+	if (needs_no_masks(event)) {
+		write_event_line(w, event, "zero");
+		return;
+	}
+	move_default_first(event);
+	complete_entries(w, event);
+	while (event->len) {
+		op_autovec struct rows line = { 0 };
+		take_alike(event, &line, SET_CAPACITY, same_line);
+		write_line_with_set(w, &line);
+	}
+}
+
+struct op_error *write_listed(const char *dir, const char *name, struct op_buffer *text,
+			      struct op_strings *written)
+{
+	op_autofree char *path = op_path_join(dir, name);
+	op_autofree char *parent = op_path_dir(path);
+	OP_TRY(op_dir_create(parent, 0777));
+	OP_TRY(op_file_replace(path, text->at, text->len, 0644));
+	op_vec_push(written, op_strdup(name));
+	return NULL;
+}
+
+static void writer_free(struct writer *w)
+{
+	op_vec_free(&w->events);
+	op_vec_free(&w->masks);
+	op_pool_free(&w->names);
+}
+
+struct op_error *table_write(const struct table *table, const char *dir, struct op_strings *written)
+{
+	op_scoped(writer_free) struct writer w = { .table = table };
+	op_autofree char *heading =
+		op_format("# Written by opevents import from %s.\n\ninclude:%s\n", table->origin,
+			  table->base);
+	op_buffer_printf(&w.events, "%s\n", heading);
+	op_buffer_printf(&w.masks, "%s", heading);
+
+	op_autovec struct rows rest = { 0 };
+	op_each(row, &table->rows)
+		op_vec_push(&rest, *row);
+	while (rest.len) {
+		op_autovec struct rows event = { 0 };
+		take_alike(&rest, &event, SIZE_MAX, same_event);
+		write_event(&w, &event);
+	}
+
+	op_autofree char *masks = op_path_join(table->type, "unit_masks");
+	op_autofree char *events = op_path_join(table->type, "events");
+	OP_TRY(write_listed(dir, masks, &w.masks, written));
+	return write_listed(dir, events, &w.events, written);
+}
