@@ -1,0 +1,58 @@
+AC_PREREQ([2.69])
+AC_INIT([reprofile], [0.1.0])
+AC_CONFIG_SRCDIR([libop/base/error.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-pax -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_CC
+AC_PROG_AWK
+AC_PROG_SED
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors]))
+WARN_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2"
+WARN_CFLAGS="$WARN_CFLAGS -Wno-format-nonliteral -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
+AC_SUBST([WARN_CFLAGS])
+
+AC_ARG_ENABLE([reports], AS_HELP_STRING([--disable-reports],
+	[build the recording side alone, without libbfd, libxml2 or json-c]), [], [enable_reports=yes])
+AM_CONDITIONAL([REPORTS], [test "$enable_reports" = yes])
+AS_IF([test "$enable_reports" = yes],
+	[AC_DEFINE([OP_REPORTS], [1], [Define if the report tools and their libraries are built.])])
+
+# OP_MISSING(LIBRARY, DEBIAN PACKAGE, FEDORA PACKAGE)
+AC_DEFUN([OP_MISSING], [AC_MSG_ERROR([$1 is missing: install $2 (Debian) or $3 (Fedora)])])
+# OP_REQUIRE(PREFIX, MODULE, DEBIAN PACKAGE, FEDORA PACKAGE)
+AC_DEFUN([OP_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [OP_MISSING([$2], [$3], [$4])])])
+
+OP_REQUIRE([POPT], [popt], [libpopt-dev], [popt-devel])
+OP_REQUIRE([ELF], [libelf], [libelf-dev], [elfutils-libelf-devel])
+OP_REQUIRE([DW], [libdw], [libdw-dev], [elfutils-devel])
+OP_REQUIRE([ZSTD], [libzstd], [libzstd-dev], [libzstd-devel])
+OP_REQUIRE([ZLIB], [zlib], [zlib1g-dev], [zlib-devel])
+
+AS_IF([test "$enable_reports" = yes], [
+	OP_REQUIRE([XML], [libxml-2.0], [libxml2-dev], [libxml2-devel])
+	OP_REQUIRE([JSON], [json-c], [libjson-c-dev], [json-c-devel])
+	AC_CHECK_LIB([iberty], [cplus_demangle], [:],
+		[OP_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
+	AC_CHECK_LIB([bfd], [bfd_openr], [BFD_LIBS="-lbfd -liberty"],
+		[OP_MISSING([libbfd], [binutils-dev], [binutils-devel])], [-liberty])
+])
+AC_SUBST([BFD_LIBS])
+
+# Builds are reproducible: the version line's date follows SOURCE_DATE_EPOCH.
+build_date=`LC_ALL=C date -u ${SOURCE_DATE_EPOCH:+-d "@$SOURCE_DATE_EPOCH"} '+%b %e %Y'`
+AC_DEFINE_UNQUOTED([OP_BUILD_DATE], ["$build_date"], [The date in the version line.])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,3 @@
+daemon_libdaemon_a_SOURCES += daemon/options.c
+daemon_libdaemon_a_SOURCES += daemon/options.h
+daemon_libdaemon_a_SOURCES += daemon/sampler.h

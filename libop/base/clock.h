@@ -1,0 +1,20 @@
+// Time, in nanoseconds.
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define OP_MILLISECOND UINT64_C(1000000)
+#define OP_SECOND UINT64_C(1000000000)
+
+static inline uint64_t op_clock_now(clockid_t clock)
+{
+	struct timespec now = { 0 };
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * OP_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline struct timespec op_timespec(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / OP_SECOND), (long)(ns % OP_SECOND) };
+}

@@ -1,0 +1,31 @@
+// A file or pipe read once from front to back, with as much look-ahead as a parser asks for.
+#pragma once
+
+#include "libop/base/buffer.h"
+#include "libop/base/cursor.h"
+
+struct op_source {
+	const char *name; // Borrowed; for messages.
+	int fd; // Borrowed.
+	uint64_t offset; // Of the next byte, from where reading began.
+	int failure; // The errno of a failed read, which otherwise looks like the end.
+
+	struct op_buffer window;
+	size_t used;
+};
+
+static inline struct op_source op_source_of(int fd, const char *name)
+{
+	return (struct op_source){ .name = name, .fd = fd };
+}
+
+/**
+ * A little-endian cursor over at least the next @size bytes, or all that is left if that is less.
+ * It lasts until the next peek. Memory grows with the bytes that arrive, not with @size.
+ */
+struct op_cursor op_source_peek(struct op_source *source, size_t size);
+/** Step over @size bytes, peeked or not. False if the input ended first. */
+bool op_source_skip(struct op_source *source, uint64_t size);
+/** The read error that ended the input, if one did. */
+OP_CHECKED struct op_error *op_source_error(const struct op_source *source);
+void op_source_free(struct op_source *source);

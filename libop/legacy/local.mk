@@ -1,0 +1,1 @@
+libop_libop_a_SOURCES += libop/legacy/session.h

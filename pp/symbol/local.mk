@@ -1,0 +1,2 @@
+pp_libpp_a_SOURCES += pp/symbol/demangle.h
+pp_libpp_a_SOURCES += pp/symbol/symbolizer.h

@@ -1,0 +1,24 @@
+# Every test speaks TAP. unit/ is one C program; cli/ drives the programs as a user does.
+TEST_EXTENSIONS = .sh
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+SH_LOG_DRIVER = $(LOG_DRIVER)
+SH_LOG_COMPILER = bash
+AM_TESTS_ENVIRONMENT = export OP_SRCDIR='$(abs_top_srcdir)' OP_BUILDDIR='$(abs_top_builddir)';
+
+# The unit tests' program. Tests of pp/ are added under "if REPORTS".
+check_PROGRAMS += testsuite/bin/unit
+TESTS += testsuite/bin/unit
+testsuite_bin_unit_SOURCES = testsuite/unit/harness.c testsuite/unit/harness.h
+if REPORTS
+testsuite_bin_unit_LDADD = daemon/libdaemon.a $(LIBPP)
+else
+testsuite_bin_unit_LDADD = $(LIBDAEMON)
+endif
+
+# Tests compile the programs that they profile, so that the build's flags do not reach them.
+EXTRA_DIST += testsuite/cli/lib.bash $(cli_tests)
+EXTRA_DIST += testsuite/workloads/ratio.c
+cli_tests =
+TESTS += $(cli_tests)
+
+testsuite_bin_unit_SOURCES += testsuite/unit/base.c
