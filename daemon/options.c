@@ -1,0 +1,65 @@
+#include "daemon/options.h"
+
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+
+#define MIN_STACK_SIZE 256
+#define MIN_SESSION_SIZE (UINT64_C(16) << 10)
+
+static struct op_error *parse_unwind(const char *text, enum op_unwind_method *ret)
+{
+	static const char *const names[] = {
+		[OP_UNWIND_AUTO] = "auto",
+		[OP_UNWIND_FP] = "fp",
+		[OP_UNWIND_DWARF] = "dwarf",
+	};
+	for (size_t i = 0; i < OP_ARRAY_LEN(names); i++) {
+		if (op_streq(text, names[i])) {
+			*ret = (enum op_unwind_method)i;
+			return NULL;
+		}
+	}
+	return op_error_new("--unwind=%s: expected auto, fp or dwarf", text);
+}
+
+static struct op_error *parse_stack_size(const char *text, uint32_t *ret)
+{
+	uint64_t size;
+	// "64K" is a natural way to ask for the most that a record can hold.
+	if (!op_parse_size(text, &size) || size < MIN_STACK_SIZE || size > 64 << 10)
+		return op_error_new("--stack-size=%s: expected %d to %d bytes", text,
+				    MIN_STACK_SIZE, OP_MAX_STACK_SIZE);
+	*ret = (uint32_t)OP_MIN(size, OP_MAX_STACK_SIZE) & ~7U;
+	return NULL;
+}
+
+static struct op_error *parse_slice(const char *text, uint64_t *ret)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+	if (*end || !(seconds >= 0.001 && seconds <= 86400))
+		return op_error_new("--slice=%s: expected 0.001 to 86400 seconds", text);
+	*ret = (uint64_t)(seconds * OP_SECOND + 0.5); // NOLINT(bugprone-incorrect-roundings)
+	return NULL;
+}
+
+struct op_error *op_recording_options_apply(const struct op_recording_options *options,
+					    struct op_sampler_config *config, uint64_t *max_size)
+{
+	if (options->unwind)
+		OP_TRY(parse_unwind(options->unwind, &config->unwind));
+	if (options->stack_size)
+		OP_TRY(parse_stack_size(options->stack_size, &config->stack_size));
+	if (options->slice)
+		OP_TRY(parse_slice(options->slice, &config->slice_ns));
+	if (options->cgroup) {
+		config->target = OP_TARGET_CGROUP;
+		config->cgroup = options->cgroup;
+	}
+	*max_size = OP_DEFAULT_MAX_SIZE;
+	if (options->max_size &&
+	    (!op_parse_size(options->max_size, max_size) || *max_size < MIN_SESSION_SIZE))
+		return op_error_new("--max-size=%s: expected a size of 16K or more, such as 500M",
+				    options->max_size);
+	return NULL;
+}

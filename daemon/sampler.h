@@ -1,0 +1,76 @@
+// Live sampling, as operf and oprofiled share it: rings in, a stored profile out.
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include "libop/event/plan.h"
+#include "libop/profile/writer.h"
+
+enum op_unwind_method {
+	OP_UNWIND_AUTO,
+	OP_UNWIND_FP,
+	OP_UNWIND_DWARF
+};
+
+enum op_target {
+	OP_TARGET_SYSTEM,
+	OP_TARGET_CGROUP, // @cgroup and those below it.
+	OP_TARGET_PROCESS, // @pid, which is running, with its threads and future children.
+	OP_TARGET_COMMAND, // @pid, which is about to exec.
+};
+
+#define OP_MAX_STACK_SIZE 65528
+#define OP_WHOLE_STACKS UINT32_MAX
+
+/** All borrowed for the sampler's life. A number left at 0 means the default. */
+struct op_sampler_config {
+	const struct op_plan *plan;
+	enum op_target target;
+	pid_t pid;
+	const char *cgroup; // As /proc/PID/cgroup shows it, or a folder of the cgroup file system.
+
+	uint32_t depth; // Frames to keep of each stack; 0 takes no stacks.
+	enum op_unwind_method unwind;
+	uint32_t stack_size;
+
+	const struct op_strings *images; // Count only these programs and libraries; NULL for all.
+	uint32_t separate; // enum op_separate.
+	uint64_t slice_ns;
+	uint64_t ring_samples; // Room in each CPU's ring.
+
+	const char *kernel_alias; // The kernel's name in legacy reports: see struct op_image.
+	const char *xen; // The hypervisor's image, to name its samples.
+};
+
+struct op_sampler_stats {
+	uint64_t samples, kernel_samples, lost, unmapped, truncated, flushes;
+	const char *write_failure; // Why nothing is reaching the disk just now, or NULL. Borrowed.
+};
+
+struct op_sampler;
+
+/** Open the events, not yet sampling. Nothing is written, so a failure leaves old data alone. */
+OP_CHECKED struct op_error *op_sampler_open(const struct op_sampler_config *config,
+					    struct op_sampler **ret);
+/** Store through @writer, which the sampler takes, from now on. Comes before the first start. */
+void op_sampler_attach(struct op_sampler *sampler, struct op_writer *writer);
+/** Store all that has been sampled so far, seal it and free the writer. Attach another to go on. */
+OP_CHECKED struct op_error *op_sampler_detach(struct op_sampler *sampler);
+
+/** Switch sampling on or off. The first start finds the tasks that are already running. */
+OP_CHECKED struct op_error *op_sampler_start(struct op_sampler *sampler);
+void op_sampler_stop(struct op_sampler *sampler);
+
+/**
+ * Drain the rings, count and store, sleeping in between, until one of @fds is ready. A full disk is
+ * a warning and no reason to return; a closed stream is (EPIPE).
+ */
+OP_CHECKED struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds,
+					   size_t count);
+/** Returns when every sample taken before the call is on the disk. */
+OP_CHECKED struct op_error *op_sampler_dump(struct op_sampler *sampler);
+
+struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler);
+void op_sampler_free(struct op_sampler *sampler);
+OP_DEFINE_AUTO(op_sampler);

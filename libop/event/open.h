@@ -1,0 +1,18 @@
+// perf_event_open(2), with errors that say what to do.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "libop/base/error.h"
+#include "libop/base/vec.h"
+
+/** The bare call, close-on-exec: a descriptor, or -1 and errno. */
+int op_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags);
+
+/** Why opening event @name for @pid (-1: a whole CPU) gave @errnum, and the remedy. */
+OP_ALLOCATES struct op_error *op_event_open_error(int errnum, const char *name,
+						  const struct perf_event_attr *attr, pid_t pid);
+
+/** Append the CPUs that are online now, in order. The list may have holes. */
+OP_CHECKED struct op_error *op_cpus_online(struct op_u32s *cpus);

@@ -1,0 +1,23 @@
+// The image store: one copy of each sampled file, so that names outlive rebuilds and containers.
+#pragma once
+
+#include "libop/image/binary.h"
+
+struct op_store; // For one thread at a time; any number of processes may share the folder.
+
+/** This user's store, created if need be: $OPROFILE_CACHE_DIR, or the default for root or others.
+ */
+OP_CHECKED struct op_error *op_store_open(struct op_store **ret);
+
+/**
+ * Keep the file open at @fd, which was found to be @identity; a file that has since changed is not
+ * kept. Others may read the copy only if @world_readable. Cheap where the copy is already there.
+ */
+OP_CHECKED struct op_error *op_store_keep(struct op_store *store, int fd, const char *name,
+					  const struct op_identity *identity, bool world_readable);
+
+/** Whether every user of this machine could read the file open at @fd by the name @path. */
+bool op_is_world_readable(int fd, const char *path);
+
+void op_store_free(struct op_store *store);
+OP_DEFINE_AUTO(op_store);

@@ -1,0 +1,254 @@
+/*
+ * The model. Every source of samples ends here, and every report starts here.
+ *
+ * A profile is a set of tables that only grow, and a list of counts that refer to their rows by
+ * index. Adding a row that is already there gives the old index, so profiles merge by adding one's
+ * rows to the other. Strings are interned in the profile: equal text has equal addresses, and NULL
+ * means unknown. The structs serve as hash keys, so they have no padding on any ABI.
+ */
+#pragma once
+
+#include "libop/base/pool.h"
+
+/** An index, pid or CPU that is not known. */
+#define OP_NONE UINT32_MAX
+
+/** How reports group by default: opcontrol's --separate. The counts hold task and CPU regardless.
+ */
+enum op_separate {
+	OP_SEPARATE_LIB = 1,
+	OP_SEPARATE_KERNEL = 2,
+	OP_SEPARATE_THREAD = 4,
+	OP_SEPARATE_CPU = 8,
+	OP_SEPARATE_ALL = 15,
+};
+
+/** The machine that was profiled, and how. */
+struct op_origin {
+	const char *host;
+	const char *cpu_type; // An event table's name, such as "i386/core_i7", or "timer".
+	const char *cpu_name; // As the "CPU:" line shows it.
+	const char *kernel_release;
+	uint32_t cpu_khz;
+	uint32_t separate; // enum op_separate.
+};
+
+enum op_event_flags {
+	OP_EVENT_KERNEL = 1, // It was asked to count in the kernel,
+	OP_EVENT_USER = 2, // and in user mode.
+	OP_EVENT_FREQUENCY = 4, // @count is samples a second; periods vary, so shares go by weight.
+	OP_EVENT_CLOCK = 8, // The period is nanoseconds of CPU time.
+};
+
+/** Events that agree in name, count, mask and flags are one; the first one's other members stay. */
+struct op_event {
+	uint64_t count; // Events per sample.
+	uint64_t asked_count;
+	const char *name;
+	const char *asked_name; // What the user asked for, if the timer stood in for it.
+	const char *description;
+	const char *mask_description;
+	uint32_t code;
+	uint32_t unit_mask;
+	uint32_t flags; // enum op_event_flags.
+	uint32_t origin; // Where it was first seen.
+};
+
+/** What an event's counts leave out. Every member adds up across segments. */
+struct op_tally {
+	uint64_t lost; // Samples that the kernel or the recorder had no room for.
+	uint64_t damaged; // Samples that were stored, but whose place is in a damaged frame.
+	uint64_t expired; // Samples dropped to keep the session within its size.
+	uint64_t throttles;
+	uint64_t throttled_ns;
+	uint64_t unsampled_ns; // CPU time of the profiled command that no timer covered.
+	uint64_t enabled_ns, running_ns; // Running is less where counters were multiplexed.
+};
+
+enum op_mode {
+	OP_MODE_USER,
+	OP_MODE_KERNEL,
+	OP_MODE_GUEST_USER,
+	OP_MODE_GUEST_KERNEL,
+	OP_MODE_HYPERVISOR,
+	OP_MODE_COUNT,
+};
+
+/** What an image is, which settles what its offsets mean. The numbers are stored. */
+enum op_image_kind {
+	OP_IMAGE_UNKNOWN, // No mapping covered the address. The offset is 0.
+	OP_IMAGE_FILE, // Offset in the file.
+	OP_IMAGE_ANON, // Address less @start. JIT names are in the profile.
+	OP_IMAGE_VDSO, // Offset in the ELF image, which is in the profile if it was captured.
+	OP_IMAGE_KERNEL, // Address less that of the symbol @anchor; without one, less @start.
+	OP_IMAGE_MODULE, // Address less the load address, modulo 2^64. BPF programs are modules.
+	OP_IMAGE_GUEST, // The guest's own address. @pid is the virtual machine's process.
+	OP_IMAGE_XEN, // The address.
+	OP_IMAGE_KIND_COUNT,
+};
+
+enum op_image_flags {
+	/** From OProfile's sample files: their keys, and their rules for symbols and mtimes. */
+	OP_IMAGE_LEGACY = 1,
+	/** Imported without a build-id: the file at its path names it, with a warning. */
+	OP_IMAGE_UNVERIFIED = 2,
+	/** Imported without a build-id, and its path stood for several files: it stays unnamed. */
+	OP_IMAGE_AMBIGUOUS = 4,
+	/** @build_id may have been padded with zeros to 20 bytes. */
+	OP_IMAGE_PADDED_ID = 8,
+};
+
+/**
+ * One build of one piece of code. A file is known by @build_id, else by @digest. With neither,
+ * and no flag that says otherwise, it could not be identified and no file may name it.
+ */
+struct op_image {
+	uint64_t start, end; // ANON: the region. KERNEL, MODULE: load address, if it was imported.
+	uint64_t mtime; // Seconds; LEGACY only.
+	const char
+		*name; // The path as the process saw it, or "[kernel]", "[ext4]", "[vdso32]", ...
+	/**
+	 * In legacy text and XML, where it differs. KERNEL: "/no-vmlinux", "/proc/kallsyms" or the
+	 * vmlinux's path. ANON, VDSO: the label, such as "anon" or "[heap]".
+	 */
+	const char *alias;
+	const char *build_id; // Lower-case hex.
+	const char *digest; // Of the content, as libop/image computes it; or any text that tells
+			    // builds apart.
+	const char *anchor;
+	const char *host; // ANON, GUEST: where @pid is, since other machines have the same pids.
+	uint32_t pid; // ANON, GUEST: whose it is. Otherwise 0.
+	uint32_t
+		serial; // Keeps apart images that are otherwise alike: code that reused an address.
+	uint32_t flags; // enum op_image_flags.
+	uint16_t kind; // enum op_image_kind.
+	uint16_t mode; // enum op_mode: that of every sample whose leaf is here.
+};
+
+/** A thread between one exec, rename or move and the next. */
+struct op_task {
+	uint64_t started; // Tells apart processes that had one pid; 0 if not known.
+	const char *comm;
+	const char *cgroup;
+	const char *container;
+	const char *process; // The main thread's comm.
+	uint32_t tgid, tid; // OP_NONE where tasks were merged or never separated.
+	uint32_t app; // The image of the program that it runs; OP_NONE for a kernel thread.
+	uint32_t origin;
+};
+
+/** In place of a frame's caller: the stack went on, but the rest could not be walked. */
+#define OP_TRUNCATED (OP_NONE - 1)
+
+/**
+ * A node in the tree of stacks; a stack is known by its leaf. A caller's offset lies inside its
+ * call instruction (the return address less one), so that all frames are looked up alike.
+ */
+struct op_frame {
+	uint64_t offset;
+	uint32_t image;
+	uint32_t caller; // A lower index than its own, or OP_NONE or OP_TRUNCATED.
+};
+
+static inline bool op_frame_has_caller(const struct op_frame *frame)
+{
+	return frame->caller < OP_TRUNCATED;
+}
+
+/** A stretch of time: nanoseconds since 1970, or an imported recording's own clock. */
+struct op_slice {
+	uint64_t start, end;
+};
+
+/** Several counts may have one key; whoever reads them adds them up. */
+struct op_count {
+	uint64_t samples;
+	uint64_t weight; // The sum of the periods, for OP_EVENT_FREQUENCY. Otherwise 0.
+	uint32_t stack;
+	uint32_t task;
+	uint32_t slice; // Or OP_NONE.
+	uint16_t event;
+	uint16_t cpu; // Or OP_NO_CPU.
+};
+
+#define OP_NO_CPU UINT16_MAX
+#define OP_MAX_EVENTS UINT16_MAX
+
+struct op_counts OP_VEC(struct op_count);
+
+/** A name that only the running system knew. Where two overlap, the later one holds. */
+struct op_label {
+	uint64_t offset, size;
+	const char *name; // The function; NULL if this gives only a source line.
+	const char *file;
+	uint32_t image;
+	uint32_t line;
+};
+
+struct op_bytes {
+	const uint8_t *data;
+	size_t size;
+};
+
+struct op_event_key {
+	uint64_t count;
+	uint64_t name; // The interned string's address.
+	uint32_t unit_mask, flags;
+};
+
+struct op_event_row {
+	struct op_event event;
+	struct op_tally tally;
+};
+
+/** Zeroed means empty. Add rows through the functions below; read them through the accessors. */
+struct op_profile {
+	struct op_pool pool;
+	struct OP_MAP(struct op_origin, bool) origins;
+	struct OP_MAP(struct op_event_key, struct op_event_row) events;
+	struct OP_MAP(struct op_image, struct op_bytes) images; // The value is a vDSO's content.
+	struct OP_MAP(struct op_task, bool) tasks;
+	struct OP_MAP(struct op_frame, bool) frames;
+	struct OP_MAP(struct op_slice, bool) slices;
+	struct OP_MAP(struct op_label, bool) labels;
+	struct op_counts counts;
+	/**
+	 * OProfile kept calls and not stacks. Each of these is a two-frame stack that counts a
+	 * call; its samples are already among @counts, and are never added to a total.
+	 */
+	struct op_counts arcs;
+};
+
+/* Each copies its row and the strings in it, and returns the row's index. */
+uint32_t op_profile_add_origin(struct op_profile *profile, struct op_origin origin);
+uint32_t op_profile_add_event(struct op_profile *profile, struct op_event event);
+uint32_t op_profile_add_image(struct op_profile *profile, struct op_image image);
+uint32_t op_profile_add_task(struct op_profile *profile, struct op_task task);
+uint32_t op_profile_add_slice(struct op_profile *profile, struct op_slice slice);
+void op_profile_add_label(struct op_profile *profile, struct op_label label);
+
+static inline uint32_t op_profile_add_frame(struct op_profile *profile, struct op_frame frame)
+{
+	return op_map_intern(&profile->frames, frame);
+}
+
+/** Keep a copy of @image's content. Call it before the image is first written. */
+void op_profile_set_content(struct op_profile *profile, uint32_t image, struct op_bytes content);
+
+/* Borrowed until the next row is added to that table. */
+#define op_profile_origin(profile, index) (&(profile)->origins.at[index].key)
+#define op_profile_event(profile, index) (&(profile)->events.at[index].value.event)
+#define op_profile_tally(profile, index) (&(profile)->events.at[index].value.tally)
+#define op_profile_image(profile, index) (&(profile)->images.at[index].key)
+#define op_profile_content(profile, index) ((profile)->images.at[index].value)
+#define op_profile_task(profile, index) (&(profile)->tasks.at[index].key)
+#define op_profile_frame(profile, index) (&(profile)->frames.at[index].key)
+#define op_profile_slice(profile, index) (&(profile)->slices.at[index].key)
+
+void op_tally_add(struct op_tally *sum, const struct op_tally *more);
+
+/** "user", "guest-kernel", ... */
+const char *op_mode_name(enum op_mode mode);
+
+/** Release everything and leave @profile empty. */
+void op_profile_free(struct op_profile *profile);

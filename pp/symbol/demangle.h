@@ -1,0 +1,13 @@
+// Readable names for C++, Rust and D functions.
+#pragma once
+
+#include "libop/base/alloc.h"
+
+enum op_demangle {
+	OP_DEMANGLE_NONE,
+	OP_DEMANGLE_NORMAL,
+	OP_DEMANGLE_SMART, // Also shortens the standard library's types.
+};
+
+/** A copy of @name, demangled if it can be. */
+OP_ALLOCATES char *op_demangle(const char *name, enum op_demangle mode);

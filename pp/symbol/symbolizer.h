@@ -1,0 +1,61 @@
+// From (image, offset) to function and source line. A name is right or absent.
+#pragma once
+
+#include "libop/image/find.h"
+#include "libop/profile/profile.h"
+
+/** Symbols for recordings made elsewhere. All borrowed; any may be NULL. */
+struct op_symbol_sources {
+	struct op_search_path search;
+	const char *kallsyms, *vmlinux, *xen, *guestmount;
+	const struct op_strings *vdsos;
+	const struct op_strings *guest_kallsyms; // Each "[PID:]FILE".
+};
+
+struct op_symbol {
+	const char *name; // As in the file: mangled.
+	uint64_t address, size;
+};
+
+struct op_location {
+	const char *file; // NULL if not known.
+	uint32_t line;
+};
+
+/** A call that the compiler expanded in place. */
+struct op_inlined {
+	const char *name; // The function that was inlined; mangled if the file has that.
+	struct op_location call_site;
+};
+
+struct op_inlined_calls OP_VEC(struct op_inlined);
+
+/** All that is known about one image. It and what it returns live as long as the symbolizer. */
+struct op_symtab;
+struct op_symbolizer;
+
+/** Fails if a file that @sources names cannot be used. Nothing else is read until it is needed. */
+OP_CHECKED struct op_error *op_symbolizer_new(const struct op_profile *profile,
+					      const struct op_symbol_sources *sources,
+					      struct op_symbolizer **ret);
+void op_symbolizer_free(struct op_symbolizer *symbolizer);
+OP_DEFINE_AUTO(op_symbolizer);
+
+/** Never NULL: a missing or changed file gets one warning, and a table without symbols. */
+struct op_symtab *op_symbolizer_table(struct op_symbolizer *symbolizer, uint32_t image);
+
+/** The file that holds the image's code, and its separate debug file; NULL if there is none. */
+const char *op_symtab_path(struct op_symtab *table);
+const char *op_symtab_debug_path(struct op_symtab *table);
+bool op_symtab_has_symbols(struct op_symtab *table);
+bool op_symtab_is_64bit(struct op_symtab *table);
+
+/** The address that the image's symbols and objdump use for @offset; failing that, @offset. */
+uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset);
+/** The function that holds @address, or NULL. One function always gives the same pointer. */
+const struct op_symbol *op_symtab_find(struct op_symtab *table, uint64_t address);
+struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address);
+/** Append the calls that are inlined at @address, outermost first. */
+void op_symtab_inlined(struct op_symtab *table, uint64_t address, struct op_inlined_calls *calls);
+/** The code of @symbol, @symbol->size bytes of it; NULL if it is not to be had. */
+const uint8_t *op_symtab_code(struct op_symtab *table, const struct op_symbol *symbol);
