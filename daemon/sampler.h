@@ -5,13 +5,8 @@
 #include <sys/types.h>
 
 #include "libop/event/plan.h"
+#include "libop/image/unwind.h"
 #include "libop/profile/writer.h"
-
-enum op_unwind_method {
-	OP_UNWIND_AUTO,
-	OP_UNWIND_FP,
-	OP_UNWIND_DWARF
-};
 
 enum op_target {
 	OP_TARGET_SYSTEM,

@@ -1,0 +1,195 @@
+#include "libop/image/frame.h"
+
+#include <dwarf.h>
+#include <elf.h>
+
+/** What a rule's expressions can refer to. */
+struct scope {
+	const struct op_stack_copy *stack;
+	const struct op_cfi *cfi;
+	const struct op_registers *regs;
+	uint64_t cfa;
+};
+
+static inline bool read_register(const struct scope *scope, uint8_t reg, uint64_t *ret)
+{
+	*ret = scope->cfa;
+	return reg == OP_CFI_CFA || op_register_get(scope->regs, reg, ret);
+}
+
+static inline uint64_t to_address(const struct scope *scope, uint64_t value)
+{
+	return scope->stack->abi->word == 8 ? value : (uint32_t)value;
+}
+
+/** *@a = *@a @code @b, for the operators that PLTs, trampolines and realigned frames use. */
+static bool apply(uint8_t code, uint64_t *a, uint64_t b)
+{
+	// clang-format off
+	switch (code) {
+	case DW_OP_plus: *a += b; return true;
+	case DW_OP_minus: *a -= b; return true;
+	case DW_OP_mul: *a *= b; return true;
+	case DW_OP_and: *a &= b; return true;
+	case DW_OP_or: *a |= b; return true;
+	case DW_OP_xor: *a ^= b; return true;
+	case DW_OP_shl: *a = b < 64 ? *a << b : 0; return true;
+	case DW_OP_shr: *a = b < 64 ? *a >> b : 0; return true;
+	case DW_OP_eq: *a = *a == b; return true;
+	case DW_OP_ne: *a = *a != b; return true;
+	case DW_OP_ge: *a = (int64_t)*a >= (int64_t)b; return true;
+	case DW_OP_gt: *a = (int64_t)*a > (int64_t)b; return true;
+	case DW_OP_le: *a = (int64_t)*a <= (int64_t)b; return true;
+	case DW_OP_lt: *a = (int64_t)*a < (int64_t)b; return true;
+	default: return false;
+	}
+	// clang-format on
+}
+
+static bool evaluate(const struct scope *scope, const struct op_cfi_place *place, uint64_t *ret)
+{
+	uint64_t values[UINT8_MAX + 1]; // No operation pushes more than one.
+	uint64_t *top = values;
+	const struct op_cfi_operation *op = op_cfi_expression(scope->cfi, place);
+	*top = 0;
+	for (const struct op_cfi_operation *end = op + place->length; op < end; op++) {
+		bool ok = true;
+		if (op->code == DW_OP_bregx) {
+			ok = read_register(scope, op->reg, ++top);
+			*top += op->operand;
+		} else if (op->code == DW_OP_constu) {
+			*++top = op->operand;
+		} else if (top == values) {
+			ok = false;
+		} else if (op->code == DW_OP_plus_uconst) {
+			*top += op->operand;
+		} else if (op->code == DW_OP_deref) {
+			ok = op_stack_read(scope->stack, to_address(scope, *top), top);
+		} else if (op->code == DW_OP_dup) {
+			top[1] = top[0];
+			top++;
+		} else {
+			top--;
+			ok = op->code == DW_OP_drop ||
+			     (top > values && apply(op->code, top, top[1]));
+		}
+		if (!ok)
+			return false;
+	}
+	*ret = *top;
+	return top > values;
+}
+
+/** The value that @place gives, or its address if it is in memory. */
+static inline bool locate(const struct scope *scope, const struct op_cfi_place *place,
+			  uint64_t *ret)
+{
+	if (place->how == OP_CFI_SUM && read_register(scope, place->reg, ret))
+		*ret += (uint64_t)(int64_t)place->offset;
+	else if (place->how != OP_CFI_EXPRESSION || !evaluate(scope, place, ret))
+		return false;
+	*ret = to_address(scope, *ret);
+	return true;
+}
+
+/** The caller's value of @reg. */
+static inline bool restore(const struct scope *scope, const struct op_cfi_place *place, uint8_t reg,
+			   uint64_t *ret)
+{
+	if (place->how == OP_CFI_SAME)
+		return op_register_get(scope->regs, reg, ret);
+	if (!locate(scope, place, ret))
+		return false;
+	if (!place->in_memory)
+		return true;
+	// In an epilogue, GCC's rules go on naming the slot that a register was popped from.
+	if (scope->regs->interrupted && *ret < scope->regs->value[scope->stack->abi->sp])
+		return op_register_get(scope->regs, reg, ret);
+	return op_stack_read(scope->stack, *ret, ret);
+}
+
+static inline bool find_cfa(struct scope *scope, const struct op_cfi_rule *rule)
+{
+	const struct op_abi *abi = scope->stack->abi;
+	uint64_t cfa;
+	if (scope->regs->vague_sp && rule->cfa.reg == abi->sp) {
+		// Work back from where the rule says that the frame record lies.
+		if (!rule->chained || !op_register_get(scope->regs, abi->fp, &cfa))
+			return false;
+		cfa -= (uint64_t)(int64_t)rule->fp.offset;
+	} else if (!locate(scope, &rule->cfa, &cfa)) {
+		return false;
+	}
+	scope->cfa = cfa;
+	// A handler may have a stack of its own. Otherwise callers lie above those they call.
+	uint64_t sp = scope->regs->value[abi->sp];
+	return rule->kind == OP_CFI_SIGNAL || cfa > sp || (cfa == sp && scope->regs->interrupted);
+}
+
+static inline void enter_caller(const struct op_abi *abi, struct op_registers *regs, uint64_t pc,
+				uint64_t sp)
+{
+	regs->known = 0;
+	regs->interrupted = regs->vague_sp = false;
+	op_register_set(regs, abi->pc, pc);
+	op_register_set(regs, abi->sp, sp);
+}
+
+bool op_step_by_rule(const struct op_stack_copy *stack, const struct op_cfi *cfi,
+		     const struct op_cfi_rule *rule, struct op_registers *regs)
+{
+	const struct op_abi *abi = stack->abi;
+	struct scope scope = { stack, cfi, regs, 0 };
+	uint64_t pc, fp, base;
+	if (!find_cfa(&scope, rule) || !restore(&scope, &rule->return_address, abi->link, &pc))
+		return false;
+	bool has_fp = restore(&scope, &rule->fp, abi->fp, &fp);
+	bool has_base = restore(&scope, &rule->base, abi->base, &base);
+
+	enter_caller(abi, regs, pc, scope.cfa);
+	regs->interrupted = rule->kind == OP_CFI_SIGNAL;
+	if (has_fp)
+		op_register_set(regs, abi->fp, fp);
+	if (has_base)
+		op_register_set(regs, abi->base, base);
+	return true;
+}
+
+bool op_step_by_frame_pointer(const struct op_stack_copy *stack, struct op_registers *regs)
+{
+	const struct op_abi *abi = stack->abi;
+	uint64_t record, fp, pc;
+	if (!op_register_get(regs, abi->fp, &record) || record < regs->value[abi->sp] ||
+	    record % abi->word || !op_stack_read(stack, record, &fp) ||
+	    !op_stack_read(stack, record + abi->word, &pc))
+		return false;
+	enter_caller(abi, regs, pc, record + abi->word + abi->word);
+	op_register_set(regs, abi->fp, fp);
+	// With a link register, the record may lie anywhere in its frame.
+	regs->vague_sp = abi->link != OP_NO_REGISTER;
+	return true;
+}
+
+/* Offsets in arm64's struct rt_sigframe, where sp and pc follow x30, and the magic after them. */
+#define SIGFRAME_X0 312
+#define SIGFRAME_FPSIMD 592
+#define FPSIMD_MAGIC 0x46508001
+
+bool op_step_over_arm64_signal(const struct op_stack_copy *stack, struct op_registers *regs)
+{
+	const struct op_abi *abi = stack->abi;
+	if (abi->machine != EM_AARCH64 || regs->vague_sp)
+		return false;
+	struct op_cursor frame = stack->bytes;
+	op_cursor_seek(&frame, regs->value[abi->sp] - stack->address);
+	frame = op_cursor_part(&frame, SIGFRAME_FPSIMD + sizeof(uint32_t));
+	op_cursor_seek(&frame, SIGFRAME_FPSIMD);
+	if (op_cursor_u32(&frame) != FPSIMD_MAGIC)
+		return false;
+
+	op_cursor_seek(&frame, SIGFRAME_X0);
+	for (uint8_t reg = 0; reg <= abi->pc; reg++)
+		op_register_set(regs, reg, op_cursor_u64(&frame));
+	regs->interrupted = true;
+	return true;
+}
