@@ -22,3 +22,4 @@ cli_tests =
 TESTS += $(cli_tests)
 
 testsuite_bin_unit_SOURCES += testsuite/unit/base.c
+testsuite_bin_unit_SOURCES += testsuite/unit/legacy.c

@@ -1,1 +1,13 @@
+libop_libop_a_SOURCES += libop/legacy/abi.c
+libop_libop_a_SOURCES += libop/legacy/abi.h
+libop_libop_a_SOURCES += libop/legacy/cpu.c
+libop_libop_a_SOURCES += libop/legacy/cpu.h
+libop_libop_a_SOURCES += libop/legacy/file.c
+libop_libop_a_SOURCES += libop/legacy/file.h
+libop_libop_a_SOURCES += libop/legacy/name.c
+libop_libop_a_SOURCES += libop/legacy/name.h
+libop_libop_a_SOURCES += libop/legacy/read.c
 libop_libop_a_SOURCES += libop/legacy/session.h
+libop_libop_a_SOURCES += libop/legacy/stats.c
+libop_libop_a_SOURCES += libop/legacy/stats.h
+libop_libop_a_SOURCES += libop/legacy/write.c

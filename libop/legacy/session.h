@@ -14,5 +14,32 @@ bool op_legacy_exists(const char *dir);
  * "all" is OP_NONE or OP_NO_CPU, and the origin says OP_SEPARATE_ALL: these files are already
  * separated as far as they will be. Events come without descriptions; those are in the event
  * tables.
+ *
+ * Offsets are the files' keys, and an anonymous region's end is as its name gives it. An arc's
+ * caller is the return address less one, as everywhere in the model, unless the callee is in
+ * another mode: that caller was interrupted, and its key is exact. A module's alias is its path,
+ * such as "/ext4". A region that has a TGID.jo becomes that file, with OP_IMAGE_JIT_OBJECT.
  */
 OP_CHECKED struct op_error *op_legacy_read(const char *dir, struct op_profile *profile);
+
+/** Append the paths of @dir's sample files, relative to it, in byte order. */
+OP_CHECKED struct op_error *op_legacy_list(const char *dir, struct op_strings *files);
+/** Add some of those @files to @profile. */
+OP_CHECKED struct op_error *op_legacy_read_files(const char *dir, const struct op_strings *files,
+						 struct op_profile *profile);
+
+/** The file that OProfile's tools will take an image's symbols from. */
+struct op_legacy_binary {
+	const char *path; // NULL: the image's own name, with no file to be had.
+	uint64_t mtime;
+};
+
+/**
+ * Write @profile below @dir as sample files of version 0x13, separated as its origins say.
+ * @binaries has an entry for each image. Stacks become arcs; time and JIT names have no place.
+ *
+ * A count past 32 bits gets a warning and is spread over several nodes, which readers add up.
+ */
+OP_CHECKED struct op_error *op_legacy_write(const struct op_profile *profile,
+					    const struct op_legacy_binary *binaries,
+					    const char *dir);

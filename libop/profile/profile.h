@@ -96,6 +96,8 @@ enum op_image_flags {
 	OP_IMAGE_AMBIGUOUS = 4,
 	/** @build_id may have been padded with zeros to 20 bytes. */
 	OP_IMAGE_PADDED_ID = 8,
+	/** OProfile's TGID.jo: @name is where the file is now, and offsets are addresses. */
+	OP_IMAGE_JIT_OBJECT = 16,
 };
 
 /**
