@@ -1,0 +1,50 @@
+// opreport's outputs. Each is a file in this folder and a row of the table in format.c.
+#pragma once
+
+#include <stdio.h>
+
+#include "pp/query/order.h"
+
+/** What the user asked to see. */
+struct op_report {
+	struct op_query *query; // In a comparison, the second profile.
+	struct op_query *baseline; // The first profile; NULL unless this is a comparison.
+
+	struct op_keys keys; // --group-by; without it, what -l, -g and -d imply.
+	bool grouped; // --group-by was given.
+	struct op_order order;
+	int symbols, details, callgraph, debug_info, show_address; // -l, -d, -c, -g, -w
+	int long_filenames, no_header, accumulated, global_percent; // -f, -n, -a, -%
+	const char *command; // The command line, for titles.
+};
+
+enum op_format_flags {
+	/**
+	 * One of OProfile's layouts: a selection without samples is an error, and the writer
+	 * applies -i and -e itself. For the others op_query_filter_symbols() has been called.
+	 */
+	OP_FORMAT_LEGACY = 1,
+	OP_FORMAT_BINARY = 2, // Refused on a terminal.
+	OP_FORMAT_SLICES = 4, // Needs the time of each count.
+	OP_FORMAT_COMPARES = 8, // Takes { A } { B }.
+	OP_FORMAT_CALLS = 16, // Takes -c.
+};
+
+struct op_format {
+	const char *name;
+	/** Write errors on @out are the caller's to find. */
+	struct op_error *(*write)(const struct op_report *report, FILE *out);
+	unsigned flags; // enum op_format_flags.
+};
+
+/** The format called @name. With @grouped, "text" is a plain table and not OProfile's layout. */
+OP_CHECKED struct op_error *op_format_find(const char *name, bool grouped,
+					   const struct op_format **ret);
+
+struct op_error *op_write_text(const struct op_report *report, FILE *out);
+struct op_error *op_write_columns(const struct op_report *report, FILE *out);
+struct op_error *op_write_xml(const struct op_report *report, FILE *out);
+struct op_error *op_write_json(const struct op_report *report, FILE *out);
+struct op_error *op_write_jsonl(const struct op_report *report, FILE *out);
+struct op_error *op_write_csv(const struct op_report *report, FILE *out);
+struct op_error *op_write_stream(const struct op_report *report, FILE *out);
