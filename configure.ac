@@ -50,6 +50,8 @@ AS_IF([test "$enable_reports" = yes], [
 ])
 AC_SUBST([BFD_LIBS])
 
+m4_include([events/tables.m4])
+
 # Builds are reproducible: the version line's date follows SOURCE_DATE_EPOCH.
 build_date=`LC_ALL=C date -u ${SOURCE_DATE_EPOCH:+-d "@$SOURCE_DATE_EPOCH"} '+%b %e %Y'`
 AC_DEFINE_UNQUOTED([OP_BUILD_DATE], ["$build_date"], [The date in the version line.])

@@ -1,0 +1,1 @@
+dist_man_MANS += doc/man/opevents.1

@@ -23,3 +23,12 @@ TESTS += $(cli_tests)
 
 testsuite_bin_unit_SOURCES += testsuite/unit/base.c
 testsuite_bin_unit_SOURCES += testsuite/unit/legacy.c
+cli_tests += testsuite/cli/opevents.sh
+EXTRA_DIST += testsuite/data/vendor-events/intel/ONE/events/MadeUp_core.json
+EXTRA_DIST += testsuite/data/vendor-events/intel/TWO/events/twinlakes_big_core.json
+EXTRA_DIST += testsuite/data/vendor-events/intel/TWO/events/twinlakes_small_core.json
+EXTRA_DIST += testsuite/data/vendor-events/intel/mapfile.csv
+EXTRA_DIST += testsuite/data/vendor-events/linux/amdmadeup/core.json
+EXTRA_DIST += testsuite/data/vendor-events/linux/arm/madeup-a1/core.json
+EXTRA_DIST += testsuite/data/vendor-events/linux/common.json
+EXTRA_DIST += testsuite/data/vendor-events/linux/mapfile.csv
