@@ -23,3 +23,5 @@ libop_libop_a_SOURCES += libop/base/vec.c
 libop_libop_a_SOURCES += libop/base/vec.h
 libop_libop_a_SOURCES += libop/base/source.c
 libop_libop_a_SOURCES += libop/base/source.h
+libop_libop_a_SOURCES += libop/base/child.c
+libop_libop_a_SOURCES += libop/base/child.h
