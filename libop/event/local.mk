@@ -1,3 +1,11 @@
+libop_libop_a_SOURCES += libop/event/cpumap.c
+libop_libop_a_SOURCES += libop/event/cpumap.h
 libop_libop_a_SOURCES += libop/event/ibs.h
 libop_libop_a_SOURCES += libop/event/open.h
+libop_libop_a_SOURCES += libop/event/parse-events.c
+libop_libop_a_SOURCES += libop/event/parse-masks.c
+libop_libop_a_SOURCES += libop/event/parse.c
+libop_libop_a_SOURCES += libop/event/parse.h
 libop_libop_a_SOURCES += libop/event/plan.h
+libop_libop_a_SOURCES += libop/event/table.c
+libop_libop_a_SOURCES += libop/event/table.h

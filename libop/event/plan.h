@@ -3,8 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "libop/base/error.h"
-#include "libop/base/pool.h"
+#include "libop/event/table.h"
 
 /** An event as reports will show it. */
 struct op_planned_event {
@@ -17,12 +16,6 @@ struct op_planned_event {
 	bool kernel, user;
 	bool clock; // @count is nanoseconds of CPU time.
 	uint32_t counter; // For an IBS event: the counter whose samples it is derived from.
-};
-
-enum op_ibs_unit {
-	OP_IBS_NONE,
-	OP_IBS_FETCH,
-	OP_IBS_OP
 };
 
 /** One thing to open. A hybrid CPU has several for one event; IBS has one for several events. */

@@ -1,0 +1,42 @@
+// Shared by the readers of the two files of a CPU type. Others use table.h.
+#pragma once
+
+#include "libop/event/table.h"
+
+#define OP_EVENT_FILE_LIMIT (16u << 20)
+
+struct op_table_parser {
+	struct op_event_table *table;
+	const struct op_strings *roots;
+	const char *file; // Where we are; it lives in the table's pool.
+	unsigned line, depth;
+	struct op_strings seen; // The files read so far.
+
+	struct op_mask_set *set; // The one that entries are added to, if any.
+	bool set_is_broken; // Its first line had a fault, so its entries are passed over.
+
+	struct op_strings *faults; // For lint, which goes on after a fault.
+	struct op_error *error; // Otherwise the first.
+};
+
+/** Report a fault at the current line. Returns false, for the caller to pass on. */
+OP_PRINTF(2, 3) bool op_parser_fault(struct op_table_parser *p, const char *format, ...);
+/** The same for a fault that only lint minds. */
+#define op_parser_blemish(p, ...) ((p)->faults ? (void)op_parser_fault(p, __VA_ARGS__) : (void)0)
+
+/** @text, the value of @what, as a number in @base of at most @max. */
+bool op_parser_number(struct op_table_parser *p, const char *what, const char *text, int base,
+		      uint64_t max, uint64_t *ret);
+/** File the item "TAG:VALUE" in @values, at the index of TAG in the NULL-terminated @tags. */
+bool op_parser_tag(struct op_table_parser *p, char *item, const char *const *tags, char **values);
+/** A copy of @text in the table's pool. */
+const char *op_parser_keep(struct op_table_parser *p, const char *text);
+
+/* Each takes a trimmed line that is neither empty, a comment nor an include. */
+void op_parse_event_line(struct op_table_parser *p, char *line);
+void op_parse_mask_line(struct op_table_parser *p, char *line);
+
+/** Check the open set, now that it has all its entries. */
+void op_parser_close_set(struct op_table_parser *p);
+/** The set for "um:@names", or NULL after a fault. */
+const struct op_mask_set *op_parser_use_sets(struct op_table_parser *p, const char *names);

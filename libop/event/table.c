@@ -1,0 +1,103 @@
+#include "libop/event/table.h"
+
+#include "libop/base/file.h"
+#include "libop/base/install.h"
+#include "libop/base/text.h"
+
+const char *op_ibs_unit_name(enum op_ibs_unit unit)
+{
+	return unit == OP_IBS_FETCH ? "ibs_fetch" : "ibs_op";
+}
+
+const char *op_mask_type_name(enum op_mask_type type)
+{
+	static const char *const names[] = { "mandatory", "exclusive", "bitmask" };
+	return type < OP_ARRAY_LEN(names) ? names[type] : NULL;
+}
+
+bool op_modifiers_any(const struct op_modifiers *m)
+{
+	return m->config1 || m->cmask || m->precise || m->edge || m->inv || m->any;
+}
+
+const struct op_mask *op_mask_find(const struct op_mask_set *set, const char *name)
+{
+	op_each(entry, &set->entries)
+		if (op_streq(entry->name, name))
+			return entry;
+	return NULL;
+}
+
+bool op_mask_is_valid(const struct op_mask_set *set, uint32_t value)
+{
+	uint32_t covered = 0;
+	op_each(entry, &set->entries) {
+		if (entry->value == value)
+			return true;
+		if ((entry->value & value) == entry->value)
+			covered |= entry->value;
+	}
+	return set->type == OP_MASK_BITMASK && value && covered == value;
+}
+
+bool op_mask_set_is_zero(const struct op_mask_set *set)
+{
+	return op_streq(set->name, "zero");
+}
+
+const char *op_mask_describe(const struct op_mask_set *set, uint32_t value)
+{
+	if (op_mask_set_is_zero(set))
+		return "No unit mask";
+	const struct op_mask *found = NULL;
+	op_each(entry, &set->entries)
+		if (entry->value == value && (!found || (op_modifiers_any(&found->modifiers) &&
+							 !op_modifiers_any(&entry->modifiers))))
+			found = entry;
+	return found ? found->description : "multiple flags";
+}
+
+void op_event_roots(struct op_strings *roots)
+{
+	const char *chosen = getenv("OPROFILE_EVENTS_DIR");
+	if (chosen && *chosen)
+		op_vec_push(roots, op_strdup(chosen));
+	op_autofree char *config = op_install_dir(OP_INSTALL_CONFIG);
+	op_vec_push(roots, op_path_join(config, "events"));
+	op_vec_push(roots, op_install_dir(OP_INSTALL_DATA));
+}
+
+void op_event_table_free(struct op_event_table *table)
+{
+	op_each(set, &table->sets) {
+		op_vec_free(&set->value->entries);
+		free(set->value);
+	}
+	op_map_free(&table->sets);
+	op_vec_free(&table->events);
+	op_pool_free(&table->pool);
+}
+
+const struct op_event_def *op_event_table_find(const struct op_event_table *table, const char *name,
+					       const struct op_event_def *previous)
+{
+	size_t first = previous ? (size_t)(previous - table->events.at) + 1 : 0;
+	for (size_t i = first; i < table->events.len; i++)
+		if (op_streq(table->events.at[i].name, name))
+			return &table->events.at[i];
+	return NULL;
+}
+
+const struct op_event_def *op_event_table_find_code(const struct op_event_table *table,
+						    uint32_t code, uint32_t unit_mask)
+{
+	const struct op_event_def *first = NULL;
+	op_each(event, &table->events) {
+		if (event->code != code)
+			continue;
+		if (op_mask_is_valid(event->masks, unit_mask))
+			return event;
+		first = first ? first : event;
+	}
+	return first;
+}
