@@ -32,3 +32,4 @@ EXTRA_DIST += testsuite/data/vendor-events/linux/amdmadeup/core.json
 EXTRA_DIST += testsuite/data/vendor-events/linux/arm/madeup-a1/core.json
 EXTRA_DIST += testsuite/data/vendor-events/linux/common.json
 EXTRA_DIST += testsuite/data/vendor-events/linux/mapfile.csv
+testsuite_bin_unit_SOURCES += testsuite/unit/unwind.c
