@@ -109,6 +109,23 @@ struct op_error *op_file_replace(const char *path, const void *data, size_t size
 	return err;
 }
 
+struct op_error *op_fd_check_trusted(int fd, const char *path)
+{
+	struct stat st;
+	if (fstat(fd, &st) != 0)
+		return op_error_errno(errno, "%s", path);
+	if (geteuid() != 0 || (st.st_uid == 0 && !(st.st_mode & (S_IWGRP | S_IWOTH))))
+		return NULL;
+	return op_error_hint(
+		op_error_new("%s: refused, since another user could have written it", path),
+		"Remove it, or check it and then run chown root and chmod go-w on it.");
+}
+
+char *op_fd_path(int fd, const char *name)
+{
+	return op_format("/proc/self/fd/%d%s%s", fd, *name ? "/" : "", name);
+}
+
 struct op_error *op_output_open(const char *path, FILE **ret)
 {
 	FILE *out = path ? fopen(path, "we") : stdout;

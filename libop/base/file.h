@@ -27,6 +27,11 @@ OP_CHECKED struct op_error *op_file_read_u64(const char *path, uint64_t *ret);
 OP_CHECKED struct op_error *op_file_replace(const char *path, const void *data, size_t size,
 					    mode_t mode);
 
+/** For root: refuse a file or folder that another user could have written. Others pass. */
+OP_CHECKED struct op_error *op_fd_check_trusted(int fd, const char *path);
+/** A path to @name in the open folder @fd that no rename or new link above it can redirect. */
+OP_ALLOCATES char *op_fd_path(int fd, const char *name);
+
 /** A stream for a report: stdout if @path is NULL. */
 OP_CHECKED struct op_error *op_output_open(const char *path, FILE **ret);
 /** Close what op_output_open() gave, and report any write that failed. */
