@@ -39,6 +39,8 @@ OP_REQUIRE([ELF], [libelf], [libelf-dev], [elfutils-libelf-devel])
 OP_REQUIRE([DW], [libdw], [libdw-dev], [elfutils-devel])
 OP_REQUIRE([ZSTD], [libzstd], [libzstd-dev], [libzstd-devel])
 OP_REQUIRE([ZLIB], [zlib], [zlib1g-dev], [zlib-devel])
+AC_CHECK_HEADER([xxhash.h], [], [OP_MISSING([xxhash.h], [libxxhash-dev], [xxhash-devel])])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 AS_IF([test "$enable_reports" = yes], [
 	OP_REQUIRE([XML], [libxml-2.0], [libxml2-dev], [libxml2-devel])

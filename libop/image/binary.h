@@ -6,11 +6,13 @@
 
 /** Larger files are not read. */
 #define OP_MAX_BINARY_SIZE (UINT64_C(4) << 30)
+#define OP_MAX_BUILD_ID_SIZE 64
+#define OP_DIGEST_TEXT_SIZE (2 * 16 + 1)
 
 /** What tells one build from another. Both are lower-case hex; an empty one is not known. */
 struct op_identity {
-	char build_id[2 * 64 + 1];
-	char digest[2 * 16 + 1]; // Of the whole content; computed only where there is no build-id.
+	char build_id[2 * OP_MAX_BUILD_ID_SIZE + 1];
+	char digest[OP_DIGEST_TEXT_SIZE]; // Of the content; only where there is no build-id.
 };
 
 struct op_load_segment {
@@ -36,12 +38,19 @@ OP_CHECKED struct op_error *op_binary_parse(const void *data, size_t size, const
 bool op_binary_address(const struct op_binary *binary, uint64_t offset, uint64_t *address);
 void op_binary_free(struct op_binary *binary);
 
+/** XXH3-128 of all that the file at @fd holds, as `xxhsum -H2` prints it. */
+OP_CHECKED struct op_error *op_file_digest(int fd, const char *name,
+					   char digest[OP_DIGEST_TEXT_SIZE]);
+
 /** The build-id in a run of ELF notes, such as /sys/kernel/notes; NULL if there is none. */
 char *op_notes_build_id(const char *path);
 
 /**
  * Open @path for reading as a process with the root directory @root sees it. No link leads out of
  * that root, and anything but a regular file of at most @limit bytes is refused without being
- * opened.
+ * opened. With AT_FDCWD for @root it is our own root, and links such as /proc/PID/exe work.
  */
 OP_CHECKED struct op_error *op_open_in_root(int root, const char *path, uint64_t limit, int *ret);
+/** The same, but the last name in @path may not be a link either: for files in /tmp. */
+OP_CHECKED struct op_error *op_open_in_root_nofollow(int root, const char *path, uint64_t limit,
+						     int *ret);

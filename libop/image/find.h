@@ -11,7 +11,11 @@ struct op_search_path {
 };
 
 struct op_wanted {
-	const char *path; // As the process saw it; NULL to search by identity alone.
+	/**
+	 * As the process saw it; "[kernel]", "[vdso]" or a module's "[NAME]" for those; NULL to
+	 * search by identity alone.
+	 */
+	const char *path;
 	const char *build_id, *digest; // With neither, whatever is at @path will do.
 	bool padded_id; // @build_id may have been padded with zeros to 20 bytes.
 };
@@ -27,5 +31,7 @@ char *op_finder_binary(struct op_finder *finder, const struct op_wanted *wanted)
  */
 char *op_finder_debug_file(struct op_finder *finder, const struct op_wanted *wanted,
 			   const char *binary);
+/** The copy of /proc/kallsyms that perf's cache has for the kernel @wanted; NULL if none. */
+char *op_finder_kallsyms(struct op_finder *finder, const struct op_wanted *wanted);
 void op_finder_free(struct op_finder *finder);
 OP_DEFINE_AUTO(op_finder);

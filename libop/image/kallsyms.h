@@ -12,6 +12,11 @@ struct op_ksymbol {
 };
 
 OP_CHECKED struct op_error *op_kallsyms_load(const char *path, struct op_kallsyms **ret);
+/**
+ * The running kernel's own symbols, without modules and BPF programs, which come and go. Printing
+ * /proc/kallsyms is slow, so the table is kept in the image store until the next boot.
+ */
+OP_CHECKED struct op_error *op_kallsyms_load_running(struct op_kallsyms **ret);
 /** Whether kptr_restrict made every address 0. */
 bool op_kallsyms_hidden(const struct op_kallsyms *symbols);
 /** The function that holds @address. Addresses past the end of a text section have none. */

@@ -5,7 +5,9 @@
 
 struct op_store; // For one thread at a time; any number of processes may share the folder.
 
-/** This user's store, created if need be: $OPROFILE_CACHE_DIR, or the default for root or others.
+/**
+ * This user's store, created if need be: $OPROFILE_CACHE_DIR, or the default for root or others.
+ * It stays within $OPROFILE_CACHE_SIZE, by default 2 GiB.
  */
 OP_CHECKED struct op_error *op_store_open(struct op_store **ret);
 
@@ -15,6 +17,13 @@ OP_CHECKED struct op_error *op_store_open(struct op_store **ret);
  */
 OP_CHECKED struct op_error *op_store_keep(struct op_store *store, int fd, const char *name,
 					  const struct op_identity *identity, bool world_readable);
+
+/**
+ * For oparchive: keep the file @binary and its separate @debug_file (or NULL), as the finder gave
+ * them, inside the folder @archive, where a finder for that archive looks. Nothing is evicted.
+ */
+OP_CHECKED struct op_error *op_store_archive(const char *archive, const char *binary,
+					     const char *debug_file);
 
 /** Whether every user of this machine could read the file open at @fd by the name @path. */
 bool op_is_world_readable(int fd, const char *path);

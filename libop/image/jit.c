@@ -1,0 +1,233 @@
+#include "libop/image/jit.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libop/base/file.h"
+#include "libop/base/source.h"
+#include "libop/base/text.h"
+#include "libop/image/jitcode.h"
+#include "libop/image/jitdump.h"
+
+#define MAX_MEMORY ((size_t)256 << 20)
+#define MAX_LINE_SIZE ((size_t)1 << 20)
+#define MAX_RECORD_READ ((size_t)16 << 20) // Past this a record can hold only code bytes.
+// CLOCK_MONOTONIC counts from boot. A time of more than 36 years is a date.
+#define MAX_MONOTONIC_TIME (UINT64_C(1) << 60)
+
+struct op_jit {
+	enum op_jit_format format;
+	struct op_jit_code code;
+	uint64_t offset; // Of the first entry that has not been read.
+	uint64_t time;
+	bool big_endian, cpu_times;
+	bool failed; // That has been reported, and nothing more is read.
+	uint64_t lines_address; // The function that @lines are waiting for.
+	struct op_jit_lines lines;
+};
+
+bool op_jit_is_dump_path(const char *path)
+{
+	return fnmatch("jit-*.dump", op_path_base(path), 0) == 0 ||
+	       fnmatch("*/.oprofile/jitdump/*.dump", path, 0) == 0;
+}
+
+struct op_jit *op_jit_new(enum op_jit_format format)
+{
+	struct op_jit *jit = op_new(struct op_jit);
+	jit->format = format;
+	return jit;
+}
+
+// "START SIZE NAME", in hex. A line that is anything else names nothing.
+static void parse_map_line(struct op_jit *jit, char *line)
+{
+	const char *start = op_text_word(&line), *size = op_text_word(&line);
+	struct op_jit_load load = { 0 };
+	if (!size || !op_parse_u64(start, 16, &load.start) || !op_parse_u64(size, 16, &load.size))
+		return;
+	load.name = op_pool_intern(&jit->code.pool, op_text_trim(line));
+	if (*load.name)
+		op_jit_code_load(&jit->code, load, NULL);
+}
+
+// The read_*() functions set *@size to that of the next entry, if all of it is there.
+static struct op_error *read_map_line(struct op_jit *jit, struct op_source *source, uint64_t *size)
+{
+	for (size_t searched = 0; searched <= MAX_LINE_SIZE;) {
+		struct op_cursor c = op_source_peek(source, searched + 1);
+		if (c.size <= searched)
+			return NULL;
+		const uint8_t *end = memchr(c.data + searched, '\n', c.size - searched);
+		searched = c.size;
+		if (!end)
+			continue;
+		*size = (uint64_t)(end - c.data) + 1;
+		op_autofree char *text = op_strndup((const char *)c.data, *size);
+		struct op_lines lines = op_lines_of(text);
+		char *line = op_lines_next(&lines);
+		if (line)
+			parse_map_line(jit, line);
+		return NULL;
+	}
+	return op_error_new("%s: not a perf map: a line is longer than %zu bytes", source->name,
+			    MAX_LINE_SIZE);
+}
+
+static struct op_error *read_dump_header(struct op_jit *jit, struct op_source *source,
+					 uint64_t *size)
+{
+	struct op_cursor c = op_source_peek(source, OP_JITDUMP_HEADER_SIZE);
+	if (c.size < OP_JITDUMP_HEADER_SIZE)
+		return NULL;
+	uint32_t magic = op_cursor_u32(&c);
+	jit->big_endian = c.big_endian = magic == __builtin_bswap32(OP_JITDUMP_MAGIC);
+	op_cursor_u32(&c); // Version.
+	*size = op_cursor_u32(&c);
+	op_cursor_bytes(&c, 20); // Machine, padding, pid and time.
+	jit->cpu_times = op_cursor_u64(&c) & OP_JITDUMP_CPU_TIMES;
+	if ((magic != OP_JITDUMP_MAGIC && !jit->big_endian) || *size < OP_JITDUMP_HEADER_SIZE)
+		return op_error_new("%s: not a jitdump file", source->name);
+	return NULL;
+}
+
+static void parse_load(struct op_jit *jit, struct op_cursor *c)
+{
+	op_cursor_bytes(c, 16); // Pid, tid and vma.
+	struct op_jit_load load = { .start = op_cursor_u64(c), .loaded = jit->time };
+	load.size = op_cursor_u64(c);
+	op_cursor_u64(c); // Index.
+	load.name = op_pool_intern(&jit->code.pool, op_cursor_string(c));
+	bool has_lines = jit->lines_address == load.start;
+	if (!c->overrun && *load.name)
+		op_jit_code_load(&jit->code, load, has_lines ? &jit->lines : NULL);
+	if (has_lines)
+		jit->lines.len = 0;
+}
+
+static void parse_move(struct op_jit *jit, struct op_cursor *c)
+{
+	op_cursor_bytes(c, 16); // Pid, tid and vma.
+	uint64_t from = op_cursor_u64(c);
+	uint64_t to = op_cursor_u64(c);
+	uint64_t size = op_cursor_u64(c);
+	if (!c->overrun)
+		op_jit_code_move(&jit->code, from, to, size, jit->time);
+}
+
+static int compare_lines(const void *left, const void *right, void *context OP_UNUSED)
+{
+	const struct op_jit_line *a = left, *b = right;
+	return OP_COMPARE(a->offset, b->offset) ?: OP_COMPARE(a->line, b->line);
+}
+
+static void parse_lines(struct op_jit *jit, struct op_cursor *c)
+{
+	jit->lines.len = 0;
+	jit->lines_address = op_cursor_u64(c);
+	const char *file = NULL;
+	for (uint64_t count = op_cursor_u64(c); count && !c->overrun; count--) {
+		uint64_t offset = op_cursor_u64(c) - jit->lines_address;
+		uint32_t line = op_cursor_u32(c);
+		op_cursor_u32(c); // Discriminator.
+		const char *name = op_cursor_string(c);
+		if (!op_streq(name, "\xff") && !op_streq(name, file)) { // 0xff stands for "ditto".
+			file = op_pool_intern(&jit->code.pool, name);
+		}
+		if (!c->overrun && offset <= UINT32_MAX)
+			op_vec_push(&jit->lines,
+				    (struct op_jit_line){ file, (uint32_t)offset, line });
+	}
+	op_vec_sort(&jit->lines, compare_lines, NULL);
+}
+
+static struct op_error *read_dump_record(struct op_jit *jit, struct op_source *source,
+					 uint64_t left, uint64_t *size)
+{
+	struct op_cursor c = op_source_peek(source, OP_JITDUMP_RECORD_HEADER_SIZE);
+	c.big_endian = jit->big_endian;
+	uint32_t kind = op_cursor_u32(&c);
+	uint32_t total = op_cursor_u32(&c);
+	uint64_t time = op_cursor_u64(&c);
+	// A runtime that writes through a mapping has zeros ahead of it.
+	if (c.overrun || total > left || total == 0)
+		return NULL;
+	if (total < OP_JITDUMP_RECORD_HEADER_SIZE)
+		return op_error_new("%s: the record at byte %" PRIu64 " is damaged", source->name,
+				    jit->offset);
+	if (!jit->cpu_times && time < MAX_MONOTONIC_TIME)
+		jit->time = OP_MAX(jit->time, time);
+
+	c = op_source_peek(source, OP_MIN(total, MAX_RECORD_READ));
+	c = op_cursor_over(c.data, OP_MIN(c.size, total), jit->big_endian);
+	op_cursor_seek(&c, OP_JITDUMP_RECORD_HEADER_SIZE);
+	if (kind == OP_JITDUMP_LOAD)
+		parse_load(jit, &c);
+	else if (kind == OP_JITDUMP_MOVE)
+		parse_move(jit, &c);
+	else if (kind == OP_JITDUMP_LINES)
+		parse_lines(jit, &c);
+	*size = total;
+	return NULL;
+}
+
+static struct op_error *read_entries(struct op_jit *jit, struct op_source *source, uint64_t end)
+{
+	while (jit->offset < end) {
+		uint64_t size = 0;
+		if (jit->format == OP_JIT_PERF_MAP)
+			OP_TRY(read_map_line(jit, source, &size));
+		else if (jit->offset == 0)
+			OP_TRY(read_dump_header(jit, source, &size));
+		else
+			OP_TRY(read_dump_record(jit, source, end - jit->offset, &size));
+		if (!size || !op_source_skip(source, size))
+			break;
+		jit->offset += size;
+		if (jit->code.weight > MAX_MEMORY)
+			return op_error_new(
+				"%s: its functions take over %zu bytes; later ones get no names",
+				source->name, MAX_MEMORY);
+	}
+	return op_source_error(source);
+}
+
+struct op_error *op_jit_update(struct op_jit *jit, int fd, const char *name)
+{
+	struct stat st;
+	if (fstat(fd, &st) != 0)
+		return op_error_errno(errno, "%s", name);
+	uint64_t end = OP_MIN((uint64_t)st.st_size, OP_MAX_JIT_FILE_SIZE);
+	if (jit->failed || end == jit->offset || jit->offset >= OP_MAX_JIT_FILE_SIZE)
+		return NULL;
+	if (end < jit->offset) // The runtime has started its file afresh.
+		jit->offset = 0;
+	if (lseek(fd, (off_t)jit->offset, SEEK_SET) < 0)
+		return op_error_errno(errno, "%s", name);
+	op_scoped(op_source_free) struct op_source source = op_source_of(fd, name);
+	struct op_error *err = read_entries(jit, &source, end);
+	jit->failed = err != NULL;
+	return err;
+}
+
+bool op_jit_find(struct op_jit *jit, uint64_t address, uint64_t time, struct op_jit_function *ret)
+{
+	return op_jit_code_find(&jit->code, address, time, ret);
+}
+
+uint64_t op_jit_time(const struct op_jit *jit)
+{
+	return jit->time;
+}
+
+void op_jit_free(struct op_jit *jit)
+{
+	if (!jit)
+		return;
+	op_jit_code_free(&jit->code);
+	op_vec_free(&jit->lines);
+	free(jit);
+}
