@@ -45,6 +45,7 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AS_IF([test "$enable_reports" = yes], [
 	OP_REQUIRE([XML], [libxml-2.0], [libxml2-dev], [libxml2-devel])
 	OP_REQUIRE([JSON], [json-c], [libjson-c-dev], [json-c-devel])
+	OP_REQUIRE([LZMA], [liblzma], [liblzma-dev], [xz-devel])
 	AC_CHECK_LIB([iberty], [cplus_demangle], [:],
 		[OP_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
 	AC_CHECK_LIB([bfd], [bfd_openr], [BFD_LIBS="-lbfd -liberty"],

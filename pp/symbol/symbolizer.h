@@ -32,6 +32,7 @@ struct op_inlined_calls OP_VEC(struct op_inlined);
 
 /** All that is known about one image. It and what it returns live as long as the symbolizer. */
 struct op_symtab;
+struct op_object;
 struct op_symbolizer;
 
 /** Fails if a file that @sources names cannot be used. Nothing else is read until it is needed. */
@@ -49,6 +50,9 @@ const char *op_symtab_path(struct op_symtab *table);
 const char *op_symtab_debug_path(struct op_symtab *table);
 bool op_symtab_has_symbols(struct op_symtab *table);
 bool op_symtab_is_64bit(struct op_symtab *table);
+bool op_symtab_is_big_endian(struct op_symtab *table);
+/** The image's ELF file (pp/symbol/object.h), which for a vDSO may have no path; or NULL. */
+const struct op_object *op_symtab_object(struct op_symtab *table);
 
 /** The address that the image's symbols and objdump use for @offset; failing that, @offset. */
 uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset);

@@ -1,0 +1,97 @@
+#include "pp/symbol/functions.h"
+
+#include "libop/base/text.h"
+
+// Assemblers' own labels, and the marks by which Arm and RISC-V tell code from data.
+static bool is_marker(const struct op_raw_symbol *symbol)
+{
+	const char *name = symbol->name;
+	if (name[0] == '$')
+		return !symbol->is_function && name[1] && strchr("atdx", name[1]);
+	return (name[0] == '.' && name[1] == 'L') || op_streq(name, "gcc2_compiled.");
+}
+
+// glibc's internal aliases, and the compiler's: "f.localalias".
+static bool is_decorated(const char *name)
+{
+	return op_text_after(name, "__GI_") || strchr(name, '.');
+}
+
+/* Both are positive if @a is the better name for an address. */
+static int compare_legacy(const struct op_raw_symbol *a, const struct op_raw_symbol *b)
+{
+	return OP_COMPARE(a->binding != OP_BINDING_LOCAL, b->binding != OP_BINDING_LOCAL)
+		       ?: OP_COMPARE(a->name[0] != '_', b->name[0] != '_')
+		       ?: OP_COMPARE(a->binding, b->binding);
+}
+
+static int compare_sized(const struct op_raw_symbol *a, const struct op_raw_symbol *b)
+{
+	return OP_COMPARE(a->size != 0, b->size != 0)
+		       ?: OP_COMPARE(a->is_function, b->is_function)
+		       ?: OP_COMPARE(b->is_obsolete, a->is_obsolete)
+		       ?: OP_COMPARE(a->binding, b->binding)
+		       ?: OP_COMPARE(is_decorated(b->name), is_decorated(a->name))
+		       ?: OP_COMPARE(strspn(b->name, "_"), strspn(a->name, "_"))
+		       ?: OP_COMPARE(strlen(a->name), strlen(b->name))
+		       ?: strcmp(b->name, a->name);
+}
+
+/** The best of the symbols at the address of @order[*@next]; steps *@next past them all. */
+static const struct op_raw_symbol *choose_alias(const struct op_raw_symbols *raw,
+						const struct op_spans *order, size_t *next,
+						enum op_symbol_rules rules)
+{
+	const struct op_raw_symbol *best = &raw->at[order->at[(*next)++].item];
+	for (; *next < order->len && order->at[*next].start == best->address; ++*next) {
+		const struct op_raw_symbol *other = &raw->at[order->at[*next].item];
+		if ((rules == OP_RULES_LEGACY ? compare_legacy : compare_sized)(other, best) > 0)
+			best = other;
+	}
+	return best;
+}
+
+void op_functions_choose(struct op_functions *functions, const struct op_raw_symbols *raw,
+			 enum op_symbol_rules rules)
+{
+	op_autovec struct op_spans order = { 0 };
+	op_vec_reserve(&order, raw->len);
+	op_each(symbol, raw)
+		if (symbol->address < symbol->section_end && !is_marker(symbol))
+			op_spans_add(&order, symbol->address, 0, (size_t)(symbol - raw->at));
+	op_spans_index(&order);
+
+	op_vec_reserve(&functions->symbols, order.len);
+	op_vec_reserve(&functions->spans, order.len);
+	uint64_t covered = 0;
+	for (size_t next = 0; next < order.len;) {
+		const struct op_raw_symbol *best = choose_alias(raw, &order, &next, rules);
+		uint64_t end = op_span_end(best->address, best->size);
+		if (rules == OP_RULES_LEGACY || best->size == 0) {
+			// Hand-written code often has no size. It reaches to the next symbol,
+			// unless it is a label inside a function or the table may have left the
+			// next one out.
+			if (best->address < covered || best->is_dynamic)
+				continue;
+			end = next < order.len ? order.at[next].start : UINT64_MAX;
+		}
+		end = OP_MIN(end, best->section_end);
+		covered = OP_MAX(covered, end);
+		op_spans_add(&functions->spans, best->address, end, functions->symbols.len);
+		op_vec_push(&functions->symbols,
+			    (struct op_symbol){ best->name, best->address, end - best->address });
+	}
+	op_spans_index(&functions->spans);
+}
+
+const struct op_symbol *op_functions_find(const struct op_functions *functions, uint64_t address)
+{
+	uint32_t item = op_spans_find(&functions->spans, address);
+	return item == OP_NO_ITEM ? NULL : &functions->symbols.at[item];
+}
+
+void op_functions_free(struct op_functions *functions)
+{
+	op_vec_free(&functions->symbols);
+	op_vec_free(&functions->spans);
+}

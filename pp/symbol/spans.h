@@ -1,0 +1,31 @@
+// Address ranges that may overlap, each standing for an item of some other list.
+#pragma once
+
+#include "libop/base/vec.h"
+
+#define OP_NO_ITEM UINT32_MAX
+
+struct op_span {
+	uint64_t start, end;
+	uint64_t reach; // The highest end so far, which bounds a search.
+	uint32_t item;
+};
+
+/** Zeroed means empty. Add them all, call op_spans_index(), then search. */
+struct op_spans OP_VEC(struct op_span);
+
+/** The end of @size bytes at @start, or of the address space if that comes first. */
+static inline uint64_t op_span_end(uint64_t start, uint64_t size)
+{
+	return start + OP_MIN(size, UINT64_MAX - start);
+}
+
+static inline void op_spans_add(struct op_spans *spans, uint64_t start, uint64_t end, size_t item)
+{
+	op_vec_push(spans, (struct op_span){ .start = start, .end = end, .item = (uint32_t)item });
+}
+
+/** Sort by start, keeping the order of equals. */
+void op_spans_index(struct op_spans *spans);
+/** The highest item among the spans that hold @address, or OP_NO_ITEM. */
+uint32_t op_spans_find(const struct op_spans *spans, uint64_t address);

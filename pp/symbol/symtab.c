@@ -1,0 +1,263 @@
+// One image's names and lines. Each source is read when a question first needs it.
+#include "libop/base/cursor.h"
+#include "libop/base/text.h"
+#include "pp/symbol/internal.h"
+
+bool op_symtab_open(struct op_symtab *table, const char *path)
+{
+	op_auto(op_error) err = op_object_open(path, &table->file);
+	if (err)
+		op_symbolizer_warn(table->owner, "%s; its samples have no names",
+				   op_error_message(err));
+	return !err;
+}
+
+void op_symtab_close(struct op_symtab *table)
+{
+	op_functions_free(&table->functions);
+	op_object_free(op_steal(&table->debug));
+	op_object_free(op_steal(&table->file));
+}
+
+void op_symtab_free(struct op_symtab *table)
+{
+	op_dwarf_free(table->dwarf);
+	op_symtab_close(table);
+	op_functions_free(&table->plt);
+	op_functions_free(&table->labels);
+	op_vec_free(&table->line_labels);
+	op_each(symbol, &table->listed)
+		free(symbol->value);
+	op_map_free(&table->listed);
+	op_pool_free(&table->names);
+	free(table);
+}
+
+struct op_wanted op_symtab_wanted(const struct op_symtab *table, const char *path)
+{
+	return (struct op_wanted){ .path = path && path[0] == '/' ? path : NULL,
+				   .build_id = table->image.build_id,
+				   .digest = table->image.digest,
+				   .padded_id = table->image.flags & OP_IMAGE_PADDED_ID };
+}
+
+static struct op_object *file_of(struct op_symtab *table)
+{
+	void (*find_file)(struct op_symtab *) = op_steal(&table->find_file);
+	if (find_file)
+		find_file(table);
+	return table->file;
+}
+
+static bool has_full_table(const struct op_object *object)
+{
+	GElf_Shdr header;
+	return op_elf_section_of_type(object->elf, SHT_SYMTAB, &header);
+}
+
+static struct op_object *debug_file_of(struct op_symtab *table)
+{
+	struct op_object *file = file_of(table);
+	if (!file || table->debug_sought || (has_full_table(file) && op_object_has_lines(file)))
+		return table->debug;
+	table->debug_sought = true;
+
+	const struct op_image *image = &table->image;
+	struct op_wanted wanted =
+		op_symtab_wanted(table, image->kind == OP_IMAGE_FILE ? image->name : image->alias);
+	wanted.build_id = file->build_id;
+	wanted.padded_id = false;
+	op_autofree char *path = op_finder_debug_file(table->owner->finder, &wanted, file->path);
+	op_auto(op_error) err = path ? op_object_open(path, &table->debug) : NULL;
+	if (err)
+		op_symbolizer_warn(table->owner, "%s", op_error_message(err));
+	return table->debug;
+}
+
+static void read_symbols(struct op_symtab *table, bool legacy, struct op_raw_symbols *raw)
+{
+	op_bfd_read_symbols(table->file, SHT_SYMTAB, &table->names, raw);
+	// "strip --discard-all" leaves a table, but no static function in it.
+	bool has_locals = false;
+	op_each(symbol, raw)
+		has_locals |= symbol->binding == OP_BINDING_LOCAL;
+	if ((legacy || !has_locals) && debug_file_of(table))
+		op_bfd_read_symbols(table->debug, SHT_SYMTAB, &table->names, raw);
+	if (raw->len || legacy)
+		return;
+
+	op_bfd_read_symbols(table->file, SHT_DYNSYM, &table->names, raw);
+	op_auto(op_object) packed = op_object_unpack_symbols(table->file);
+	if (packed)
+		op_bfd_read_symbols(packed, SHT_SYMTAB, &table->names, raw);
+}
+
+const struct op_functions *op_symtab_functions(struct op_symtab *table)
+{
+	if (file_of(table) && !table->functions_read) {
+		bool legacy = table->image.flags & OP_IMAGE_LEGACY;
+		op_autovec struct op_raw_symbols raw = { 0 };
+		read_symbols(table, legacy, &raw);
+		op_functions_choose(&table->functions, &raw,
+				    legacy ? OP_RULES_LEGACY : OP_RULES_SIZED);
+		table->functions_read = true;
+	}
+	return &table->functions;
+}
+
+struct label_key {
+	uint64_t address;
+	uint64_t name; // The interned string's address.
+};
+
+void op_symtab_add_labels(struct op_symtab *table, const struct op_u32s *labels)
+{
+	// Merged profiles may give one function several sizes: it must stay one function.
+	op_automap struct OP_MAP(struct label_key, bool) seen = { 0 };
+	op_each(index, labels) {
+		const struct op_label *label = &table->owner->profile->labels.at[*index].key;
+		uint64_t start = op_symtab_address(table, label->offset);
+		uint64_t end = op_span_end(start, label->size);
+		if (label->file)
+			op_spans_add(&table->line_labels, start, end, *index);
+		if (!label->name)
+			continue;
+		uint32_t id =
+			op_map_intern(&seen, (struct label_key){ start, (uintptr_t)label->name });
+		if (id == table->labels.symbols.len)
+			op_vec_push(&table->labels.symbols,
+				    (struct op_symbol){ label->name, start });
+		struct op_symbol *symbol = &table->labels.symbols.at[id];
+		symbol->size = OP_MAX(symbol->size, end - start);
+		op_spans_add(&table->labels.spans, start, end, id);
+	}
+	op_spans_index(&table->labels.spans);
+	op_spans_index(&table->line_labels);
+}
+
+const char *op_symtab_path(struct op_symtab *table)
+{
+	return file_of(table) ? table->file->path : NULL;
+}
+
+const char *op_symtab_debug_path(struct op_symtab *table)
+{
+	return debug_file_of(table) ? table->debug->path : NULL;
+}
+
+bool op_symtab_has_symbols(struct op_symtab *table)
+{
+	return table->labels.symbols.len || table->list || op_symtab_functions(table)->symbols.len;
+}
+
+bool op_symtab_is_64bit(struct op_symtab *table)
+{
+	return !file_of(table) || op_object_is_64bit(table->file);
+}
+
+bool op_symtab_is_big_endian(struct op_symtab *table)
+{
+	return file_of(table) ? op_object_is_big_endian(table->file) : OP_HOST_BIG_ENDIAN;
+}
+
+uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset)
+{
+	uint64_t address = offset + table->bias;
+	if (table->by_segment && table->file)
+		op_object_address(table->file, offset, &address);
+	return address;
+}
+
+// The kernel spells a module's name with '_' where its file has '-'.
+static bool is_module_named(const struct op_image *image, const char *module)
+{
+	const char *name = image->name + (image->name[0] == '[');
+	while (*module && (*name == *module || (*name == '-' && *module == '_')))
+		name++, module++;
+	return !*module && (*name == ']' || !*name);
+}
+
+// Modules move apart from the kernel: another boot's list has other code at their addresses.
+static bool belongs(const struct op_symtab *table, const struct op_ksymbol *symbol)
+{
+	if (table->image.kind == OP_IMAGE_MODULE)
+		return symbol->module && (op_streq(symbol->module, "bpf") ||
+					  is_module_named(&table->image, symbol->module));
+	return !symbol->module || table->image.kind != OP_IMAGE_KERNEL ||
+	       table->bias + table->list_bias == table->image.start;
+}
+
+static const struct op_symbol *find_listed(struct op_symtab *table, uint64_t address)
+{
+	struct op_ksymbol found;
+	if (!table->list || !op_kallsyms_find(table->list, address + table->list_bias, &found) ||
+	    !belongs(table, &found))
+		return NULL;
+	struct op_symbol **symbol = op_map_slot(&table->listed, found.start);
+	if (!*symbol) {
+		*symbol = op_new(struct op_symbol);
+		**symbol = (struct op_symbol){ found.name, found.start - table->list_bias,
+					       found.size };
+	}
+	return *symbol;
+}
+
+// Naming stubs means reading every relocation, so it waits until one is hit.
+static const struct op_symbol *find_stub(struct op_symtab *table, uint64_t address)
+{
+	const struct op_section *code =
+		table->file ? op_object_code_at(table->file, address) : NULL;
+	if (!code || !strstr(code->name, "plt"))
+		return NULL;
+	if ((table->image.flags & OP_IMAGE_LEGACY) && !table->functions.symbols.len)
+		return NULL; // OProfile shows a stripped file as one row.
+	if (!table->plt_read)
+		op_functions_of_plt(&table->plt, table->file, &table->functions, &table->names);
+	table->plt_read = true;
+	return op_functions_find(&table->plt, address);
+}
+
+const struct op_symbol *op_symtab_find(struct op_symtab *table, uint64_t address)
+{
+	return op_functions_find(&table->labels, address)
+		       ?: find_listed(table, address)
+		       ?: op_functions_find(op_symtab_functions(table), address)
+		       ?: find_stub(table, address);
+}
+
+static struct op_dwarf *dwarf_of(struct op_symtab *table)
+{
+	if (!table->dwarf_opened && file_of(table)) {
+		struct op_object *source =
+			op_object_has_lines(table->file) ? table->file : debug_file_of(table);
+		table->dwarf = source ? op_dwarf_open(source, table->owner->finder) : NULL;
+	}
+	table->dwarf_opened = true;
+	return table->dwarf;
+}
+
+struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address)
+{
+	uint32_t index = op_spans_find(&table->line_labels, address);
+	if (index != OP_NO_ITEM) {
+		const struct op_label *label = &table->owner->profile->labels.at[index].key;
+		return (struct op_location){ label->file, label->line };
+	}
+	return dwarf_of(table) ? op_dwarf_locate(table->dwarf, address) : (struct op_location){ 0 };
+}
+
+void op_symtab_inlined(struct op_symtab *table, uint64_t address, struct op_inlined_calls *calls)
+{
+	if (dwarf_of(table))
+		op_dwarf_inlined(table->dwarf, address, calls);
+}
+
+const uint8_t *op_symtab_code(struct op_symtab *table, const struct op_symbol *symbol)
+{
+	return file_of(table) ? op_object_code(table->file, symbol->address, symbol->size) : NULL;
+}
+
+const struct op_object *op_symtab_object(struct op_symtab *table)
+{
+	return file_of(table);
+}
