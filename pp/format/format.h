@@ -48,3 +48,6 @@ struct op_error *op_write_json(const struct op_report *report, FILE *out);
 struct op_error *op_write_jsonl(const struct op_report *report, FILE *out);
 struct op_error *op_write_csv(const struct op_report *report, FILE *out);
 struct op_error *op_write_stream(const struct op_report *report, FILE *out);
+struct op_error *op_write_folded(const struct op_report *report, FILE *out);
+struct op_error *op_write_html(const struct op_report *report, FILE *out);
+struct op_error *op_write_pprof(const struct op_report *report, FILE *out);

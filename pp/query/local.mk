@@ -5,3 +5,7 @@ pp_libpp_a_SOURCES += pp/query/order.h
 pp_libpp_a_SOURCES += pp/query/query.h
 pp_libpp_a_SOURCES += pp/query/spec.h
 pp_libpp_a_SOURCES += pp/query/table.h
+pp_libpp_a_SOURCES += pp/query/compare.c
+pp_libpp_a_SOURCES += pp/query/compare.h
+pp_libpp_a_SOURCES += pp/query/stacks.c
+pp_libpp_a_SOURCES += pp/query/stacks.h

@@ -1,0 +1,248 @@
+#include "pp/query/compare.h"
+
+#include <math.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+double op_count_cost(const struct op_query *query, const struct op_count *count)
+{
+	const struct op_event *event = op_profile_event(&query->profile, count->event);
+	if (event->flags & OP_EVENT_FREQUENCY || event->count == 0)
+		return (double)op_amount_of(count).weight;
+	return (double)count->samples * (double)event->count;
+}
+
+bool op_change_is_significant(const struct op_change *change)
+{
+	// A count of n varies by its square root, and so a cost by cost / sqrt(n).
+	double variance = 0;
+	for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
+		if (change->samples[side])
+			variance += pow(change->cost[side], 2) / (double)change->samples[side];
+	return fabs(change->cost[OP_AFTER] - change->cost[OP_BEFORE]) >
+	       OP_NOISE_SIGMAS * sqrt(variance);
+}
+
+void op_comparison_add(const struct op_comparison *comparison, enum op_side side,
+		       const struct op_count *count, struct op_change *change)
+{
+	change->samples[side] += count->samples;
+	change->cost[side] += op_count_cost(comparison->query[side], count);
+}
+
+/* Events */
+
+uint32_t op_comparison_pair(const struct op_comparison *comparison, enum op_side side,
+			    uint32_t event)
+{
+	for (uint32_t i = 0; i < comparison->pairs.len; i++)
+		if (comparison->pairs.at[i].event[side] == event)
+			return i;
+	return OP_NONE;
+}
+
+const struct op_event *op_comparison_event(const struct op_comparison *comparison, uint32_t pair)
+{
+	return op_profile_event(&comparison->query[OP_AFTER]->profile,
+				comparison->pairs.at[pair].event[OP_AFTER]);
+}
+
+/** 0 if their costs cannot be compared. Periods may differ, and all clocks measure one thing. */
+static int likeness(const struct op_event *a, const struct op_event *b)
+{
+	if (op_streq(a->name, b->name) && a->unit_mask == b->unit_mask)
+		return a->count == b->count ? 3 : 2;
+	return a->flags & b->flags & OP_EVENT_CLOCK ? 1 : 0;
+}
+
+static uint32_t find_baseline_event(const struct op_comparison *comparison, uint32_t after)
+{
+	const struct op_query *before = comparison->query[OP_BEFORE];
+	uint32_t best = OP_NONE;
+	int best_likeness = 0;
+	op_each(event, &before->events) {
+		int alike =
+			likeness(op_profile_event(&before->profile, *event),
+				 op_profile_event(&comparison->query[OP_AFTER]->profile, after));
+		if (alike > best_likeness &&
+		    op_comparison_pair(comparison, OP_BEFORE, *event) == OP_NONE) {
+			best = *event;
+			best_likeness = alike;
+		}
+	}
+	return best;
+}
+
+static struct op_error *pair_events(struct op_comparison *comparison)
+{
+	bool alone = comparison->first == OP_AFTER;
+	op_each(event, &comparison->query[OP_AFTER]->events) {
+		uint32_t before = alone ? OP_NONE : find_baseline_event(comparison, *event);
+		if (alone || before != OP_NONE)
+			op_vec_push(&comparison->pairs,
+				    (struct op_event_pair){ { before, *event } });
+	}
+	if (!alone && comparison->pairs.len == 0)
+		return op_error_hint(op_error_new("the two profiles have no event in common"),
+				     "Record both with the same event; the counts may differ.");
+
+	for (enum op_side side = comparison->first; side < OP_SIDES; side++)
+		op_each(event, &comparison->query[side]->events)
+			if (op_comparison_pair(comparison, side, *event) == OP_NONE)
+				op_warn("%s is left out: only the %s profile has it",
+					op_profile_event(&comparison->query[side]->profile, *event)
+						->name,
+					side == OP_BEFORE ? "first" : "second");
+	return NULL;
+}
+
+/* Functions */
+
+const char *op_comparison_function(struct op_comparison *comparison, const char *name)
+{
+	static const char *const marks[] = { " [clone .", " (.llvm.",	 ".llvm.",     ".isra.",
+					     ".part.",	  ".constprop.", ".lto_priv.", ".__uniq." };
+	if (!name || comparison->first == OP_AFTER)
+		return name;
+	size_t length = strlen(name);
+	for (size_t i = 0; i < OP_ARRAY_LEN(marks); i++) {
+		const char *mark = strstr(name, marks[i]);
+		// Only with a number after it: Java has packages called "part".
+		if (mark && (*mark == ' ' || strspn(mark + strlen(marks[i]), "0123456789")))
+			length = OP_MIN(length, (size_t)(mark - name));
+	}
+	const size_t hash = strlen("::h0123456789abcdef"); // Rust's.
+	if (length > hash && op_text_after(name + length - hash, "::h") &&
+	    strspn(name + length - 16, "0123456789abcdef") == 16)
+		length -= hash;
+	op_autofree char *stem = op_strndup(name, length);
+	return op_pool_intern(&comparison->pool, stem);
+}
+
+/* Images */
+
+struct sampled_file {
+	const char *build_id;
+	struct OP_MAP(const char *, bool) functions;
+	bool matched;
+};
+
+struct sampled_files OP_MAP(const char *, struct sampled_file);
+
+static void sampled_files_free(struct sampled_files *files)
+{
+	op_each(file, files)
+		op_map_free(&file->value.functions);
+	op_map_free(files);
+}
+
+/** The files on any selected stack, and their functions that are. */
+static void list_files(struct op_comparison *comparison, enum op_side side,
+		       struct sampled_files *files)
+{
+	struct op_query *query = comparison->query[side];
+	op_autofree bool *seen = op_calloc(query->profile.frames.len, sizeof(bool));
+	op_each(count, &query->profile.counts) {
+		for (uint32_t at = count->stack; at < OP_TRUNCATED && !seen[at];) {
+			const struct op_frame *frame = op_profile_frame(&query->profile, at);
+			const struct op_image *image =
+				op_profile_image(&query->profile, frame->image);
+			if (image->kind == OP_IMAGE_FILE && image->name) {
+				struct sampled_file *file = op_map_slot(files, image->name);
+				const char *name = op_query_function_name(
+					query, op_query_function_at(query, at));
+				file->build_id = image->build_id;
+				if (name)
+					*op_map_slot(&file->functions,
+						     op_comparison_function(comparison, name)) =
+						true;
+			}
+			seen[at] = true;
+			at = frame->caller;
+		}
+	}
+}
+
+/** From 0 to 1: how many of the smaller file's functions the other has too. */
+static double overlap(const struct sampled_file *a, const struct sampled_file *b)
+{
+	size_t shared = 0;
+	op_each(function, &a->functions)
+		shared += op_map_find(&b->functions, function->key) != NULL;
+	return shared ? (double)shared / (double)OP_MIN(a->functions.len, b->functions.len) : 0;
+}
+
+struct candidate {
+	size_t before, after;
+	double score;
+};
+
+static int by_score(const void *a, const void *b, OP_UNUSED void *context)
+{
+	return OP_COMPARE(((const struct candidate *)b)->score,
+			  ((const struct candidate *)a)->score);
+}
+
+/** A path that only one side has is matched by build-id, base name or functions, in that order. */
+static void match_images(struct op_comparison *comparison)
+{
+	op_scoped(sampled_files_free) struct sampled_files before = { 0 }, after = { 0 };
+	list_files(comparison, OP_BEFORE, &before);
+	list_files(comparison, OP_AFTER, &after);
+
+	op_autovec struct OP_VEC(struct candidate) candidates = { 0 };
+	op_each(old, &before) {
+		if (op_map_find(&after, old->key))
+			continue;
+		op_each(new, &after) {
+			if (op_map_find(&before, new->key))
+				continue;
+			const char *id = old->value.build_id;
+			double score =
+				4 * (id && op_streq(id, new->value.build_id)) +
+				2 * op_streq(op_path_base(old->key), op_path_base(new->key)) +
+				overlap(&old->value, &new->value);
+			if (score >= 0.5)
+				op_vec_push(&candidates,
+					    (struct candidate){ old - before.at, new - after.at,
+								score });
+		}
+	}
+	op_vec_sort(&candidates, by_score, NULL);
+	op_each(candidate, &candidates) {
+		__auto_type old = &before.at[candidate->before];
+		__auto_type new = &after.at[candidate->after];
+		if (old->value.matched || new->value.matched)
+			continue;
+		old->value.matched = new->value.matched = true;
+		*op_map_slot(&comparison->renamed, old->key) = new->key;
+	}
+}
+
+const char *op_comparison_image(const struct op_comparison *comparison, enum op_side side,
+				const char *name)
+{
+	const char **renamed =
+		side == OP_BEFORE && name ? op_map_find(&comparison->renamed, name) : NULL;
+	return renamed ? *renamed : name;
+}
+
+struct op_error *op_comparison_init(struct op_comparison *comparison, struct op_query *before,
+				    struct op_query *after)
+{
+	comparison->query[OP_BEFORE] = before;
+	comparison->query[OP_AFTER] = after;
+	comparison->first = before ? OP_BEFORE : OP_AFTER;
+	OP_TRY(pair_events(comparison));
+	if (before)
+		match_images(comparison);
+	return NULL;
+}
+
+void op_comparison_free(struct op_comparison *comparison)
+{
+	op_vec_free(&comparison->pairs);
+	op_map_free(&comparison->renamed);
+	op_pool_free(&comparison->pool);
+}
