@@ -42,6 +42,7 @@ include libop/legacy/local.mk
 include daemon/local.mk
 include utils/local.mk
 include events/local.mk
+include contrib/clickhouse/local.mk
 include doc/local.mk
 include testsuite/local.mk
 
