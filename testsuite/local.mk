@@ -33,3 +33,6 @@ EXTRA_DIST += testsuite/data/vendor-events/linux/arm/madeup-a1/core.json
 EXTRA_DIST += testsuite/data/vendor-events/linux/common.json
 EXTRA_DIST += testsuite/data/vendor-events/linux/mapfile.csv
 testsuite_bin_unit_SOURCES += testsuite/unit/unwind.c
+testsuite_bin_unit_SOURCES += testsuite/unit/stored.c
+testsuite_bin_unit_SOURCES += testsuite/unit/stored.h
+testsuite_bin_unit_SOURCES += testsuite/unit/stream.c

@@ -180,13 +180,18 @@ struct op_error *op_dir_list(const char *path, struct op_strings *names)
 	return list_fd(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), path, names);
 }
 
+struct op_error *op_dir_list_at(int fd, const char *path, struct op_strings *names)
+{
+	return list_fd(openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), path, names);
+}
+
 // By descriptor, so that a folder swapped for a link midway cannot lead the removal elsewhere.
 static struct op_error *remove_at(int parent, const char *name, const char *path)
 {
 	op_autoclose int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	op_autostrings struct op_strings names = { 0 };
 	if (fd >= 0)
-		OP_TRY(list_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, &names));
+		OP_TRY(op_dir_list_at(fd, path, &names));
 	op_each(child, &names) {
 		op_autofree char *child_path = op_path_join(path, *child);
 		OP_TRY(remove_at(fd, *child, child_path));

@@ -41,6 +41,8 @@ OP_CHECKED struct op_error *op_output_close(FILE *out, const char *path);
 OP_CHECKED struct op_error *op_dir_create(const char *path, mode_t mode);
 /** Append the names in a folder, without "." and "..", and sort @names. */
 OP_CHECKED struct op_error *op_dir_list(const char *path, struct op_strings *names);
+/** The same for the folder open at @fd. @path is for messages. */
+OP_CHECKED struct op_error *op_dir_list_at(int fd, const char *path, struct op_strings *names);
 /** rm -rf. Links are removed, never followed. */
 OP_CHECKED struct op_error *op_tree_remove(const char *path);
 

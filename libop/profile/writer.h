@@ -8,10 +8,14 @@
 
 struct op_writer;
 
-/** Append to the segments in @dir (SESSION/samples/current), which is created if need be. */
+/**
+ * Append to the segments in @dir (SESSION/samples/current), which is created if need be, and keep
+ * them within @max_size bytes: 0 for the default, UINT64_MAX for no limit. Others may write there
+ * too.
+ */
 OP_CHECKED struct op_error *op_writer_open_dir(const char *dir, uint64_t max_size,
 					       struct op_writer **ret);
-/** Write to @fd, which stays the caller's. @name is for messages. */
+/** Write to @fd, which stays the caller's. @name is for messages. A terminal is refused. */
 OP_CHECKED struct op_error *op_writer_open_stream(int fd, const char *name, struct op_writer **ret);
 
 /**
@@ -31,9 +35,17 @@ bool op_writer_wants_seal(const struct op_writer *writer, const struct op_profil
 /**
  * Flush and end the segment. After success the next flush starts another, from an empty profile.
  * A folder over its size is then compacted, on a thread of the writer's own.
+ *
+ * It waits for a pipe's reader, unless op_writer_wants_seal() asked for it; never for the disk.
  */
 OP_CHECKED struct op_error *op_writer_seal(struct op_writer *writer, struct op_profile *profile);
 
 /** Waits for a compaction under way. What was not sealed stays readable. */
 void op_writer_free(struct op_writer *writer);
 OP_DEFINE_AUTO(op_writer);
+
+/* A whole profile at once, taking its counts, arcs and tallies as a flush does. */
+/** As one more segment in @dir, with no limit on size. It is on the disk when this returns. */
+OP_CHECKED struct op_error *op_profile_write_dir(struct op_profile *profile, const char *dir);
+OP_CHECKED struct op_error *op_profile_write_stream(struct op_profile *profile, int fd,
+						    const char *name);
