@@ -41,6 +41,7 @@ include libop/record/local.mk
 include libop/legacy/local.mk
 include daemon/local.mk
 include utils/local.mk
+include utils/opagent/local.mk
 include events/local.mk
 include contrib/clickhouse/local.mk
 include doc/local.mk

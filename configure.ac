@@ -55,6 +55,8 @@ AC_SUBST([BFD_LIBS])
 
 m4_include([events/tables.m4])
 
+m4_include([utils/opagent/jvmti.m4])
+
 # Builds are reproducible: the version line's date follows SOURCE_DATE_EPOCH.
 build_date=`LC_ALL=C date -u ${SOURCE_DATE_EPOCH:+-d "@$SOURCE_DATE_EPOCH"} '+%b %e %Y'`
 AC_DEFINE_UNQUOTED([OP_BUILD_DATE], ["$build_date"], [The date in the version line.])

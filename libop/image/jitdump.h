@@ -9,7 +9,8 @@
 
 /** Where libopagent writes PID.dump. */
 #define OP_JITDUMP_AGENT_PARENT "/tmp/.oprofile"
-#define OP_JITDUMP_AGENT_FOLDER OP_JITDUMP_AGENT_PARENT "/jitdump"
+#define OP_JITDUMP_AGENT_SUBFOLDER "jitdump"
+#define OP_JITDUMP_AGENT_FOLDER OP_JITDUMP_AGENT_PARENT "/" OP_JITDUMP_AGENT_SUBFOLDER
 
 enum op_jitdump_record {
 	OP_JITDUMP_LOAD,
