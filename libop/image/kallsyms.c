@@ -215,7 +215,7 @@ static void write_cache(const struct op_store *store, const struct cache_key *ke
 	op_buffer_add(&out, &header, sizeof(header));
 	op_buffer_add(&out, table->symbols.at, table->symbols.len * sizeof(struct symbol));
 	op_buffer_add(&out, table->text.at, table->text.len);
-	op_autofree char *path = op_format("/proc/self/fd/%d/" OP_STORE_KALLSYMS, store->fd);
+	op_autofree char *path = op_fd_path(store->fd, OP_STORE_KALLSYMS);
 	op_error_free(op_file_replace(path, out.at, out.len, 0600));
 }
 

@@ -34,33 +34,31 @@ void op_store_folders(struct op_strings *folders)
 	op_vec_push(folders, geteuid() == 0 ? own : system);
 }
 
-static bool others_could_write(int dir, const char *name)
+static struct op_error *check_folder(int store, const char *path, const char *name)
 {
-	struct stat st;
-	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) != 0)
-		return false;
-	return st.st_uid != 0 || (!S_ISLNK(st.st_mode) && (st.st_mode & (S_IWGRP | S_IWOTH)));
+	op_autoclose int fd = openat(store, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	op_autofree char *folder = op_path_join(path, name);
+	return fd < 0 ? NULL : op_fd_check_trusted(fd, folder);
 }
 
 struct op_error *op_store_open_trusted(const char *path, int *ret)
 {
 	op_autoclose int fd = -1;
 	OP_TRY(op_file_open(path, O_RDONLY | O_DIRECTORY, &fd));
-	if (geteuid() == 0 &&
-	    (others_could_write(AT_FDCWD, path) || others_could_write(fd, ".") ||
-	     others_could_write(fd, OP_STORE_OBJECTS) || others_could_write(fd, OP_STORE_INDEX)))
-		return op_error_hint(
-			op_error_new(
-				"%s: refusing an image store that another user could have written",
-				path),
-			"Set OPROFILE_CACHE_DIR to a folder that root alone can write.");
+	struct stat st;
+	if (geteuid() == 0 && lstat(path, &st) == 0 && S_ISLNK(st.st_mode) && st.st_uid != 0)
+		return op_error_new("image store %s: refused, since it is another user's link",
+				    path);
+	struct op_error *err = op_fd_check_trusted(fd, path) ?: check_folder(fd, path, OP_STORE_OBJECTS) ?: check_folder(fd, path, OP_STORE_INDEX);
+	if (err)
+		return op_error_wrap(err, "image store");
 	*ret = op_steal_fd(&fd);
 	return NULL;
 }
 
 void op_store_list(const struct op_store *store, const char *name, struct op_strings *names)
 {
-	op_autofree char *path = op_format("/proc/self/fd/%d/%s", store->fd, name);
+	op_autofree char *path = op_fd_path(store->fd, name);
 	op_error_free(op_dir_list(path, names));
 }
 
