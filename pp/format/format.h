@@ -41,6 +41,13 @@ struct op_format {
 OP_CHECKED struct op_error *op_format_find(const char *name, bool grouped,
 					   const struct op_format **ret);
 
+/**
+ * The rows of the formats that go by keys: sorted, and without those below the threshold. Fills
+ * the empty @groups and @totals.
+ */
+void op_report_groups(const struct op_report *report, struct op_groups *groups,
+		      struct op_event_totals *totals);
+
 struct op_error *op_write_text(const struct op_report *report, FILE *out);
 struct op_error *op_write_columns(const struct op_report *report, FILE *out);
 struct op_error *op_write_xml(const struct op_report *report, FILE *out);

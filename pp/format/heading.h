@@ -8,9 +8,10 @@
 /** Append the "CPU:" line, the event line and a line per class. Each is safe for a terminal. */
 void op_heading_lines(const struct op_query *query, const struct op_classes *classes,
 		      enum op_axis axis, struct op_strings *lines);
-/** A class's column title, such as "TIMER:1000000" or "cpu:1". The caller frees it. */
-OP_ALLOCATES char *op_heading_title(const struct op_query *query, const struct op_class *class,
-				    enum op_axis axis);
+/** Two of those lines, not yet made safe. The caller frees them. */
+OP_ALLOCATES char *op_heading_cpu(const struct op_query *query, uint32_t event);
+OP_ALLOCATES char *op_heading_event(const struct op_query *query, uint32_t event,
+				    uint32_t unit_mask);
 /** Whether @event is the timer interrupt of OProfile's kernel driver, which had no period. */
 bool op_event_is_timer_interrupt(const struct op_event *event);
 

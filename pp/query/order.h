@@ -20,14 +20,19 @@ struct op_order {
 	size_t len;
 	bool reverse;
 	bool full_paths; // Compare images and files by path, not by base name.
+	bool locations; // Source lines are shown or sorted by, so they may break ties too.
 };
 
 OP_CHECKED struct op_error *op_order_add(struct op_order *order, const char *word);
 bool op_order_has(const struct op_order *order, enum op_sort_key key);
 
-/** Compare rows that are about functions. */
-int op_order_compare(struct op_query *query, const struct op_order *order, const struct op_row *a,
-		     const struct op_row *b);
+/** A row that is about a function, and the query that can name it. */
+struct op_ranked {
+	struct op_query *query;
+	const struct op_row *row;
+};
+
+int op_order_compare(const struct op_order *order, struct op_ranked a, struct op_ranked b);
 void op_order_rows(struct op_query *query, const struct op_order *order, struct op_rows *rows);
 /** By event, then as @order says, then by @keys. Groups by time are in time order by default. */
 void op_order_groups(struct op_query *query, const struct op_order *order,

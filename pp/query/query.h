@@ -20,6 +20,11 @@ struct op_function {
 	const char *name; // Behind op_query_function_name().
 };
 
+static inline uint64_t op_function_address(const struct op_function *function)
+{
+	return function->symbol ? function->symbol->address : 0;
+}
+
 struct op_names;
 
 struct op_query {
@@ -81,6 +86,13 @@ struct op_event_totals OP_VEC(struct op_event_total);
 
 /** Fill the empty @totals from the selected counts, one for each of the profile's events. */
 void op_query_totals(const struct op_query *query, struct op_event_totals *totals);
+
+/** A task's or an event's origin; all zero if that is not known. */
+const struct op_origin *op_query_origin(const struct op_query *query, uint32_t origin);
+
+/** For op_text_printable(), in the formats that have escapes of their own for these. */
+#define OP_CONTROL_CHARACTERS \
+	"\1\2\3\4\5\6\a\b\t\n\v\f\r\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34\35\36\37"
 
 /* Images. */
 

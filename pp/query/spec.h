@@ -3,6 +3,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/vec.h"
+#include "pp/query/moment.h"
 
 enum op_tag {
 	OP_TAG_ARCHIVE,
@@ -26,16 +27,6 @@ enum op_tag {
 	OP_TAG_MODE,
 	OP_TAG_NONE, // Words without a tag: images, as application or as dependent.
 	OP_TAG_COUNT,
-};
-
-/** One end of time:FROM..TO. */
-struct op_moment {
-	enum {
-		OP_MOMENT_OPEN,
-		OP_MOMENT_FROM_START,
-		OP_MOMENT_SINCE_1970
-	} kind;
-	uint64_t ns;
 };
 
 /** Zeroed selects all of the current session. An empty list is no filter. */

@@ -32,6 +32,11 @@ uint32_t op_classes_of(const struct op_query *query, const struct op_classes *cl
 OP_CHECKED struct op_error *op_classes_axis(const struct op_query *query,
 					    const struct op_classes *classes, enum op_axis *ret);
 void op_classes_free(struct op_classes *classes);
+/** A column's title, such as "TIMER:1000000" or "cpu:1". The caller frees it. */
+OP_ALLOCATES char *op_class_title(const struct op_query *query, const struct op_class *class,
+				  enum op_axis axis);
+/** The order of events among the classes. */
+int op_events_compare(const struct op_query *query, uint32_t left, uint32_t right);
 
 /** What a row is about. */
 struct op_subject {

@@ -1,0 +1,102 @@
+#include "pp/format/heading.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "libop/base/text.h"
+
+bool op_event_is_timer_interrupt(const struct op_event *event)
+{
+	return !event->count && op_streq(event->name, "TIMER");
+}
+
+char *op_heading_cpu(const struct op_query *query, uint32_t event)
+{
+	const struct op_origin *origin =
+		op_query_origin(query, op_profile_event(&query->profile, event)->origin);
+	const char *name = origin->cpu_name ?: origin->cpu_type ?: "unknown";
+	if (!origin->cpu_khz)
+		return op_format("CPU: %s", name);
+	return op_format("CPU: %s, speed %g MHz (estimated)", name, origin->cpu_khz / 1000.0);
+}
+
+// Readers of the line count on its shape, so whatever else must be said goes in the brackets.
+static char *describe(const struct op_event *event)
+{
+	const char *text = event->description && *event->description ? event->description
+			   : event->flags & OP_EVENT_CLOCK	     ? "Nanoseconds of CPU time"
+								     : "No description";
+	if (event->asked_name)
+		return op_format("%s; the timer stood in for %s:%" PRIu64, text, event->asked_name,
+				 event->asked_count);
+	if (event->flags & OP_EVENT_FREQUENCY)
+		return op_format("%s; the count is samples a second", text);
+	return op_strdup(text);
+}
+
+char *op_heading_event(const struct op_query *query, uint32_t index, uint32_t unit_mask)
+{
+	const struct op_event *event = op_profile_event(&query->profile, index);
+	if (op_event_is_timer_interrupt(event))
+		return op_strdup("Profiling through timer interrupt");
+	const char *mask_text = unit_mask == event->unit_mask ? event->mask_description : NULL;
+	if (!mask_text || !*mask_text)
+		mask_text = unit_mask ? "multiple flags" : "No unit mask";
+	op_autofree char *text = describe(event);
+	return op_format("Counted %s events (%s) with a unit mask of 0x%02x (%s) count %" PRIu64,
+			 event->name, text, unit_mask, mask_text, event->count);
+}
+
+static char *class_line(const struct op_query *query, const struct op_classes *classes,
+			const struct op_class *class, enum op_axis axis)
+{
+	static const char *const openings[] = {
+		[OP_AXIS_TGID] = "Processes with a thread group ID of",
+		[OP_AXIS_TID] = "Processes with a thread ID of",
+		[OP_AXIS_CPU] = "Samples on CPU",
+	};
+	if (axis == OP_AXIS_EVENT)
+		return op_heading_event(query, class->event, classes->masks.at[class->event]);
+	op_autofree char *title = op_class_title(query, class, axis);
+	return op_format("%s %s", openings[axis], strchr(title, ':') + 1);
+}
+
+static void add_line(struct op_strings *lines, char *owned)
+{
+	op_vec_push(lines, op_text_printable(owned, ""));
+	free(owned);
+}
+
+void op_heading_lines(const struct op_query *query, const struct op_classes *classes,
+		      enum op_axis axis, struct op_strings *lines)
+{
+	if (!classes->list.len)
+		return;
+	add_line(lines, op_heading_cpu(query, classes->list.at->event));
+	if (axis != OP_AXIS_EVENT)
+		add_line(lines, class_line(query, classes, classes->list.at, OP_AXIS_EVENT));
+	op_each(class, &classes->list)
+		add_line(lines, class_line(query, classes, class, axis));
+}
+
+struct op_percent op_percent_text(double percent, bool sign)
+{
+	struct op_percent out = { "      0" };
+	if (fabs(percent) > 0.001)
+		snprintf(out.text, sizeof(out.text), sign ? "%+7.4f" : "%7.4f", percent);
+	else if (percent != 0)
+		snprintf(out.text, sizeof(out.text), sign ? "%+7.1e" : "%7.1e", percent);
+	if (op_text_after(out.text, "100."))
+		out.text[strlen(out.text) - 1] = '\0';
+	return out;
+}
+
+size_t op_put_name(const char *name, FILE *out)
+{
+	size_t plain = 0;
+	while (name[plain] >= ' ' && name[plain] <= '~')
+		plain++;
+	op_autofree char *escaped = name[plain] ? op_text_printable(name, "") : NULL;
+	fputs(escaped ?: name, out);
+	return escaped ? strlen(escaped) : plain;
+}

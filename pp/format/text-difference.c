@@ -1,0 +1,131 @@
+// opreport -l { FIRST } { SECOND }: how each symbol's share changed.
+#include <math.h>
+
+#include "pp/format/text.h"
+
+struct pair {
+	const struct op_row *before, *after; // One of them may be NULL.
+};
+
+struct difference {
+	const struct op_report *report;
+	struct op_listing before, after;
+	struct op_pool pool;
+	struct OP_MAP(const char *, struct pair) pairs;
+};
+
+static void difference_free(struct difference *diff)
+{
+	op_listing_free(&diff->before);
+	op_listing_free(&diff->after);
+	op_pool_free(&diff->pool);
+	op_map_free(&diff->pairs);
+}
+
+// Symbols that share a name, as static functions may, pair up in the order that they are listed.
+static void pair_up(struct difference *diff, const struct op_listing *listing,
+		    const struct op_row *row)
+{
+	struct op_query *query = listing->query;
+	uint32_t image = op_query_function(query, row->subject.item)->image;
+	for (unsigned namesake = 0;; namesake++) {
+		op_autofree char *key = op_format(
+			"%u\1%s\1%s\1%s", namesake, op_query_image_label(query, row->subject.app),
+			op_query_image_label(query, image),
+			op_query_function_label(query, row->subject.item));
+		struct pair *pair = op_map_slot(&diff->pairs, op_pool_intern(&diff->pool, key));
+		const struct op_row **side =
+			listing == &diff->before ? &pair->before : &pair->after;
+		if (!*side) {
+			*side = row;
+			return;
+		}
+	}
+}
+
+static struct op_ranked shown(const struct difference *diff, const struct pair *pair)
+{
+	return pair->after ? (struct op_ranked){ diff->after.query, pair->after }
+			   : (struct op_ranked){ diff->before.query, pair->before };
+}
+
+static int compare_pairs(const void *left, const void *right, void *context)
+{
+	const struct difference *diff = context;
+	return op_order_compare(&diff->report->order, shown(diff, left), shown(diff, right));
+}
+
+static double share(const struct op_listing *listing, const struct op_row *row, uint32_t index)
+{
+	return row ? op_amount_percent(op_row_amount(row, index), listing->totals[index]) : 0;
+}
+
+// Fill @changes by class, and tell whether any of them reaches the threshold.
+static bool measure(const struct difference *diff, const struct pair *pair, double *changes)
+{
+	bool reaches = !pair->after;
+	for (uint32_t i = 0; i < diff->after.classes.list.len; i++) {
+		double before = share(&diff->before, pair->before, i);
+		double after = share(&diff->after, pair->after, i);
+		changes[i] = before > 0	 ? 100 * (after - before) / before
+			     : after > 0 ? INFINITY
+					 : 0;
+		reaches |= fabs(changes[i]) >= diff->after.query->options->threshold;
+	}
+	return reaches;
+}
+
+static void put_pairs(struct difference *diff, FILE *out)
+{
+	struct op_layout layout = { diff->report, out, diff->after.classes.list.len,
+				    .app = diff->before.several_apps || diff->after.several_apps };
+	op_autofree double *changes = op_calloc(layout.classes, sizeof(double));
+	op_autovec struct OP_VEC(struct pair) listed = { 0 };
+	op_each(entry, &diff->pairs) {
+		if (!measure(diff, &entry->value, changes))
+			continue;
+		op_vec_push(&listed, entry->value);
+		op_layout_fit(&layout, shown(diff, &entry->value));
+	}
+	op_vec_sort(&listed, compare_pairs, diff);
+
+	op_layout_titles(&layout);
+	op_scoped(op_block_free) struct op_block block = op_block_of(&layout, diff->after.totals);
+	op_each(pair, &listed) {
+		struct op_ranked row = shown(diff, pair);
+		measure(diff, pair, changes);
+		op_layout_line(&layout, &block,
+			       (struct op_line){ row.query, row.row,
+						 pair->after ? OP_LINE_SYMBOL : OP_LINE_GONE,
+						 pair->after ? changes : NULL });
+	}
+}
+
+static struct op_error *check_classes(const struct op_listing *before,
+				      const struct op_listing *after)
+{
+	enum op_axis first, second;
+	OP_TRY(op_classes_axis(before->query, &before->classes, &first));
+	OP_TRY(op_classes_axis(after->query, &after->classes, &second));
+	if (first == second && before->classes.list.len == after->classes.list.len)
+		return NULL;
+	return op_error_hint(op_error_new("profile classes are incompatible"),
+			     "The two profiles must have the same columns: use --merge or event:.");
+}
+
+struct op_error *op_write_difference(const struct op_report *report, FILE *out)
+{
+	op_scoped(difference_free) struct difference diff = { .report = report };
+	op_listing_build(report, report->baseline, 0, &diff.before);
+	op_listing_build(report, report->query, 0, &diff.after);
+	OP_TRY(check_classes(&diff.before, &diff.after));
+	op_each(row, &diff.before.rows)
+		pair_up(&diff, &diff.before, row);
+	op_each(row, &diff.after.rows)
+		pair_up(&diff, &diff.after, row);
+
+	enum op_axis axis;
+	OP_TRY(op_text_heading(report, &diff.after.classes, out, &axis));
+	put_pairs(&diff, out);
+	return NULL;
+}

@@ -1,0 +1,192 @@
+#include "pp/opreport-options.h"
+
+#include "libop/base/buffer.h"
+#include "libop/base/text.h"
+
+static struct op_error *read_options(int argc, const char **argv, struct opreport *asked)
+{
+	struct op_report *r = &asked->report;
+	const struct poptOption table[] = {
+		{ "symbols", 'l', POPT_ARG_NONE, &r->symbols, 0, "list each symbol", NULL },
+		{ "details", 'd', POPT_ARG_NONE, &r->details, 0, "list each address", NULL },
+		{ "callgraph", 'c', POPT_ARG_NONE, &r->callgraph, 0, "list callers and callees",
+		  NULL },
+		{ "debug-info", 'g', POPT_ARG_NONE, &r->debug_info, 0, "show source file and line",
+		  NULL },
+		{ "show-address", 'w', POPT_ARG_NONE, &r->show_address, 0,
+		  "show each symbol's address", NULL },
+		{ "long-filenames", 'f', POPT_ARG_NONE, &r->long_filenames, 0, "show whole paths",
+		  NULL },
+		{ "no-header", 'n', POPT_ARG_NONE, &r->no_header, 0, "leave out the headings",
+		  NULL },
+		{ "accumulated", 'a', POPT_ARG_NONE, &r->accumulated, 0, "add running totals",
+		  NULL },
+		{ "global-percent", '%', POPT_ARG_NONE, &r->global_percent, 0,
+		  "give every percentage as one of all samples", NULL },
+		{ "sort", 's', POPT_ARG_ARGV, &asked->sort_words, 0,
+		  "sort by sample, image, app-name, symbol, debug or vma", "LIST" },
+		{ "reverse-sort", 'r', POPT_ARG_NONE, &asked->reverse, 0, "reverse the order",
+		  NULL },
+		{ "group-by", 0, POPT_ARG_ARGV, &asked->key_lists, 0,
+		  "a row for each image, build-id, symbol, line, address, app, comm, tgid, tid, cpu, "
+		  "mode, cgroup, container, guest, host, time or timestamp",
+		  "KEYS" },
+		{ "format", 0, POPT_ARG_STRING, &asked->format_name, 0,
+		  "text (the default), xml, json, jsonl, csv or stream", "FORMAT" },
+		{ "xml", 'X', POPT_ARG_NONE, &asked->xml, 0, "the same as --format=xml", NULL },
+		{ "output-file", 'o', POPT_ARG_STRING, &asked->output, 0, "write the report there",
+		  "FILE" },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, op_query_symbol_options(&asked->options), 0,
+		  NULL, NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, op_query_source_options(&asked->options), 0,
+		  NULL, NULL },
+		POPT_TABLEEND
+	};
+	asked->line = (struct op_command_line){ table, "[PROFILE SPECIFICATION]" };
+	struct op_error *err = op_options_parse(argc, argv, &asked->line);
+	asked->line.table = NULL;
+	return err;
+}
+
+static struct op_error *choose_format(struct opreport *asked)
+{
+	const char *name = asked->format_name ?: asked->xml ? "xml" : "text";
+	if (asked->xml && !op_streq(name, "xml"))
+		return op_error_new("--xml is incompatible with --format=%s", name);
+	asked->xml = op_streq(name, "xml");
+	asked->report.grouped = asked->key_lists.len;
+	if (op_streq(asked->output, "-") && !op_streq(name, "text") && !asked->xml)
+		asked->output = NULL;
+	return op_format_find(name, asked->report.grouped, &asked->format);
+}
+
+static struct op_error *choose_order(struct opreport *asked)
+{
+	struct op_report *report = &asked->report;
+	report->order.reverse = asked->reverse;
+	report->order.full_paths = report->long_filenames;
+	report->order.locations = report->debug_info;
+	op_options_split_lists(&asked->sort_words);
+	op_each(word, &asked->sort_words)
+		OP_TRY(op_order_add(&report->order, *word));
+	if (asked->xml && report->order.len)
+		op_warn("--sort is ignored with --xml");
+	return NULL;
+}
+
+// -l, -g and -d add their keys to whatever --group-by gave.
+static struct op_error *choose_keys(struct opreport *asked)
+{
+	struct op_report *report = &asked->report;
+	op_each(list, &asked->key_lists)
+		OP_TRY(op_keys_parse(*list, &report->keys));
+	if (!report->grouped)
+		op_keys_add(&report->keys, OP_KEY_IMAGE);
+	if (report->symbols)
+		op_keys_add(&report->keys, OP_KEY_SYMBOL);
+	if (report->debug_info)
+		op_keys_add(&report->keys, OP_KEY_LINE);
+	if (report->details)
+		op_keys_add(&report->keys, OP_KEY_ADDRESS);
+	return NULL;
+}
+
+// What OProfile refused, in its words.
+static struct op_error *check_legacy(const struct opreport *asked)
+{
+	const struct op_report *r = &asked->report;
+	const struct op_query_options *options = &asked->options;
+	bool picks_symbols = options->include_symbols.len || options->exclude_symbols.len;
+	const struct {
+		bool refused;
+		const char *message;
+	} rules[] = {
+		{ r->callgraph && r->details, "--callgraph is incompatible with --details" },
+		{ asked->compares && r->callgraph,
+		  "differential profiles are incompatible with --callgraph" },
+		{ asked->compares && r->details,
+		  "differential profiles are incompatible with --details" },
+		{ asked->compares && asked->xml,
+		  "differential profiles are incompatible with --xml" },
+		{ asked->compares && !r->symbols,
+		  "differential profiles are meaningless without --symbols" },
+		{ asked->xml && r->accumulated, "--accumulated is incompatible with --xml" },
+		{ asked->xml && r->global_percent, "--global-percent is incompatible with --xml" },
+		{ asked->xml && r->grouped, "--group-by is incompatible with --xml" },
+		{ !r->symbols && r->show_address,
+		  "--show-address is meaningless without --symbols" },
+		{ !r->symbols && (r->debug_info || r->accumulated),
+		  "--debug-info and --accumulated are meaningless without --symbols" },
+		{ !r->symbols && picks_symbols,
+		  "--exclude-symbols and --include-symbols are meaningless without --symbols" },
+		{ !r->symbols && op_order_has(&r->order, OP_SORT_VMA),
+		  "--sort=vma is meaningless without --symbols" },
+		{ r->global_percent && r->symbols && !r->details && !r->callgraph,
+		  "--global-percent is meaningless with --symbols and without --details or "
+		  "--callgraph" },
+	};
+	for (size_t i = 0; i < OP_ARRAY_LEN(rules); i++)
+		if (rules[i].refused)
+			return op_error_legacy("%s", rules[i].message);
+	return NULL;
+}
+
+static struct op_error *check_format(const struct opreport *asked)
+{
+	const struct op_format *format = asked->format;
+	if (format->flags & OP_FORMAT_LEGACY)
+		return check_legacy(asked);
+	op_autofree char *option = op_streq(format->name, "text")
+					   ? op_strdup("--group-by")
+					   : op_format("--format=%s", format->name);
+	if (asked->report.callgraph && !(format->flags & OP_FORMAT_CALLS))
+		return op_error_new("--callgraph is incompatible with %s", option);
+	if (asked->compares && !(format->flags & OP_FORMAT_COMPARES))
+		return op_error_new("differential profiles are incompatible with %s", option);
+	return NULL;
+}
+
+static struct op_error *read_operands(struct opreport *asked)
+{
+	const struct op_strings *words = &asked->line.operands;
+	asked->compares = op_spec_is_pair(words);
+	return asked->compares ? op_spec_parse_pair(words, &asked->baseline_spec, &asked->spec)
+			       : op_spec_parse(words, &asked->spec);
+}
+
+struct op_error *opreport_parse(int argc, const char **argv, struct opreport *asked)
+{
+	struct op_report *report = &asked->report;
+	OP_TRY(read_options(argc, argv, asked));
+	if (asked->line.finished)
+		return NULL;
+	OP_TRY(op_query_options_check(&asked->options));
+	OP_TRY(read_operands(asked));
+	OP_TRY(choose_format(asked));
+	report->symbols |= report->details | report->callgraph | asked->xml;
+	report->show_address |= report->details;
+	OP_TRY(choose_order(asked));
+	OP_TRY(choose_keys(asked));
+
+	struct op_buffer command = { 0 };
+	for (int i = 0; i < argc; i++)
+		op_buffer_printf(&command, "%s%s", i ? " " : "", argv[i]);
+	report->command = asked->command = op_buffer_steal_text(&command);
+	asked->options.notice = "samples directory.";
+	asked->options.allow_empty = !(asked->format->flags & OP_FORMAT_LEGACY);
+	asked->options.slices = (asked->format->flags & OP_FORMAT_SLICES) ||
+				op_keys_have(&report->keys, OP_KEY_TIME) ||
+				op_keys_have(&report->keys, OP_KEY_TIMESTAMP);
+	return check_format(asked);
+}
+
+void opreport_free(struct opreport *asked)
+{
+	op_query_options_free(&asked->options);
+	op_spec_free(&asked->spec);
+	op_spec_free(&asked->baseline_spec);
+	op_command_line_free(&asked->line);
+	op_strings_free(&asked->sort_words);
+	op_strings_free(&asked->key_lists);
+	free(asked->command);
+}

@@ -1,0 +1,66 @@
+// Totals, and what they leave out. Every report says so, whatever its format.
+#include <inttypes.h>
+
+#include "libop/base/clock.h"
+#include "pp/query/stages.h"
+
+void op_query_totals(const struct op_query *query, struct op_event_totals *totals)
+{
+	const struct op_profile *profile = &query->profile;
+	// A caller comes before its callees, so one pass carries the mark to every leaf.
+	op_autofree bool *cut = op_calloc(profile->frames.len, sizeof(bool));
+	for (size_t i = 0; i < profile->frames.len; i++) {
+		const struct op_frame *frame = op_profile_frame(profile, i);
+		cut[i] = op_frame_has_caller(frame) ? cut[frame->caller]
+						    : frame->caller == OP_TRUNCATED;
+	}
+	struct op_event_total *of_event = op_vec_extend(totals, profile->events.len);
+	op_each(count, &profile->counts) {
+		op_amount_add(&of_event[count->event].amount, op_amount_of(count));
+		of_event[count->event].truncated += cut[count->stack] ? count->samples : 0;
+	}
+}
+
+static double seconds(uint64_t ns)
+{
+	return (double)ns / OP_SECOND;
+}
+
+static void warn_of_tally(const char *event, const struct op_tally *tally)
+{
+	if (tally->lost)
+		op_warn("%s: %" PRIu64 " samples were lost while recording; a larger count or "
+			"buffer would keep them",
+			event, tally->lost);
+	if (tally->damaged)
+		op_warn("%s: %" PRIu64 " samples are left out because their data is damaged", event,
+			tally->damaged);
+	if (tally->expired)
+		op_warn("%s: the oldest %" PRIu64 " samples expired, to keep within --max-size",
+			event, tally->expired);
+	if (tally->throttles || tally->throttled_ns)
+		op_warn("%s: the kernel throttled sampling %" PRIu64 " times, for %.3f s in all; a "
+			"larger count would avoid it",
+			event, tally->throttles, seconds(tally->throttled_ns));
+	if (tally->unsampled_ns)
+		op_warn("%s: %.3f s of CPU time went unsampled", event,
+			seconds(tally->unsampled_ns));
+	if (tally->running_ns < tally->enabled_ns)
+		op_warn("%s: multiplexed, so it was counted for only %.1f%% of the time", event,
+			100 * seconds(tally->running_ns) / seconds(tally->enabled_ns));
+}
+
+void op_query_warn_of_gaps(const struct op_query *query)
+{
+	op_autovec struct op_event_totals totals = { 0 };
+	op_query_totals(query, &totals);
+	op_each(event, &query->events) {
+		const char *name = op_profile_event(&query->profile, *event)->name;
+		const struct op_event_total *total = &totals.at[*event];
+		warn_of_tally(name, op_profile_tally(&query->profile, *event));
+		if (total->truncated)
+			op_warn("%s: the stacks of %" PRIu64 " of %" PRIu64
+				" samples are truncated, and lack their outer callers",
+				name, total->truncated, total->amount.samples);
+	}
+}

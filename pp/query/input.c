@@ -1,0 +1,61 @@
+// One source of samples, told by its content.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/legacy/session.h"
+#include "pp/query/stages.h"
+
+bool op_samples_exist(const char *dir)
+{
+	return op_segments_exist(dir) || op_legacy_exists(dir);
+}
+
+struct op_error *op_samples_read(const char *dir, enum op_detail detail, struct op_profile *profile)
+{
+	if (op_segments_exist(dir))
+		OP_TRY(op_segments_read(dir, detail, profile));
+	return op_legacy_exists(dir) ? op_legacy_read(dir, profile) : NULL;
+}
+
+static struct op_error *read_folder(const char *path, enum op_detail detail,
+				    struct op_profile *profile)
+{
+	op_autofree char *current = op_path_join(path, "samples/current");
+	if (op_samples_exist(path))
+		return op_samples_read(path, detail, profile);
+	if (op_path_is_dir(current))
+		return op_samples_read(current, detail, profile);
+	return op_error_new("%s: this folder holds no profile", path);
+}
+
+static struct op_error *read_source(struct op_source *source,
+				    OP_UNUSED const struct op_search_path *search,
+				    enum op_detail detail, struct op_profile *profile)
+{
+	if (op_stream_recognise(source))
+		return op_stream_read(source, detail, profile);
+	OP_TRY(op_source_error(source));
+	bool empty = op_source_peek(source, 1).size == 0;
+	return op_error_hint(
+		op_error_new("%s: not a profile%s", source->name, empty ? ": it is empty" : ""),
+		"input: reads what operf --stream and perf record write.");
+}
+
+struct op_error *op_input_read(const char *path, const struct op_search_path *search,
+			       enum op_detail detail, struct op_profile *profile)
+{
+	bool piped = op_streq(path, "-");
+	if (piped && isatty(STDIN_FILENO))
+		return op_error_new("input:- reads a pipe or a file, and this is a terminal");
+	if (!piped && op_path_is_dir(path))
+		return read_folder(path, detail, profile);
+
+	op_autoclose int fd = -1;
+	if (!piped)
+		OP_TRY(op_file_open(path, O_RDONLY, &fd));
+	op_scoped(op_source_free) struct op_source source =
+		piped ? op_source_of(STDIN_FILENO, "standard input") : op_source_of(fd, path);
+	return read_source(&source, search, detail, profile);
+}

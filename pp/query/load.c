@@ -1,0 +1,91 @@
+// Finding the sessions that a specification names.
+#include <errno.h>
+#include <unistd.h>
+
+#include "libop/base/file.h"
+#include "libop/profile/session.h"
+#include "pp/query/stages.h"
+
+#define LOCAL_SESSION_DIR "oprofile_data"
+
+static char *find_session_dir(const struct op_query *query)
+{
+	const char *archive = query->sources.search.archive, *given = query->options->session_dir;
+	if (archive) {
+		// Before OProfile 1.0, an archive kept the session at its original path.
+		op_autofree char *kept = given ? op_path_join(archive, given) : NULL;
+		return kept && op_path_is_dir(kept) ? op_steal(&kept)
+						    : op_path_join(archive, OP_DAEMON_SESSION_DIR);
+	}
+	if (given)
+		return op_path_resolve(given);
+	return op_path_is_dir(LOCAL_SESSION_DIR) ? op_path_resolve(LOCAL_SESSION_DIR)
+						 : op_strdup(OP_DAEMON_SESSION_DIR);
+}
+
+static struct op_error *no_samples(const char *where)
+{
+	return op_error_legacy("%s error: No sample found: Please specify a session containing "
+			       "sample data.\nThere is none in %s. Record with operf, run "
+			       "opcontrol --dump, or give --session-dir.",
+			       program_invocation_short_name, where);
+}
+
+static void say_read(const struct op_query *query, const char *path)
+{
+	if (query->options->verbose.len)
+		fprintf(stderr, "Read %s: %zu counts of %zu images so far\n", path,
+			query->profile.counts.len, query->profile.images.len);
+}
+
+static struct op_error *read_session(struct op_query *query, const char *name,
+				     enum op_detail detail)
+{
+	if (op_strings_contain(&query->spec->items[OP_TAG_SESSION_EXCLUDE], name))
+		return NULL;
+	op_autofree char *samples = op_path_join(query->session_dir, "samples");
+	op_autofree char *typed =
+		name[0] == '/' || name[0] == '.' ? op_strdup(name) : op_path_join(samples, name);
+	op_autofree char *dir = op_path_resolve(typed);
+	if (op_strings_contain(&query->sessions, dir))
+		return NULL;
+	if (access(dir, R_OK | X_OK) != 0) {
+		if (errno != ENOENT)
+			return op_error_errno(errno, "%s", dir);
+		// Before the first sample, and after a reset, a session has no "current".
+		bool unused = strcmp(name, "current") == 0 && op_path_is_dir(samples);
+		return unused ? NULL : no_samples(dir);
+	}
+	OP_TRY(op_samples_read(dir, detail, &query->profile));
+	say_read(query, dir);
+	op_vec_push(&query->sessions, op_steal(&dir));
+	return NULL;
+}
+
+static struct op_error *read_sessions(struct op_query *query, enum op_detail detail)
+{
+	const struct op_query_options *options = query->options;
+	const struct op_strings *names = &query->spec->items[OP_TAG_SESSION];
+	query->session_dir = find_session_dir(query);
+	if (options->notice && !options->session_dir)
+		fprintf(stderr, "Using %s/samples/ for %s\n", query->session_dir, options->notice);
+	op_each(name, names)
+		OP_TRY(read_session(query, *name, detail));
+	return names->len ? NULL : read_session(query, "current", detail);
+}
+
+struct op_error *op_query_load(struct op_query *query)
+{
+	const struct op_strings *items = query->spec->items, *inputs = &items[OP_TAG_INPUT];
+	bool timed = query->options->slices || items[OP_TAG_TIME].len;
+	enum op_detail detail = timed ? OP_READ_SLICES : OP_READ_TOTALS;
+	op_each(path, inputs) {
+		OP_TRY(op_input_read(*path, &query->sources.search, detail, &query->profile));
+		say_read(query, *path);
+	}
+	if (!inputs->len || items[OP_TAG_SESSION].len)
+		OP_TRY(read_sessions(query, detail));
+	if (!query->profile.counts.len && !query->options->allow_empty)
+		return no_samples(inputs->len ? inputs->at[0] : query->session_dir);
+	return NULL;
+}

@@ -1,0 +1,22 @@
+// Times as people type and read them: seconds, or ISO 8601.
+#pragma once
+
+#include "libop/base/error.h"
+
+/** One end of time:FROM..TO. */
+struct op_moment {
+	enum {
+		OP_MOMENT_OPEN,
+		OP_MOMENT_FROM_START,
+		OP_MOMENT_SINCE_1970
+	} kind;
+	uint64_t ns;
+};
+
+/** Nothing; seconds, perhaps with a fraction; or a date, in local time unless it has a zone. */
+OP_CHECKED struct op_error *op_moment_parse(const char *text, struct op_moment *ret);
+
+/* The caller frees these. A fraction is written only as far as it goes. */
+OP_ALLOCATES char *op_seconds_text(uint64_t ns);
+/** In UTC: "2024-05-01T12:00:00Z". */
+OP_ALLOCATES char *op_date_text(uint64_t ns);

@@ -1,0 +1,254 @@
+// Naming images, functions and frames, each at most once.
+#include <inttypes.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "pp/query/stages.h"
+
+struct image_names {
+	uint32_t canonical;
+	const char *label;
+	struct op_symtab *table;
+};
+
+struct function_key {
+	uint64_t address;
+	uint64_t name; // The interned raw name's address; 0 for a placeholder.
+	uint64_t image;
+};
+
+struct function_entry {
+	struct op_function function;
+	struct op_location location;
+	bool located, judged, wanted;
+};
+
+struct op_names {
+	struct op_pool pool;
+	struct image_names *images;
+	uint32_t kernel; // What kernel threads are charged to, or OP_NONE.
+	uint32_t *frame_functions; // By frame: the function plus 1, or 0 until it is looked up.
+	struct OP_MAP(uintptr_t, uint32_t) seen; // The same, by symbol or by symbol table.
+	struct OP_MAP(struct function_key, struct function_entry) functions;
+};
+
+// @image without the members that make no difference to a reader.
+static struct op_image likeness(struct op_image image)
+{
+	bool is_file = image.kind == OP_IMAGE_FILE, legacy = image.flags & OP_IMAGE_LEGACY;
+	bool is_region = image.kind == OP_IMAGE_ANON || image.kind == OP_IMAGE_VDSO;
+	image.mtime = 0;
+	image.anchor = NULL;
+	image.flags &= OP_IMAGE_LEGACY;
+	if (image.build_id)
+		image.digest = NULL;
+	if (!is_file || image.build_id || legacy)
+		image.serial = 0;
+	if (!is_region)
+		image.start = image.end = 0;
+	return image;
+}
+
+struct op_names *op_names_new(const struct op_profile *profile)
+{
+	struct op_names *names = op_new(struct op_names);
+	names->images = op_calloc(profile->images.len, sizeof(*names->images));
+	names->frame_functions = op_calloc(profile->frames.len, sizeof(uint32_t));
+	names->kernel = OP_NONE;
+	op_automap struct OP_MAP(struct op_image, uint32_t) alike = { 0 };
+	for (uint32_t i = 0; i < profile->images.len; i++) {
+		const struct op_image *image = op_profile_image(profile, i);
+		uint32_t *first = op_map_slot(&alike, likeness(*image));
+		*first = *first ? *first : i + 1;
+		names->images[i].canonical = *first - 1;
+		if (image->kind == OP_IMAGE_KERNEL && names->kernel == OP_NONE)
+			names->kernel = i;
+	}
+	return names;
+}
+
+void op_names_free(struct op_names *names)
+{
+	op_pool_free(&names->pool);
+	op_map_free(&names->seen);
+	op_map_free(&names->functions);
+	free(names->images);
+	free(names->frame_functions);
+	free(names);
+}
+
+const struct op_origin *op_query_origin(const struct op_query *query, uint32_t origin)
+{
+	static const struct op_origin unknown;
+	return origin < query->profile.origins.len ? op_profile_origin(&query->profile, origin)
+						   : &unknown;
+}
+
+uint32_t op_query_image(const struct op_query *query, uint32_t image)
+{
+	return query->names->images[image].canonical;
+}
+
+uint32_t op_query_program(const struct op_query *query, uint32_t task, uint32_t image)
+{
+	uint32_t app = op_profile_task(&query->profile, task)->app;
+	if (app == OP_NONE && op_profile_image(&query->profile, image)->kind == OP_IMAGE_MODULE)
+		app = query->names->kernel;
+	return op_query_image(query, app == OP_NONE ? image : app);
+}
+
+uint32_t op_query_recorded_app(const struct op_query *query, uint32_t task, uint32_t image)
+{
+	uint32_t origin = op_profile_task(&query->profile, task)->origin;
+	bool user = op_profile_image(&query->profile, image)->mode == OP_MODE_USER;
+	unsigned separating = OP_SEPARATE_KERNEL | (user ? OP_SEPARATE_LIB : 0);
+	return op_query_origin(query, origin)->separate & separating
+		       ? op_query_program(query, task, image)
+		       : op_query_image(query, image);
+}
+
+uint32_t op_query_app(const struct op_query *query, uint32_t task, uint32_t image)
+{
+	return query->options->merge & OP_MERGE_LIB ? op_query_image(query, image)
+						    : op_query_recorded_app(query, task, image);
+}
+
+static char *make_label(const struct op_image *image)
+{
+	const char *name = image->alias ? image->alias : image->name ? image->name : "[unknown]";
+	if ((image->kind == OP_IMAGE_ANON || image->kind == OP_IMAGE_VDSO) && image->end)
+		return op_format("%s (tgid:%" PRIu32 " range:0x%" PRIx64 "-0x%" PRIx64 ")", name,
+				 image->pid, image->start, image->end);
+	return op_strdup(name);
+}
+
+const char *op_query_image_label(struct op_query *query, uint32_t image)
+{
+	struct image_names *names = &query->names->images[image];
+	if (!names->label) {
+		op_autofree char *label = make_label(op_profile_image(&query->profile, image));
+		names->label = op_pool_intern(&query->names->pool, label);
+	}
+	return names->label;
+}
+
+const char *op_query_image_title(struct op_query *query, uint32_t image, bool full)
+{
+	const char *label = op_query_image_label(query, image);
+	const char *archive = query->sources.search.archive;
+	if (!full)
+		return label[0] == '/' ? op_path_base(label) : label;
+	op_autofree char *archived = archive ? op_path_join(archive, label) : NULL;
+	return archived && op_path_exists(archived) ? op_pool_intern(&query->names->pool, archived)
+						    : label;
+}
+
+struct op_symtab *op_query_symtab(struct op_query *query, uint32_t frame)
+{
+	uint32_t image = op_profile_frame(&query->profile, frame)->image;
+	struct image_names *names = &query->names->images[image];
+	if (!names->table)
+		names->table = op_symbolizer_table(query->symbolizer, image);
+	return names->table;
+}
+
+uint64_t op_query_address(struct op_query *query, uint32_t frame)
+{
+	return op_symtab_address(op_query_symtab(query, frame),
+				 op_profile_frame(&query->profile, frame)->offset);
+}
+
+struct op_location op_query_location(struct op_query *query, uint32_t frame)
+{
+	return op_symtab_locate(op_query_symtab(query, frame), op_query_address(query, frame));
+}
+
+// Images that are alike have a symbol table each, so their functions meet by name and address.
+static uint32_t add_function(struct op_names *names, struct op_function function)
+{
+	struct function_key key = { .image = function.image };
+	if (function.symbol) {
+		key.address = function.symbol->address;
+		key.name = (uintptr_t)op_pool_intern(&names->pool, function.symbol->name);
+	}
+	size_t known = names->functions.len;
+	uint32_t index = op_map_intern(&names->functions, key);
+	if (index == known)
+		names->functions.at[index].value.function = function;
+	return index;
+}
+
+uint32_t op_query_function_at(struct op_query *query, uint32_t frame)
+{
+	struct op_names *names = query->names;
+	if (names->frame_functions[frame])
+		return names->frame_functions[frame] - 1;
+
+	struct op_symtab *table = op_query_symtab(query, frame);
+	const struct op_symbol *symbol = op_symtab_find(table, op_query_address(query, frame));
+	uint32_t image = op_query_image(query, op_profile_frame(&query->profile, frame)->image);
+	uint32_t *seen = op_map_slot(&names->seen, symbol ? (uintptr_t)symbol : (uintptr_t)table);
+	// One file may be two images, under two paths, and then they may share its symbols.
+	if (!*seen || op_query_function(query, *seen - 1)->image != image)
+		*seen = 1 + add_function(names, (struct op_function){ symbol, table, image, NULL });
+	names->frame_functions[frame] = *seen;
+	return *seen - 1;
+}
+
+const struct op_function *op_query_function(const struct op_query *query, uint32_t function)
+{
+	return &query->names->functions.at[function].value.function;
+}
+
+const char *op_query_demangle(struct op_query *query, const char *name)
+{
+	op_autofree char *readable = op_demangle(name, query->options->demangle);
+	return op_pool_intern(&query->names->pool, readable);
+}
+
+const char *op_query_function_name(struct op_query *query, uint32_t index)
+{
+	struct op_function *function = &query->names->functions.at[index].value.function;
+	if (function->symbol && !function->name)
+		function->name = op_query_demangle(query, function->symbol->name);
+	return function->name;
+}
+
+const char *op_query_function_label(struct op_query *query, uint32_t function)
+{
+	const char *name = op_query_function_name(query, function);
+	return name ? name : op_query_image_label(query, op_query_function(query, function)->image);
+}
+
+struct op_location op_query_function_location(struct op_query *query, uint32_t function)
+{
+	struct function_entry *entry = &query->names->functions.at[function].value;
+	if (entry->function.symbol && !entry->located)
+		entry->location =
+			op_symtab_locate(entry->function.table, entry->function.symbol->address);
+	entry->located = true;
+	return entry->location;
+}
+
+// A function may be given as it is in the file, or as a report shows it.
+static bool is_listed(struct op_query *query, const struct op_strings *list, uint32_t function)
+{
+	if (!list->len)
+		return false;
+	const struct op_symbol *symbol = op_query_function(query, function)->symbol;
+	const char *label = op_query_function_label(query, function);
+	op_autofree char *as_shown = op_text_printable(label, "");
+	return (symbol && op_strings_contain(list, symbol->name)) ||
+	       op_strings_contain(list, label) || op_strings_contain(list, as_shown);
+}
+
+bool op_query_function_wanted(struct op_query *query, uint32_t function)
+{
+	const struct op_strings *included = &query->options->include_symbols;
+	struct function_entry *entry = &query->names->functions.at[function].value;
+	if (!entry->judged)
+		entry->wanted = (!included->len || is_listed(query, included, function)) &&
+				!is_listed(query, &query->options->exclude_symbols, function);
+	entry->judged = true;
+	return entry->wanted;
+}

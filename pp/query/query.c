@@ -1,0 +1,102 @@
+#include "pp/query/query.h"
+
+#include "libop/base/file.h"
+#include "pp/query/stages.h"
+
+static struct op_error *check_image_path(const struct op_search_path *search)
+{
+	const char *const roots[] = { search->archive, search->root };
+	op_each(dir, search->image_path) {
+		bool found = op_path_is_dir(*dir);
+		for (size_t i = 0; i < OP_ARRAY_LEN(roots) && !found; i++) {
+			op_autofree char *inside = roots[i] ? op_path_join(roots[i], *dir) : NULL;
+			found = inside && op_path_is_dir(inside);
+		}
+		if (!found)
+			return op_error_new("--image-path: %s isn't a valid directory", *dir);
+	}
+	return NULL;
+}
+
+static struct op_error *find_sources(struct op_query *query)
+{
+	const struct op_query_options *options = query->options;
+	const char *archive = op_spec_archive(query->spec);
+	if (archive && !op_path_is_dir(archive))
+		return op_error_new("archive:%s: not a directory that oparchive made", archive);
+	op_autofree char *resolved = archive ? op_path_resolve(archive) : NULL;
+	query->sources = (struct op_symbol_sources){
+		.search = { .archive = op_pool_intern(&query->profile.pool, resolved),
+			    .root = options->root && *options->root ? options->root : NULL,
+			    .image_path = &options->image_path },
+		.kallsyms = options->kallsyms,
+		.vmlinux = options->vmlinux,
+		.xen = options->xen,
+		.guestmount = options->guestmount,
+		.vdsos = &options->vdsos,
+		.guest_kallsyms = &options->guest_kallsyms,
+	};
+	return check_image_path(&query->sources.search);
+}
+
+static uint64_t earliest(const struct op_profile *profile)
+{
+	uint64_t start = profile->slices.len ? UINT64_MAX : 0;
+	op_each(slice, &profile->slices)
+		start = OP_MIN(start, slice->key.start);
+	return start;
+}
+
+struct op_error *op_query_no_match(void)
+{
+	return op_error_legacy("error: no sample files found: profile specification too strict ?");
+}
+
+struct op_error *op_query_open(const struct op_query_options *options, const struct op_spec *spec,
+			       struct op_query **ret)
+{
+	op_auto(op_query) query = op_new(struct op_query);
+	query->options = options;
+	query->spec = spec;
+	OP_TRY(find_sources(query));
+	OP_TRY(op_query_load(query));
+	query->start = earliest(&query->profile);
+	query->names = op_names_new(&query->profile);
+
+	bool had_samples = query->profile.counts.len;
+	op_query_select(query);
+	if (!query->profile.counts.len && !options->allow_empty)
+		return op_query_no_match();
+	if (!query->profile.counts.len && had_samples)
+		op_warn("no sample matches the profile specification");
+	op_query_describe_events(query);
+	op_query_warn_of_gaps(query);
+	OP_TRY(op_symbolizer_new(&query->profile, &query->sources, &query->symbolizer));
+	*ret = op_steal(&query);
+	return NULL;
+}
+
+void op_query_filter_symbols(struct op_query *query)
+{
+	if (!query->options->include_symbols.len && !query->options->exclude_symbols.len)
+		return;
+	struct op_counts *counts = &query->profile.counts;
+	size_t kept = 0;
+	op_each(count, counts)
+		if (op_query_function_wanted(query, op_query_function_at(query, count->stack)))
+			counts->at[kept++] = *count;
+	counts->len = kept;
+}
+
+void op_query_free(struct op_query *query)
+{
+	if (query->symbolizer)
+		op_symbolizer_free(query->symbolizer);
+	if (query->names)
+		op_names_free(query->names);
+	op_profile_free(&query->profile);
+	op_vec_free(&query->events);
+	op_strings_free(&query->sessions);
+	free(query->session_dir);
+	free(query);
+}

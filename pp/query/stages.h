@@ -1,0 +1,28 @@
+// The steps of op_query_open(), in order. For this folder alone.
+#pragma once
+
+#include "libop/profile/reader.h"
+#include "pp/query/query.h"
+
+/** Add one item of input: to @profile: a file, a folder, or "-". Its content tells its kind. */
+OP_CHECKED struct op_error *op_input_read(const char *path, const struct op_search_path *search,
+					  enum op_detail detail, struct op_profile *profile);
+/** Add a folder such as samples/current: our segments and OProfile's sample files both count. */
+OP_CHECKED struct op_error *op_samples_read(const char *dir, enum op_detail detail,
+					    struct op_profile *profile);
+bool op_samples_exist(const char *dir);
+
+/** Read the inputs and sessions that the specification names. */
+OP_CHECKED struct op_error *op_query_load(struct op_query *query);
+/** Give descriptions to the events that were stored without. */
+void op_query_describe_events(struct op_query *query);
+
+OP_ALLOCATES struct op_names *op_names_new(const struct op_profile *profile);
+void op_names_free(struct op_names *names);
+/** The application by --separate alone, which is what a specification is matched against. */
+uint32_t op_query_recorded_app(const struct op_query *query, uint32_t task, uint32_t image);
+
+/** Drop the counts and arcs that the specification, or -x, rules out. */
+void op_query_select(struct op_query *query);
+/** Warn of the samples that the selected events lack, and of stacks that were cut short. */
+void op_query_warn_of_gaps(const struct op_query *query);
