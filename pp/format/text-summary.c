@@ -62,7 +62,9 @@ static void put_row(const struct summary *summary, const char *indent, const str
 		fprintf(summary->out, "%9" PRIu64 " %s ", amount.samples,
 			op_percent_text(percent, false).text);
 	}
-	op_put_name(op_query_image_title(report->query, row->subject.item, report->long_filenames),
+	uint32_t image = row->subject.item;
+	op_put_name(report->long_filenames ? op_query_image_label(report->query, image)
+					   : op_query_image_title(report->query, image, false),
 		    summary->out);
 	putc('\n', summary->out);
 }

@@ -245,6 +245,13 @@ static void put_body(struct op_xml_report *doc)
 	bool threads = false;
 	op_each(column, &doc->listing.classes.list)
 		threads |= column->tgid != OP_NONE || column->tid != OP_NONE;
+	struct op_order order = doc->report->order;
+	order.len = 0; // In a thread, the program is one module among the others.
+	if (!threads)
+		order.at[order.len++] = OP_SORT_APP;
+	order.at[order.len++] = OP_SORT_IMAGE;
+	op_order_rows(doc->listing.query, &order, &doc->listing.rows);
+
 	op_autovec struct leaves leaves = { 0 };
 	find_leaves(doc, threads, &leaves);
 	if (!threads) {
@@ -267,14 +274,8 @@ static void report_free(struct op_xml_report *doc)
 
 struct op_error *op_write_xml(const struct op_report *report, FILE *out)
 {
-	struct op_report sorted = *report;
-	sorted.order = (struct op_order){ .at = { OP_SORT_APP, OP_SORT_IMAGE },
-					  .len = 2,
-					  .reverse = report->order.reverse,
-					  .full_paths = report->order.full_paths,
-					  .locations = report->debug_info };
 	op_scoped(report_free) struct op_xml_report doc = { .report = report };
-	op_listing_build(&sorted, report->query, report->query->options->threshold, &doc.listing);
+	op_listing_build(report, report->query, report->query->options->threshold, &doc.listing);
 	if (!doc.listing.rows.len)
 		return op_error_new("-i, -e or -t leaves no symbol, and XML must have one");
 	doc.xml = op_xml_begin(out);
