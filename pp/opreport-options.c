@@ -32,7 +32,7 @@ static struct op_error *read_options(int argc, const char **argv, struct oprepor
 		  "mode, cgroup, container, guest, host, time or timestamp",
 		  "KEYS" },
 		{ "format", 0, POPT_ARG_STRING, &asked->format_name, 0,
-		  "text (the default), xml, json, jsonl, csv or stream", "FORMAT" },
+		  "text (the default), xml, json, jsonl, csv, folded, html, pprof or stream", "FORMAT" },
 		{ "xml", 'X', POPT_ARG_NONE, &asked->xml, 0, "the same as --format=xml", NULL },
 		{ "output-file", 'o', POPT_ARG_STRING, &asked->output, 0, "write the report there",
 		  "FILE" },
@@ -141,7 +141,7 @@ static struct op_error *check_format(const struct opreport *asked)
 					   : op_format("--format=%s", format->name);
 	if (asked->report.callgraph && !(format->flags & OP_FORMAT_CALLS))
 		return op_error_new("--callgraph is incompatible with %s", option);
-	if (asked->compares && !(format->flags & OP_FORMAT_COMPARES))
+	if (asked->compares && !format->compare)
 		return op_error_new("differential profiles are incompatible with %s", option);
 	return NULL;
 }

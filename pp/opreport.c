@@ -29,7 +29,8 @@ static struct op_error *run(struct opreport *asked)
 
 	FILE *out; // Only now, so that a mistake above leaves an old report alone.
 	OP_TRY(op_output_open(asked->output, &out));
-	struct op_error *err = asked->format->write(&asked->report, out);
+	struct op_error *err =
+		(baseline ? asked->format->compare : asked->format->write)(&asked->report, out);
 	return op_error_first(err, op_output_close(out, asked->output));
 }
 

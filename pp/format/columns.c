@@ -1,4 +1,6 @@
 // Text with --group-by: a table for each event, with a column for each key.
+#include "pp/format/columns.h"
+
 #include <inttypes.h>
 
 #include "libop/base/text.h"
@@ -33,25 +35,30 @@ static void add_amount(struct columns *columns, struct op_amount amount, struct 
 static void add_keys(const struct op_report *report, struct columns *columns,
 		     const struct op_group *group)
 {
-	for (size_t i = 0; i < report->keys.len; i++) {
-		op_autofree char *text = op_value_text(
-			op_key_value(report->query, report->keys.at[i], &group->example));
-		op_vec_push(&columns->cells, op_text_printable(text ?: "-", ""));
-	}
+	for (size_t i = 0; i < report->keys.len; i++)
+		op_vec_push(&columns->cells,
+			    op_columns_cell(op_key_value(report->query, report->keys.at[i],
+							 &group->example)));
 }
 
-static void put_columns(const struct columns *columns, FILE *out)
+char *op_columns_cell(struct op_value value)
 {
-	op_autofree size_t *widths = op_calloc(columns->len, sizeof(size_t));
-	for (size_t i = 0; i < columns->cells.len; i++) {
-		size_t width = OP_MIN(strlen(columns->cells.at[i]), WIDEST_COLUMN);
-		widths[i % columns->len] = OP_MAX(widths[i % columns->len], width);
+	op_autofree char *text = op_value_text(value);
+	return op_text_printable(text ?: "-", "");
+}
+
+void op_columns_put(const struct op_strings *cells, size_t count, FILE *out)
+{
+	op_autofree size_t *widths = op_calloc(count, sizeof(size_t));
+	for (size_t i = 0; i < cells->len; i++) {
+		size_t width = OP_MIN(strlen(cells->at[i]), WIDEST_COLUMN);
+		widths[i % count] = OP_MAX(widths[i % count], width);
 	}
-	for (size_t i = 0; i < columns->cells.len; i++) {
-		if ((i + 1) % columns->len)
-			fprintf(out, "%-*s  ", (int)widths[i % columns->len], columns->cells.at[i]);
+	for (size_t i = 0; i < cells->len; i++) {
+		if ((i + 1) % count)
+			fprintf(out, "%-*s  ", (int)widths[i % count], cells->at[i]);
 		else
-			fprintf(out, "%s\n", columns->cells.at[i]);
+			fprintf(out, "%s\n", cells->at[i]);
 	}
 }
 
@@ -77,7 +84,7 @@ static void put_event(const struct op_report *report, const struct op_groups *gr
 			add_amount(&columns, so_far, whole);
 		add_keys(report, &columns, group);
 	}
-	put_columns(&columns, out);
+	op_columns_put(&columns.cells, columns.len, out);
 	op_strings_free(&columns.cells);
 }
 

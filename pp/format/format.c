@@ -3,15 +3,18 @@
 #include "libop/base/text.h"
 
 static const struct op_format formats[] = {
-	{ "text", op_write_text, OP_FORMAT_LEGACY | OP_FORMAT_COMPARES | OP_FORMAT_CALLS },
+	{ "text", op_write_text, OP_FORMAT_LEGACY | OP_FORMAT_CALLS, op_write_text },
 	{ "xml", op_write_xml, OP_FORMAT_LEGACY | OP_FORMAT_CALLS },
-	{ "json", op_write_json, 0 },
-	{ "jsonl", op_write_jsonl, 0 },
-	{ "csv", op_write_csv, 0 },
+	{ "json", op_write_json, 0, op_compare_json },
+	{ "jsonl", op_write_jsonl, 0, op_compare_jsonl },
+	{ "csv", op_write_csv, 0, op_compare_csv },
+	{ "folded", op_write_folded, OP_FORMAT_CALLS, op_write_folded },
+	{ "html", op_write_html, OP_FORMAT_CALLS | OP_FORMAT_SLICES, op_write_html },
+	{ "pprof", op_write_pprof, OP_FORMAT_CALLS | OP_FORMAT_BINARY, op_write_pprof },
 	{ "stream", op_write_stream, OP_FORMAT_BINARY | OP_FORMAT_SLICES },
 };
 
-static const struct op_format grouped_text = { "text", op_write_columns, 0 };
+static const struct op_format grouped_text = { "text", op_write_columns, 0, op_compare_columns };
 
 struct op_error *op_format_find(const char *name, bool grouped, const struct op_format **ret)
 {

@@ -26,8 +26,7 @@ enum op_format_flags {
 	OP_FORMAT_LEGACY = 1,
 	OP_FORMAT_BINARY = 2, // Refused on a terminal.
 	OP_FORMAT_SLICES = 4, // Needs the time of each count.
-	OP_FORMAT_COMPARES = 8, // Takes { A } { B }.
-	OP_FORMAT_CALLS = 16, // Takes -c.
+	OP_FORMAT_CALLS = 8, // Takes -c.
 };
 
 struct op_format {
@@ -35,6 +34,8 @@ struct op_format {
 	/** Write errors on @out are the caller's to find. */
 	struct op_error *(*write)(const struct op_report *report, FILE *out);
 	unsigned flags; // enum op_format_flags.
+	/** Writes { A } { B } instead; NULL if the format has no way to. */
+	struct op_error *(*compare)(const struct op_report *report, FILE *out);
 };
 
 /** The format called @name. With @grouped, "text" is a plain table and not OProfile's layout. */
@@ -58,3 +59,8 @@ struct op_error *op_write_stream(const struct op_report *report, FILE *out);
 struct op_error *op_write_folded(const struct op_report *report, FILE *out);
 struct op_error *op_write_html(const struct op_report *report, FILE *out);
 struct op_error *op_write_pprof(const struct op_report *report, FILE *out);
+
+struct op_error *op_compare_columns(const struct op_report *report, FILE *out);
+struct op_error *op_compare_json(const struct op_report *report, FILE *out);
+struct op_error *op_compare_jsonl(const struct op_report *report, FILE *out);
+struct op_error *op_compare_csv(const struct op_report *report, FILE *out);

@@ -1,11 +1,11 @@
 // --format=html: the files in page/ and the profile as JSON, in one page that needs no network.
 #include <inttypes.h>
-#include <json.h>
 
 #include "libop/base/buffer.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "pp/format/format.h"
+#include "pp/format/json.h"
 #include "pp/format/page.h"
 #include "pp/query/stacks.h"
 
@@ -100,8 +100,7 @@ static void add_cells(struct page *page, enum op_side side)
 /** A JSON string in which the HTML parser sees no tag and no comment. */
 static void put_string(const char *text, FILE *out)
 {
-	op_autofree char *printable = op_text_printable(text, "");
-	struct json_object *string = json_object_new_string(printable);
+	struct json_object *string = op_json_text(text);
 	for (const char *at =
 		     json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
 	     *at; at++)

@@ -26,3 +26,5 @@ pp_libpp_a_SOURCES += pp/format/xml-writer.h
 pp_libpp_a_SOURCES += pp/format/xml.c
 pp_libpp_a_SOURCES += pp/format/xml.h
 pp_libpp_a_SOURCES += pp/format/stream.c
+pp_libpp_a_SOURCES += pp/format/changes.c
+pp_libpp_a_SOURCES += pp/format/columns.h

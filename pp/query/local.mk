@@ -27,3 +27,5 @@ pp_libpp_a_SOURCES += pp/query/select.c
 pp_libpp_a_SOURCES += pp/query/spec.c
 pp_libpp_a_SOURCES += pp/query/stages.h
 pp_libpp_a_SOURCES += pp/query/table.c
+pp_libpp_a_SOURCES += pp/query/changes.c
+pp_libpp_a_SOURCES += pp/query/changes.h
