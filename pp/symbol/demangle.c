@@ -5,6 +5,7 @@
 
 #include "libop/base/buffer.h"
 #include "libop/base/text.h"
+#include "pp/symbol/java.h"
 
 #define MAX_ARGUMENTS 5
 
@@ -130,6 +131,8 @@ static char *shorten(const char *name)
 
 char *op_demangle(const char *name, enum op_demangle mode)
 {
+	if (mode != OP_DEMANGLE_NONE && name[0] == 'L')
+		return op_java_demangle(name) ?: op_strdup(name);
 	if (mode == OP_DEMANGLE_NONE || name[0] != '_')
 		return op_strdup(name);
 	const char *suffix = strchrnul(name, '@'); // As in "NAME@plt".

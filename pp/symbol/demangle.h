@@ -1,4 +1,4 @@
-// Readable names for C++, Rust and D functions.
+// Readable names for C++, Rust, D and Java functions.
 #pragma once
 
 #include "libop/base/alloc.h"

@@ -18,3 +18,6 @@ pp_libpp_a_SOURCES += pp/symbol/symbolizer.c
 pp_libpp_a_SOURCES += pp/symbol/symbolizer.h
 pp_libpp_a_SOURCES += pp/symbol/symtab.c
 pp_libpp_a_SOURCES += pp/symbol/user.c
+pp_libpp_a_SOURCES += pp/symbol/java.c
+pp_libpp_a_SOURCES += pp/symbol/java.h
+testsuite_bin_unit_SOURCES += testsuite/unit/java.c
