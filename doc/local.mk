@@ -1,1 +1,2 @@
 dist_man_MANS += doc/man/opevents.1
+dist_doc_DATA += doc/names.md
