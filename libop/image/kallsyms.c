@@ -1,5 +1,6 @@
 #include "libop/image/kallsyms.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -7,12 +8,14 @@
 #include <unistd.h>
 
 #include "libop/base/file.h"
+#include "libop/base/source.h"
 #include "libop/base/text.h"
 #include "libop/image/layout.h"
 #include "libop/image/store.h"
 
 #define RUNNING "/proc/kallsyms"
 #define MAX_FILE_SIZE ((size_t)512 << 20)
+#define MAX_LINE_SIZE 2048
 #define PAGE UINT64_C(4096)
 
 struct symbol {
@@ -98,16 +101,31 @@ static uint32_t add_module(struct op_kallsyms *table, char *bracketed)
 	return module;
 }
 
+// Step over a hex number that a blank follows. strtoull() took a third of the parsing time.
+static bool take_address(char **line, uint64_t *ret)
+{
+	char *start = *line + strspn(*line, " \t");
+	if (start[0] == '0' && start[1] == 'x')
+		start += 2;
+	char *at = start;
+	for (; isxdigit((unsigned char)*at); at++)
+		*ret = *ret << 4 | (unsigned)((*at & 0xf) + (*at > '9' ? 9 : 0));
+	*line = at;
+	return at > start && at - start <= 16 && isblank((unsigned char)*at);
+}
+
 // "ADDRESS [SIZE] TYPE NAME [[MODULE]]". nm also prints lines without an address.
 static void parse_line(struct op_kallsyms *table, char *line, bool with_modules)
 {
 	struct symbol symbol = { 0 };
-	const char *address = op_text_word(&line), *type = op_text_word(&line);
+	if (!take_address(&line, &symbol.address))
+		return;
+	const char *type = op_text_word(&line);
 	if (type && type[1])
 		type = op_text_word(&line);
 	const char *name = op_text_word(&line);
-	char *module = op_text_word(&line);
-	if (!name || type[1] || !op_parse_u64(address, 16, &symbol.address))
+	char *module = *line ? op_text_word(&line) : NULL;
+	if (!name || type[1])
 		return;
 	if (*name == '$' || op_text_after(name, ".L")) // The assembler's, inside functions.
 		return;
@@ -122,14 +140,37 @@ static void parse_line(struct op_kallsyms *table, char *line, bool with_modules)
 	op_vec_push(&table->symbols, symbol);
 }
 
-static struct op_error *parse(char *text, const char *path, bool with_modules,
-			      struct op_kallsyms **ret)
+static void parse_lines(struct op_kallsyms *table, const void *data, size_t size, bool with_modules)
 {
-	op_auto(op_kallsyms) table = op_new(struct op_kallsyms);
-	op_buffer_string(&table->text, "");
+	op_autofree char *text = op_strndup(data, size);
 	struct op_lines lines = op_lines_of(text);
 	for (char *line; (line = op_lines_next(&lines));)
 		parse_line(table, line, with_modules);
+}
+
+// A piece at a time, up to @limit bytes: fresh memory for all of it costs more than the parsing.
+static struct op_error *load(const char *path, uint64_t limit, bool with_modules,
+			     struct op_kallsyms **ret)
+{
+	op_autoclose int fd = -1;
+	OP_TRY(op_file_open(path, O_RDONLY, &fd));
+	op_scoped(op_source_free) struct op_source source = op_source_of(fd, path);
+	op_auto(op_kallsyms) table = op_new(struct op_kallsyms);
+	op_buffer_string(&table->text, "");
+	for (struct op_cursor c;
+	     source.offset < limit && (c = op_source_peek(&source, MAX_LINE_SIZE)).size;) {
+		const uint8_t *last_newline = memrchr(c.data, '\n', c.size);
+		size_t size = last_newline ? (size_t)(last_newline - c.data) + 1 : c.size;
+		if (memchr(c.data, 0, size))
+			return op_error_new(
+				"%s: not plain text; decompress it, or save it as UTF-8", path);
+		parse_lines(table, c.data, size, with_modules);
+		op_source_skip(&source, size);
+	}
+	OP_TRY(op_source_error(&source));
+	if (source.offset >= MAX_FILE_SIZE)
+		return op_error_errno(EFBIG, "%s: over the limit of %zu bytes", path,
+				      MAX_FILE_SIZE);
 	if (!table->symbols.len)
 		return op_error_new(
 			"%s: no symbols; expected lines of 'ADDRESS TYPE NAME', as in " RUNNING,
@@ -139,45 +180,25 @@ static struct op_error *parse(char *text, const char *path, bool with_modules,
 	return NULL;
 }
 
-static struct op_error *load(const char *path, bool with_modules, struct op_kallsyms **ret)
-{
-	op_autofree char *text = NULL;
-	OP_TRY(op_file_read_text(path, MAX_FILE_SIZE, &text));
-	return parse(text, path, with_modules, ret);
-}
-
 struct op_error *op_kallsyms_load(const char *path, struct op_kallsyms **ret)
 {
-	return load(path, true, ret);
+	return load(path, MAX_FILE_SIZE, true, ret);
 }
 
 /*
  * The cache file is this header, the symbols and the text, as they lie in memory: it never leaves
- * the boot that wrote it. The first lines of /proc/kallsyms cost next to nothing, and show what
- * the kernel lets this process see.
+ * the boot that wrote it, and is read only by a process that may see the kernel's addresses.
  */
 struct cache_key {
 	char format[24];
 	char boot_id[40];
-	char first_lines[2048];
+	uint64_t early_address; // Tells apart kernels that share a boot id, as in some containers.
 };
 
 struct cache_header {
 	struct cache_key key;
 	uint64_t count, text_size;
 };
-
-static struct op_error *make_key(struct cache_key *key)
-{
-	*key = (struct cache_key){ .format = "reprofile kallsyms 1" };
-	op_autofree char *boot_id = op_file_line("/proc/sys/kernel/random/boot_id");
-	snprintf(key->boot_id, sizeof(key->boot_id), "%s", boot_id ? boot_id : "");
-	op_autoclose int fd = -1;
-	OP_TRY(op_file_open(RUNNING, O_RDONLY, &fd));
-	if (read(fd, key->first_lines, sizeof(key->first_lines) - 1) < 0)
-		return op_error_errno(errno, RUNNING);
-	return NULL;
-}
 
 static struct op_kallsyms *map_cache(const struct op_store *store, const struct cache_key *key)
 {
@@ -221,22 +242,24 @@ static void write_cache(const struct op_store *store, const struct cache_key *ke
 
 struct op_error *op_kallsyms_load_running(struct op_kallsyms **ret)
 {
-	struct cache_key key;
-	OP_TRY(make_key(&key));
-	op_autofree char *first_lines = op_strdup(key.first_lines);
+	// The first lines cost next to nothing. If their addresses are hidden, so are the rest.
 	op_auto(op_kallsyms) first = NULL;
-	OP_TRY(parse(first_lines, RUNNING, false, &first));
-	if (op_kallsyms_hidden(first)) { // Then so are the rest.
+	OP_TRY(load(RUNNING, 1, false, &first));
+	if (op_kallsyms_hidden(first)) {
 		*ret = op_steal(&first);
 		return NULL;
 	}
+	struct cache_key key = { .format = "reprofile kallsyms 2",
+				 .early_address = op_vec_last(&first->symbols)->address };
+	op_autofree char *boot_id = op_file_line("/proc/sys/kernel/random/boot_id");
+	snprintf(key.boot_id, sizeof(key.boot_id), "%s", boot_id ?: "");
 
 	op_auto(op_store) store = NULL;
 	op_error_free(op_store_open(&store));
 	bool use_cache = store && store->budget && *key.boot_id;
 	struct op_kallsyms *table = use_cache ? map_cache(store, &key) : NULL;
 	if (!table) {
-		OP_TRY(load(RUNNING, false, &table));
+		OP_TRY(load(RUNNING, MAX_FILE_SIZE, false, &table));
 		if (use_cache)
 			write_cache(store, &key, table);
 	}
