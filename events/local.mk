@@ -8,6 +8,7 @@ event_files += events/arm/armv8-ca57/events
 event_files += events/arm/armv8-ca57/unit_masks
 event_files += events/arm/armv8-pmuv3-common/events
 event_files += events/arm/armv8-pmuv3-common/unit_masks
+event_files += events/cpus
 event_files += events/i386/arch_perfmon/events
 event_files += events/i386/arch_perfmon/unit_masks
 event_files += events/i386/atom/events

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/cursor.h"
-#include "libop/event/plan.h"
+#include "libop/event/table.h"
 
 struct op_ibs_event {
 	const char *name; // "IBS_OP_LOAD"
@@ -15,10 +15,11 @@ const struct op_ibs_event *op_ibs_event_at(size_t index);
 /** Whether the event with @code has a meaning on this CPU. */
 bool op_ibs_is_valid(uint32_t code, uint32_t family, uint32_t model);
 
-/** One sample's registers, with what this CPU reserves or gets wrong already cleared. */
+/** One sample's registers, put in family 10h's layout, without what this CPU gets wrong. */
 struct op_ibs_sample {
 	uint64_t control, data, data2, data3;
 	uint32_t family, model;
+	enum op_ibs_unit unit;
 	bool valid;
 };
 

@@ -7,8 +7,13 @@
 #include "libop/base/error.h"
 #include "libop/base/vec.h"
 
+#define OP_MAX_CPU_ID 65535
+
 /** The bare call, close-on-exec: a descriptor, or -1 and errno. */
 int op_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags);
+
+/** Whether @errnum from that call means that the machine has no such event, whoever asks. */
+bool op_event_is_unsupported(int errnum);
 
 /** Why opening event @name for @pid (-1: a whole CPU) gave @errnum, and the remedy. */
 OP_ALLOCATES struct op_error *op_event_open_error(int errnum, const char *name,

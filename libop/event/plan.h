@@ -3,29 +3,39 @@
 
 #include <linux/perf_event.h>
 
-#include "libop/event/table.h"
+#include "libop/event/catalog.h"
+
+#define OP_MAX_LISTED_EVENTS 24
 
 /** An event as reports will show it. */
 struct op_planned_event {
 	const char *name;
 	const char *spec; // NAME:COUNT:MASK:KERNEL:USER as asked for, the form that daemonrc keeps.
+	const char *label; // NAME, with only the mask and the modes that were typed.
 	const char *description, *mask_description;
 	const char *asked_name; // If the timer stands in for it; else NULL.
 	uint64_t count, asked_count;
 	uint32_t code, unit_mask;
+	const char *mask_name; // If the mask was given or defaulted by name; else NULL.
+	struct op_modifiers modifiers;
 	bool kernel, user;
 	bool clock; // @count is nanoseconds of CPU time.
+	enum op_ibs_unit ibs;
 	uint32_t counter; // For an IBS event: the counter whose samples it is derived from.
+	uint32_t registers; // A bit for each general register of the core that it can use, if any.
+	uint32_t allocated; // With allocate_counters: the number of the one that it got.
 };
 
 /** One thing to open. A hybrid CPU has several for one event; IBS has one for several events. */
 struct op_planned_counter {
-	/** Type, configs, period, precision and exclusions. What a sample holds is the opener's
-	 * choice. */
+	/** Type, configs, period, precision and exclusions. What a sample holds is left open. */
 	struct perf_event_attr attr;
 	struct op_u32s cpus; // Where it can be opened; empty means everywhere.
 	uint32_t event; // Index in the plan's events; for IBS, the first that it feeds.
+	/** IBS may sample modes that an event leaves out: go by the event's kernel and user. */
 	enum op_ibs_unit ibs;
+	const char *pmu;
+	bool shared; // It counts for a whole package or cache, never for a task.
 };
 
 struct op_plan {
@@ -41,6 +51,21 @@ struct op_plan_request {
 	const struct op_strings *specs; // None, or the spec "default": the CPU's default event.
 	bool callgraph;
 	bool stack_copies; // Samples will carry user stacks, so a stand-in timer is slower.
+
+	/** opcontrol's rule: the events are distinct, and fit the core's counters together. */
+	bool allocate_counters;
+	/**
+	 * operf's and ocount's rules: each spec may be a comma-separated list; they are sorted,
+	 * repeats are dropped, and there are at most OP_MAX_LISTED_EVENTS. Counts are decimal, and
+	 * a mask of 0 that an event cannot take means its default.
+	 */
+	bool event_lists;
+	bool counting; // Specs have no COUNT, and nothing is sampled.
+	bool names_only; // Only look the events up: plan no counters, and let no timer stand in.
+
+	const struct op_machine *machine; // NULL: op_machine_host().
+	const struct op_catalog
+		*catalog; // One that is open already, perhaps for another CPU; or NULL.
 };
 
 /** Resolve @request for this machine, into a zeroed @plan that the caller frees either way. */

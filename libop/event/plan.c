@@ -1,0 +1,353 @@
+// What each name stands for. encode.c makes the counters.
+#include <inttypes.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+#include "libop/event/builtin.h"
+#include "libop/event/planner.h"
+
+// A timer that stands in for cycles is no faster than this: in a guest, each tick is costly.
+#define STAND_IN_PERIOD (OP_SECOND / 4000)
+#define STAND_IN_PERIOD_WITH_STACKS (OP_SECOND / 1000)
+#define ASSUMED_KHZ 2000000
+
+static OP_PRINTF(2, 3) const char *keep(struct op_planner *p, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	op_autofree char *text = op_vformat(format, args);
+	va_end(args);
+	return op_pool_intern(&p->plan->pool, text);
+}
+
+static struct op_error *need_catalog(struct op_planner *p)
+{
+	if (p->catalog->type.type)
+		return NULL;
+	return op_catalog_open(p->machine, NULL, &p->own);
+}
+
+static const char *label_of(struct op_planner *p, const struct op_spec *spec, const char *name)
+{
+	if (spec->mask_name)
+		name = keep(p, "%s:%s", name, spec->mask_name);
+	else if (spec->has_mask)
+		name = keep(p, "%s:0x%x", name, spec->mask);
+	return spec->has_modes ? keep(p, "%s:%d:%d", name, spec->kernel, spec->user) : name;
+}
+
+static const char *full_spec(struct op_planner *p, const struct op_spec *spec,
+			     const char *mask_name, uint32_t mask)
+{
+	return keep(p, "%s:%" PRIu64 ":%s:%d:%d", spec->name, spec->count,
+		    mask_name ? mask_name : keep(p, "%u", mask), spec->kernel, spec->user);
+}
+
+static struct op_planned_event *add_event(struct op_planner *p, const struct op_spec *spec,
+					  const char *name, uint64_t code, const char *description)
+{
+	op_vec_push(&p->plan->events,
+		    {
+			    .name = keep(p, "%s", name),
+			    .spec = full_spec(p, spec, spec->mask_name, spec->mask),
+			    .label = label_of(p, spec, name),
+			    .description = keep(p, "%s", description),
+			    .mask_description = "No unit mask",
+			    .count = spec->count,
+			    .asked_count = spec->count,
+			    .code = (uint32_t)code,
+			    .kernel = spec->kernel,
+			    .user = spec->user,
+		    });
+	return op_vec_last(&p->plan->events);
+}
+
+static struct op_error *check_count(const struct op_planner *p, const struct op_spec *spec,
+				    uint64_t minimum, bool hardware)
+{
+	minimum =
+		OP_MAX(minimum, 1) * (hardware && p->request->callgraph ? OP_CALLGRAPH_FACTOR : 1);
+	if (p->request->counting || spec->count >= minimum)
+		return NULL;
+	return op_error_legacy("Count %" PRIu64 " for event %s is below the minimum %" PRIu64,
+			       spec->count, spec->name, minimum);
+}
+
+static struct op_error *check_counters(const struct op_planner *p, const struct op_spec *spec)
+{
+	if (p->has_counters || p->request->names_only)
+		return NULL;
+	return op_error_hint(
+		op_error_new("event %s needs hardware counters, and this machine has "
+			     "none (virtual machines seldom do)",
+			     spec->name),
+		"TIMER, PAGE_FAULTS, CONTEXT_SWITCHES and CPU_MIGRATIONS work everywhere.");
+}
+
+static struct op_planned_event *add_software(struct op_planner *p, const struct op_spec *spec,
+					     const struct op_builtin *builtin, uint64_t count)
+{
+	struct op_planned_event *event =
+		add_event(p, spec, builtin->name, builtin->config, builtin->description);
+	event->count = count;
+	event->clock = builtin->config == PERF_COUNT_SW_CPU_CLOCK;
+	op_planner_add_counter(p, NULL)->attr.config = builtin->config;
+	return event;
+}
+
+static uint64_t stand_in_period(const struct op_planner *p, uint64_t cycles)
+{
+	if (p->request->counting)
+		return 0;
+	uint64_t least = p->request->stack_copies ? STAND_IN_PERIOD_WITH_STACKS : STAND_IN_PERIOD;
+	if (cycles <= OP_DEFAULT_COUNT)
+		return least; // At any clock rate of this century.
+	uint64_t khz = op_machine_khz(p->machine);
+	double period = (double)cycles * OP_MILLISECOND / (double)(khz ? khz : ASSUMED_KHZ);
+	return OP_MAX(least, (uint64_t)OP_MIN(period, 0x1p62));
+}
+
+static struct op_error *plan_stand_in(struct op_planner *p, const struct op_spec *spec)
+{
+	OP_TRY(check_count(p, spec, OP_USUAL_MINIMUM, false));
+	uint64_t period = stand_in_period(p, spec->count);
+	struct op_planned_event *event = add_software(p, spec, op_builtin_find(OP_TIMER), period);
+	event->asked_name = spec->name;
+	const char *rate =
+		period ? keep(p, "a sample every %" PRIu64 " ns", period) : "nanoseconds";
+	p->plan->notice = keep(p, "no hardware counters here: using TIMER (%s of CPU time) for %s",
+			       rate, spec->name);
+	return NULL;
+}
+
+static struct op_error *plan_software(struct op_planner *p, const struct op_spec *spec,
+				      const struct op_builtin *builtin)
+{
+	OP_TRY(op_spec_expect_no_mask(spec));
+	if (builtin->config == PERF_COUNT_SW_CPU_CLOCK && !spec->count && !p->request->counting) {
+		// What OProfile's timer mode called its event.
+		add_software(p, spec, builtin, stand_in_period(p, 0))->asked_name = builtin->name;
+		return NULL;
+	}
+	OP_TRY(check_count(p, spec, builtin->minimum, false));
+	add_software(p, spec, builtin, spec->count);
+	return NULL;
+}
+
+static void describe_choice(struct op_planner *p, const struct op_spec *spec,
+			    const struct op_choice *choice)
+{
+	const struct op_event_def *def = choice->event;
+	const struct op_mask *entry = choice->entry;
+	struct op_planned_event *event = add_event(p, spec, def->name, def->code, def->description);
+	event->unit_mask = choice->mask;
+	event->mask_name = op_pool_intern(&p->plan->pool, entry ? entry->name : NULL);
+	event->mask_description = keep(
+		p, "%s", entry ? entry->description : op_mask_describe(def->masks, choice->mask));
+	event->spec = full_spec(p, spec, choice->nameless ? "" : event->mask_name, choice->mask);
+	event->modifiers = op_choice_modifiers(choice);
+	event->ibs = def->ibs;
+	if (!def->ibs && (!def->pmu || op_text_after(def->pmu, "cpu")))
+		event->registers = def->counters ? def->counters : UINT32_MAX;
+}
+
+static struct op_error *plan_from_table(struct op_planner *p, const struct op_spec *spec,
+					const struct op_event_table *table)
+{
+	op_autovec struct op_choices choices = { 0 };
+	OP_TRY(op_spec_choose(spec, table, &choices));
+	op_each(choice, &choices) {
+		OP_TRY(op_catalog_check(p->catalog, choice->event));
+		OP_TRY(check_count(p, spec, choice->event->minimum, true));
+	}
+	describe_choice(p, spec, choices.at);
+	const struct op_planned_event *event = op_vec_last(&p->plan->events);
+	if (p->request->names_only)
+		return NULL;
+	if (event->ibs)
+		return op_planner_add_ibs(p);
+	if (event->registers)
+		OP_TRY(check_counters(p, spec));
+	return op_planner_add_choices(p, &choices);
+}
+
+// An event that no table describes. If @on_core, it takes one of the core's counters.
+static struct op_error *add_untabled(struct op_planner *p, const struct op_spec *spec,
+				     uint64_t code, const char *description, bool on_core)
+{
+	OP_TRY(op_spec_expect_no_mask(spec));
+	OP_TRY(check_count(p, spec, OP_USUAL_MINIMUM, true));
+	add_event(p, spec, spec->name, code, description)->registers = on_core ? UINT32_MAX : 0;
+	return on_core ? check_counters(p, spec) : NULL;
+}
+
+static bool any_has(const struct op_pmus *pmus, const char *name)
+{
+	op_each(pmu, pmus) {
+		op_autofree char *terms = op_pmu_read(pmu, "events", name);
+		if (terms || strchr(name, '='))
+			return true;
+	}
+	return false;
+}
+
+// NAME on the cores, PMU/NAME/ or PMU/FIELD=VALUE,.../.
+static struct op_error *plan_from_sysfs(struct op_planner *p, const struct op_spec *spec)
+{
+	op_autofree char *copy = op_strdup(spec->name);
+	char *rest = copy;
+	const char *pmu = strchr(copy, '/') ? strsep(&rest, "/") : NULL;
+	const char *name = strsep(&rest, "/");
+	op_scoped(op_pmus_free) struct op_pmus pmus = { 0 };
+	OP_TRY(op_catalog_pmus(p->catalog, pmu, &pmus));
+	if ((rest && *rest) || !any_has(&pmus, name))
+		return op_catalog_hint(p->catalog, spec->name,
+				       op_error_legacy("Cannot find event %s", spec->name));
+	bool on_core = !pmu || op_text_after(pmu, "cpu");
+	OP_TRY(add_untabled(p, spec, 0, "An event that the kernel describes", on_core));
+	OP_TRY(op_planner_add_named(p, &pmus, name));
+	op_vec_last(&p->plan->events)->code =
+		(uint32_t)op_vec_last(&p->plan->counters)->attr.config;
+	return NULL;
+}
+
+static struct op_error *plan_spec(struct op_planner *p, const struct op_spec *spec)
+{
+	const struct op_builtin *builtin = op_builtin_find(spec->name);
+	bool software = builtin && builtin->type == PERF_TYPE_SOFTWARE;
+	if (!p->has_counters && !p->request->names_only && op_name_is_cycles(spec->name))
+		return plan_stand_in(p, spec);
+	if (p->has_counters || !software)
+		OP_TRY(need_catalog(p));
+	const struct op_event_table *table = op_catalog_table_of(p->catalog, spec->name);
+	if (table && (p->has_counters || !software))
+		return plan_from_table(p, spec, table);
+	if (software)
+		return plan_software(p, spec, builtin);
+	uint64_t config = builtin ? builtin->config : 0;
+	if (!builtin && !op_name_is_raw(spec->name, &config))
+		return plan_from_sysfs(p, spec);
+	OP_TRY(add_untabled(p, spec, config, builtin ? builtin->description : "A raw event code",
+			    true));
+	op_planner_add_on_cores(p, builtin ? PERF_TYPE_HARDWARE : PERF_TYPE_RAW, config);
+	return NULL;
+}
+
+static struct op_error *parse_default(struct op_planner *p, struct op_spec *spec)
+{
+	op_autofree char *text = NULL;
+	if (p->has_counters || p->request->names_only) {
+		OP_TRY(need_catalog(p));
+		text = op_catalog_default(p->catalog, p->request->callgraph);
+	} else {
+		text = op_format("%s:%d", p->machine->cpuid ? "CPU_CLK_UNHALTED" : "CPU_CYCLES",
+				 OP_DEFAULT_COUNT);
+	}
+	OP_TRY(op_spec_parse(text, (struct op_spec_syntax){ 0 }, &p->plan->pool, spec));
+	spec->count = p->request->counting ? 0 : spec->count;
+	return NULL;
+}
+
+static struct op_error *plan_text(struct op_planner *p, const char *text)
+{
+	const struct op_plan_request *request = p->request;
+	struct op_spec_syntax syntax = { request->counting, request->event_lists,
+					 request->event_lists };
+	struct op_spec spec;
+	if (op_streq(text, "default"))
+		OP_TRY(parse_default(p, &spec));
+	else
+		OP_TRY(op_spec_parse(text, syntax, &p->plan->pool, &spec));
+	return plan_spec(p, &spec);
+}
+
+static bool same_event(const struct op_planned_event *a, const struct op_planned_event *b)
+{
+	return op_streq(a->name, b->name) && a->count == b->count && a->unit_mask == b->unit_mask &&
+	       op_streq(a->mask_name, b->mask_name) && a->kernel == b->kernel && a->user == b->user;
+}
+
+// Two spellings may turn out to be one event, which would then be counted twice.
+static struct op_error *drop_if_repeated(struct op_planner *p)
+{
+	struct op_plan *plan = p->plan;
+	const struct op_planned_event *last = op_vec_last(&plan->events), *twin = plan->events.at;
+	while (!same_event(twin, last))
+		twin++;
+	if (twin == last)
+		return NULL;
+	if (p->request->allocate_counters && op_streq(twin->spec, last->spec))
+		return op_error_legacy("All events must be distinct.");
+	plan->events.len--;
+	while (plan->counters.len && op_vec_last(&plan->counters)->event == plan->events.len)
+		op_vec_free(&plan->counters.at[--plan->counters.len].cpus);
+	return NULL;
+}
+
+static void gather(const struct op_plan_request *request, struct op_strings *texts)
+{
+	for (size_t i = 0; request->specs && i < request->specs->len; i++) {
+		const char *text = request->specs->at[i];
+		size_t before = texts->len;
+		if (request->event_lists)
+			op_spec_split(text, texts);
+		if (texts->len == before)
+			op_vec_push(texts, op_strdup(text));
+	}
+	if (!texts->len)
+		op_vec_push(texts, op_strdup("default"));
+	if (request->event_lists)
+		op_strings_sort(texts);
+}
+
+static struct op_error *plan_all(struct op_planner *p)
+{
+	const struct op_plan_request *request = p->request;
+	op_autostrings struct op_strings texts = { 0 };
+	gather(request, &texts);
+	op_each(text, &texts) {
+		struct op_error *err = plan_text(p, *text);
+		if (request->event_lists)
+			err = op_error_hint(err, "Error retrieving info for event %s", *text);
+		OP_TRY(err);
+		OP_TRY(drop_if_repeated(p));
+		if (request->event_lists && p->plan->events.len > OP_MAX_LISTED_EVENTS)
+			return op_error_legacy("Number of events specified is greater than allowed "
+					       "maximum of %d.",
+					       OP_MAX_LISTED_EVENTS);
+	}
+	if (request->allocate_counters)
+		OP_TRY(op_plan_allocate(p->plan, op_catalog_counters(p->catalog)));
+	return NULL;
+}
+
+struct op_error *op_plan_make(const struct op_plan_request *request, struct op_plan *plan)
+{
+	struct op_planner p = { request, request->machine ? request->machine : op_machine_host(),
+				plan };
+	p.catalog = request->catalog ? request->catalog : &p.own;
+	bool chosen = request->catalog && !request->catalog->machine;
+	p.has_counters = chosen ? !op_streq(p.catalog->type.type, op_timer_cpu.type)
+				: op_machine_has_counters(p.machine);
+	struct op_error *err = plan_all(&p);
+
+	bool hardware = p.has_counters;
+	op_each(counter, &plan->counters)
+		hardware |= counter->attr.type != PERF_TYPE_SOFTWARE;
+	const struct op_cpu_type *type = hardware ? &p.catalog->type : &op_timer_cpu;
+	plan->cpu_type = op_pool_intern(&plan->pool, type->type);
+	plan->cpu_name = op_pool_intern(&plan->pool, type->name);
+	plan->cpu_family = p.catalog->cpu.family;
+	plan->cpu_model = p.catalog->cpu.model;
+	op_catalog_free(&p.own);
+	return err;
+}
+
+void op_plan_free(struct op_plan *plan)
+{
+	op_each(counter, &plan->counters)
+		op_vec_free(&counter->cpus);
+	op_vec_free(&plan->counters);
+	op_vec_free(&plan->events);
+	op_pool_free(&plan->pool);
+}
