@@ -1,2 +1,3 @@
 dist_man_MANS += doc/man/opevents.1
 dist_doc_DATA += doc/names.md
+dist_doc_DATA += doc/format.md
