@@ -1,0 +1,171 @@
+#include "libop/record/decode.h"
+
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "libop/base/text.h"
+#include "libop/profile/profile.h"
+
+// Newer than the oldest headers that we build with.
+#define BRANCH_COUNTERS (1U << 19)
+
+#define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
+#define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+// A sample's field follows those in @before; any other record ends with it and those in @after.
+static inline uint64_t peek_field(const struct op_record *record, uint64_t field, uint64_t before, uint64_t after)
+{
+	const struct op_feed *feed = record->feed;
+	struct op_cursor c = op_record_body(record);
+	if (!(feed->attr.sample_type & field))
+		return 0;
+	if (record->type == PERF_RECORD_SAMPLE)
+		op_cursor_seek(&c, op_fields_size(feed, before));
+	else if (feed->attr.sample_id_all)
+		op_cursor_seek(&c, c.size - op_fields_size(feed, field | after));
+	else
+		return 0;
+	return op_cursor_u64(&c);
+}
+
+uint64_t op_record_time(const struct op_record *record)
+{
+	return peek_field(record, PERF_SAMPLE_TIME, BEFORE_TIME, PERF_SAMPLE_ID | AFTER_ID);
+}
+
+uint64_t op_record_id(const struct op_record *record)
+{
+	if (record->feed->attr.sample_type & PERF_SAMPLE_IDENTIFIER)
+		return peek_field(record, PERF_SAMPLE_IDENTIFIER, 0, 0);
+	return peek_field(record, PERF_SAMPLE_ID, BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR, AFTER_ID);
+}
+
+static struct op_cursor take_words(struct op_cursor *c, uint64_t count)
+{
+	return op_cursor_part(c, count <= UINT16_MAX ? 8 * count : UINT64_MAX);
+}
+
+static struct op_cursor take_read(struct op_cursor *c, uint64_t format)
+{
+	uint64_t times = __builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	uint64_t each = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | OP_FORMAT_LOST));
+	if (!(format & PERF_FORMAT_GROUP)) {
+		take_words(c, times + each);
+		return (struct op_cursor){ 0 };
+	}
+	uint64_t members = op_cursor_u64(c);
+	take_words(c, times);
+	return take_words(c, OP_MIN(members, UINT32_MAX) * each);
+}
+
+static void skip_branches(struct op_cursor *c, uint64_t type)
+{
+	uint64_t count = op_cursor_u64(c);
+	take_words(c, (type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0);
+	op_cursor_array(c, count, type & BRANCH_COUNTERS ? 32 : 24);
+}
+
+static struct op_cursor take_registers(struct op_cursor *c, uint64_t mask, uint32_t *abi)
+{
+	*abi = (uint32_t)op_cursor_u64(c);
+	return take_words(c, *abi ? __builtin_popcountll(mask) : 0);
+}
+
+static struct op_cursor take_stack(struct op_cursor *c)
+{
+	struct op_cursor stack = op_cursor_part(c, op_cursor_u64(c));
+	uint64_t used = stack.size ? op_cursor_u64(c) : 0;
+	stack.size = OP_MIN(stack.size, used);
+	return stack;
+}
+
+// The fields of varying length, which a flat profile's samples do not have.
+static void decode_variable(struct op_cursor *c, const struct op_feed *feed, struct op_sample *sample)
+{
+	const struct perf_event_attr *attr = &feed->attr;
+	uint64_t type = attr->sample_type;
+	if (type & PERF_SAMPLE_READ)
+		sample->read = take_read(c, attr->read_format);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		sample->chain = take_words(c, op_cursor_u64(c));
+	if (type & PERF_SAMPLE_RAW)
+		sample->raw = op_cursor_part(c, op_cursor_u32(c));
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(c, attr->branch_sample_type);
+	if (type & PERF_SAMPLE_REGS_USER)
+		sample->registers = take_registers(c, attr->sample_regs_user, &sample->register_abi);
+	if (type & PERF_SAMPLE_STACK_USER)
+		sample->stack = take_stack(c);
+	take_words(c, (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)) != 0);
+	op_cursor_bytes(c, op_fields_size(feed, PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
+	if (type & PERF_SAMPLE_REGS_INTR)
+		take_registers(c, attr->sample_regs_intr, &(uint32_t){ 0 });
+	op_cursor_bytes(c, op_fields_size(feed, PERF_SAMPLE_PHYS_ADDR));
+}
+
+bool op_sample_decode(const struct op_record *record, struct op_sample *sample)
+{
+	const uint64_t fixed = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | AFTER_ID |
+			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CGROUP;
+	const struct op_feed *feed = record->feed;
+	uint64_t type = feed->attr.sample_type;
+	struct op_cursor c = op_record_body(record);
+
+	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_IDENTIFIER));
+	sample->ip = type & PERF_SAMPLE_IP ? op_cursor_u64(&c) : 0;
+	sample->pid = type & PERF_SAMPLE_TID ? op_cursor_u32(&c) : OP_NONE;
+	sample->tid = type & PERF_SAMPLE_TID ? op_cursor_u32(&c) : OP_NONE;
+	sample->time = type & PERF_SAMPLE_TIME ? op_cursor_u64(&c) : 0;
+	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	sample->cpu = record->cpu;
+	if (type & PERF_SAMPLE_CPU) {
+		sample->cpu = op_cursor_u32(&c);
+		op_cursor_u32(&c);
+	}
+	sample->period = type & PERF_SAMPLE_PERIOD ? op_cursor_u64(&c) : feed->attr.sample_period;
+
+	const struct op_cursor none = { 0 };
+	sample->read = sample->chain = sample->raw = sample->registers = sample->stack = none;
+	sample->register_abi = PERF_SAMPLE_REGS_ABI_NONE;
+	if (type & ~fixed)
+		decode_variable(&c, feed, sample);
+	sample->cgroup = type & PERF_SAMPLE_CGROUP ? op_cursor_u64(&c) : 0;
+	return !c.overrun;
+}
+
+static void decode_file_identity(struct op_cursor *c, bool has_build_id, struct op_mmap *map)
+{
+	struct op_cursor field = op_cursor_part(c, 24);
+	if (has_build_id) {
+		uint8_t length = op_cursor_u8(&field);
+		op_cursor_bytes(&field, 3);
+		const uint8_t *id = op_cursor_bytes(&field, length);
+		op_autofree char *hex = op_text_hex(id, id ? length : 0);
+		memcpy(map->build_id, hex, strlen(hex) + 1);
+	} else {
+		uint32_t major = op_cursor_u32(&field), minor = op_cursor_u32(&field);
+		map->device = makedev(major, minor);
+		map->inode = op_cursor_u64(&field);
+	}
+}
+
+bool op_mmap_decode(const struct op_record *record, struct op_mmap *map)
+{
+	struct op_cursor c = op_record_body(record);
+	*map = (struct op_mmap){ .time = record->time, .executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) };
+	map->pid = op_cursor_u32(&c);
+	map->tid = op_cursor_u32(&c);
+	map->start = op_cursor_u64(&c);
+	map->size = op_cursor_u64(&c);
+	map->offset = op_cursor_u64(&c);
+	if (record->type == PERF_RECORD_MMAP2) {
+		decode_file_identity(&c, record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID, map);
+		// Some 3.10 kernels wrote no protection and flags: then this is already the path.
+		struct op_cursor ahead = c;
+		if (op_cursor_u32(&ahead) <= (PROT_READ | PROT_WRITE | PROT_EXEC))
+			op_cursor_bytes(&c, 8);
+	}
+	map->path = op_cursor_string(&c);
+	map->size = OP_MIN(map->size, UINT64_MAX - map->start);
+	return !c.overrun;
+}

@@ -1,0 +1,90 @@
+// The kernel's perf_event records, from bytes in either order to fields.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "libop/base/cursor.h"
+#include "libop/event/plan.h"
+
+#define OP_RECORD_HEADER_SIZE 8
+#define OP_FORMAT_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack.
+
+/** An event that is derived from a feed's IBS samples. */
+struct op_derived {
+	uint32_t code, event;
+};
+
+/** Where records come from: one perf_event_attr, and what its samples count. */
+struct op_feed {
+	struct perf_event_attr attr;
+	bool big_endian;
+	uint32_t event; // Among the recorder's events; OP_NONE if its samples count nothing.
+	enum op_ibs_unit ibs;
+	bool derived_only; // Its samples count only as @derived says; @event just takes its losses.
+	struct OP_VEC(struct op_derived) derived;
+};
+
+/** One record, header and all. */
+struct op_record {
+	const uint8_t *data; // Borrowed.
+	const struct op_feed *feed;
+	void *note; // What the system learnt when the record arrived, if anything.
+	uint64_t time;
+	uint32_t type;
+	uint16_t misc, size;
+	uint32_t cpu; // Where the record does not say; else OP_NONE.
+};
+
+/** Fields that the feed does not have are 0, OP_NONE or empty. The cursors borrow from the record. */
+struct op_sample {
+	uint64_t ip, time, period, cgroup;
+	uint32_t pid, tid, cpu;
+	uint32_t register_abi;
+	struct op_cursor read, chain, raw, registers, stack;
+};
+
+/** An MMAP or MMAP2 record, or a line of /proc/PID/maps. */
+struct op_mmap {
+	uint64_t start, size, offset;
+	uint64_t device, inode; // 0 where the build-id stands in their place.
+	uint64_t time; // 0 if it was there before the recording.
+	const char *path; // Borrowed.
+	uint32_t pid, tid;
+	bool executable;
+	char build_id[2 * 20 + 1];
+};
+
+/** Fill in @record from the header at @data, which holds at least that header. */
+static inline struct op_record op_record_at(const uint8_t *data, const struct op_feed *feed, bool big_endian)
+{
+	struct op_cursor c = op_cursor_over(data, OP_RECORD_HEADER_SIZE, big_endian);
+	struct op_record record = { .data = data, .feed = feed, .cpu = UINT32_MAX };
+	record.type = op_cursor_u32(&c);
+	record.misc = op_cursor_u16(&c);
+	record.size = op_cursor_u16(&c);
+	return record;
+}
+
+/** What follows the header. */
+static inline struct op_cursor op_record_body(const struct op_record *record)
+{
+	return op_cursor_over(record->data + OP_RECORD_HEADER_SIZE, record->size - OP_RECORD_HEADER_SIZE,
+			      record->feed->big_endian);
+}
+
+/** The room that those of @fields take which @feed has, all being eight bytes wide. */
+static inline size_t op_fields_size(const struct op_feed *feed, uint64_t fields)
+{
+	size_t size = 0;
+	for (uint64_t present = feed->attr.sample_type & fields; present; present &= present - 1)
+		size += 8;
+	return size;
+}
+
+/* These give 0 for a record that has no such field. */
+uint64_t op_record_time(const struct op_record *record);
+uint64_t op_record_id(const struct op_record *record);
+
+/* These give false for a record that is too short for its fields. */
+OP_CHECKED bool op_sample_decode(const struct op_record *record, struct op_sample *sample);
+OP_CHECKED bool op_mmap_decode(const struct op_record *record, struct op_mmap *map);

@@ -1,0 +1,76 @@
+#include "libop/record/maps.h"
+
+#include <fnmatch.h>
+
+#include "libop/base/text.h"
+
+void op_maps_add(struct op_maps *maps, struct op_mapping mapping)
+{
+	if (mapping.start >= mapping.end)
+		return;
+	size_t first = op_vec_upper_bound(maps, end, mapping.start);
+	size_t after = op_vec_upper_bound(maps, start, mapping.end - 1);
+
+	struct op_mapping pieces[3];
+	size_t count = 0;
+	if (first < after && maps->at[first].start < mapping.start) {
+		pieces[count] = maps->at[first];
+		pieces[count++].end = mapping.start;
+	}
+	if (mapping.object)
+		pieces[count++] = mapping;
+	if (first < after && maps->at[after - 1].end > mapping.end) {
+		const struct op_mapping *last = &maps->at[after - 1];
+		pieces[count++] = (struct op_mapping){ mapping.end, last->end, op_mapping_offset(last, mapping.end), last->object };
+	}
+
+	for (size_t i = 0; i < count; i++)
+		op_object_ref(pieces[i].object);
+	for (size_t i = first; i < after; i++)
+		op_object_unref(maps->at[i].object);
+	memcpy(op_vec_splice(maps, first, after - first, count), pieces, count * sizeof(*pieces));
+}
+
+void op_maps_copy(struct op_maps *to, const struct op_maps *from)
+{
+	op_maps_free(to);
+	op_each(mapping, from) {
+		op_object_ref(mapping->object);
+		op_vec_push(to, *mapping);
+	}
+}
+
+void op_maps_free(struct op_maps *maps)
+{
+	op_each(mapping, maps)
+		op_object_unref(mapping->object);
+	op_vec_free(maps);
+}
+
+enum op_mapped op_mapped_kind(const char *path)
+{
+	static const struct {
+		const char *pattern;
+		enum op_mapped kind;
+	} names[] = {
+		{ "\\[vdso]", OP_MAPPED_VDSO },
+		{ "", OP_MAPPED_ANON },
+		{ "\\[*", OP_MAPPED_ANON },
+		{ "//anon", OP_MAPPED_ANON },
+		{ "/anon_hugepage*", OP_MAPPED_ANON },
+		{ "/dev/zero*", OP_MAPPED_ANON },
+		{ "/SYSV*", OP_MAPPED_ANON },
+		{ "*/jit-[0-9]*.dump", OP_MAPPED_JITDUMP },
+		{ "*/.oprofile/jitdump/*.dump", OP_MAPPED_JITDUMP },
+	};
+	for (size_t i = 0; i < OP_ARRAY_LEN(names); i++)
+		if (fnmatch(names[i].pattern, path, 0) == 0)
+			return names[i].kind;
+	return OP_MAPPED_FILE;
+}
+
+char *op_mapped_path(const char *path)
+{
+	const char *mark = " (deleted)";
+	return op_strndup(path, strlen(path) - (op_text_ends_with(path, mark) ? strlen(mark) : 0));
+}

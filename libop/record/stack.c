@@ -1,0 +1,214 @@
+#include "libop/record/stack.h"
+
+#include <elf.h>
+
+#include "libop/record/jitted.h"
+
+#define XEN_START UINT64_C(0xffff800000000000)
+#define XEN_END UINT64_C(0xffff880000000000)
+#define KERNEL_CHAIN_LIMIT 127 // kernel.perf_event_max_stack, as it comes.
+
+/** One sample's way through the address spaces. */
+struct walk {
+	struct op_recorder *recorder;
+	struct op_process *process;
+	const struct op_sample *sample;
+};
+
+static bool is_xen(const struct op_recorder *recorder, uint64_t address)
+{
+	return recorder->config.machine == EM_X86_64 && address >= XEN_START && address < XEN_END;
+}
+
+enum op_mode op_sample_mode(const struct op_recorder *recorder, const struct op_record *record, const struct op_sample *sample)
+{
+	static const enum op_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
+		[PERF_RECORD_MISC_KERNEL] = OP_MODE_KERNEL,
+		[PERF_RECORD_MISC_HYPERVISOR] = OP_MODE_HYPERVISOR,
+		[PERF_RECORD_MISC_GUEST_KERNEL] = OP_MODE_GUEST_KERNEL,
+		[PERF_RECORD_MISC_GUEST_USER] = OP_MODE_GUEST_USER,
+	};
+	enum op_mode mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
+	return mode == OP_MODE_KERNEL && is_xen(recorder, sample->ip) ? OP_MODE_HYPERVISOR : mode;
+}
+
+static void push(const struct walk *walk, struct op_object *object, uint64_t offset)
+{
+	struct op_recorder *recorder = walk->recorder;
+	if (object->image.kind == OP_IMAGE_ANON) {
+		op_vec_push(&recorder->stack, op_jitted_frame(recorder, walk->process, object, offset, walk->sample->time));
+		return;
+	}
+	op_recorder_prepare(recorder, object, walk->process->app);
+	op_vec_push(&recorder->stack, { offset, op_recorder_image(recorder, object), OP_NONE });
+}
+
+static void push_unknown(const struct walk *walk, enum op_mode mode)
+{
+	walk->recorder->stats.unmapped += !walk->recorder->stack.len;
+	push(walk, op_recorder_placeholder(walk->recorder, OP_IMAGE_UNKNOWN, mode, 0), 0);
+}
+
+// Ask the system once for each kernel function that is hit, and put its name in the profile.
+static const struct op_mapping *discover_kernel_code(struct op_recorder *recorder, uint64_t address)
+{
+	struct op_kernel_code code = { 0 };
+	if (!recorder->system->kernel_code || !recorder->system->kernel_code(recorder->system, address, &code))
+		return NULL;
+	if (code.name)
+		op_profile_add_label(recorder->profile, (struct op_label){
+			.image = op_recorder_image(recorder, code.mapping.object),
+			.offset = code.mapping.offset,
+			.size = code.mapping.end - code.mapping.start,
+			.name = code.name,
+		});
+	op_maps_add(&recorder->kernel_functions, code.mapping);
+	return op_maps_find(&recorder->kernel_functions, address);
+}
+
+static void push_kernel(const struct walk *walk, uint64_t address)
+{
+	struct op_recorder *recorder = walk->recorder;
+	const struct op_mapping *mapping = op_maps_find(&recorder->kernel, address);
+	mapping = mapping ? mapping : op_maps_find(&recorder->kernel_functions, address);
+	mapping = mapping ? mapping : discover_kernel_code(recorder, address);
+	if (!mapping) {
+		push_unknown(walk, OP_MODE_KERNEL);
+		return;
+	}
+	// With nothing to count from, an offset would be a kernel address, which we never store.
+	const struct op_image *image = &mapping->object->image;
+	bool placeless = image->kind == OP_IMAGE_KERNEL && !image->anchor && !image->start;
+	push(walk, mapping->object, placeless ? 0 : op_mapping_offset(mapping, address));
+}
+
+static const struct op_mapping *find_user(const struct walk *walk, uint64_t address)
+{
+	if (walk->sample->time < walk->recorder->blind_until)
+		return NULL;
+	return op_maps_find(&walk->process->maps, address);
+}
+
+static void push_address(const struct walk *walk, enum op_mode mode, uint64_t address)
+{
+	struct op_recorder *recorder = walk->recorder;
+	const struct op_mapping *mapping = mode == OP_MODE_USER ? find_user(walk, address) : NULL;
+	if (mapping)
+		push(walk, mapping->object, op_mapping_offset(mapping, address));
+	else if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
+		push(walk, op_recorder_placeholder(recorder, OP_IMAGE_GUEST, mode, walk->process->pid), address);
+	else if (mode != OP_MODE_USER && is_xen(recorder, address))
+		push(walk, op_recorder_placeholder(recorder, OP_IMAGE_XEN, OP_MODE_HYPERVISOR, 0), address);
+	else if (mode == OP_MODE_KERNEL)
+		push_kernel(walk, address);
+	else
+		push_unknown(walk, mode);
+}
+
+static bool is_marker(uint64_t entry)
+{
+	return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+// The addresses that follow @marker in a call chain.
+static struct op_cursor chain_part(struct op_cursor chain, uint64_t marker)
+{
+	while (op_cursor_left(&chain) && op_cursor_u64(&chain) != marker)
+		continue;
+	size_t size = 0;
+	for (struct op_cursor ahead = chain; op_cursor_left(&ahead) && !is_marker(op_cursor_u64(&ahead));)
+		size += 8;
+	return op_cursor_part(&chain, size);
+}
+
+// A chain begins with the interrupted address, for which the sample's own may already stand.
+// Returns false if it ran into something that is no code, as a missing frame pointer makes it do.
+static bool push_chain(const struct walk *walk, enum op_mode mode, struct op_cursor chain, bool skip_first)
+{
+	for (bool first = true; op_cursor_left(&chain); first = false) {
+		uint64_t address = op_cursor_u64(&chain);
+		if (first && skip_first)
+			continue;
+		if (mode == OP_MODE_USER && !first && !find_user(walk, address - 1))
+			return address == 0;
+		push_address(walk, mode, first ? address : address - 1);
+	}
+	return true;
+}
+
+// The unwinder knows a mapping by its index among the process's.
+static bool find_code(void *context, uint64_t address, struct op_code *ret)
+{
+	const struct walk *walk = context;
+	const struct op_mapping *mapping = find_user(walk, address);
+	if (!mapping)
+		return false;
+	op_recorder_prepare(walk->recorder, mapping->object, walk->process->app);
+	*ret = (struct op_code){
+		.cfi = mapping->object->cfi,
+		.start = mapping->start,
+		.end = mapping->end,
+		.offset = mapping->offset,
+		.image = (uint32_t)(mapping - walk->process->maps.at),
+	};
+	return true;
+}
+
+static bool push_unwound(struct walk *walk, const struct op_feed *feed, bool skip_first)
+{
+	struct op_recorder *recorder = walk->recorder;
+	const struct op_sample *sample = walk->sample;
+	const struct op_unwinder unwinder = { recorder->config.unwind, recorder->config.depth, find_code, walk };
+	const struct op_unwind_sample input = {
+		.machine = recorder->config.machine,
+		.is_32bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
+		.register_mask = feed->attr.sample_regs_user,
+		.registers = sample->registers,
+		.stack = sample->stack,
+		.chain = chain_part(sample->chain, (uint64_t)PERF_CONTEXT_USER),
+	};
+	recorder->unwound.len = 0;
+	bool whole = op_unwind(&unwinder, &input, &recorder->unwound);
+	for (size_t i = skip_first; i < recorder->unwound.len; i++) {
+		const struct op_unwound *frame = &recorder->unwound.at[i];
+		push(walk, walk->process->maps.at[frame->image].object, frame->offset);
+	}
+	return whole;
+}
+
+// Returns whether the stack is whole.
+static bool push_callers(struct walk *walk, const struct op_feed *feed, enum op_mode mode)
+{
+	const struct op_sample *sample = walk->sample;
+	if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
+		return true; // Their chains are the host's, or empty.
+	bool in_user = mode == OP_MODE_USER;
+	if (!in_user)
+		push_chain(walk, OP_MODE_KERNEL, chain_part(sample->chain, (uint64_t)PERF_CONTEXT_KERNEL), true);
+	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_NONE && (feed->attr.sample_type & PERF_SAMPLE_STACK_USER))
+		return push_unwound(walk, feed, in_user);
+	size_t limit = feed->attr.sample_max_stack ? feed->attr.sample_max_stack : KERNEL_CHAIN_LIMIT;
+	return push_chain(walk, OP_MODE_USER, chain_part(sample->chain, (uint64_t)PERF_CONTEXT_USER), in_user) &&
+	       walk->recorder->stack.len < limit;
+}
+
+uint32_t op_sample_stack(struct op_recorder *recorder, const struct op_record *record, const struct op_sample *sample,
+			 struct op_process *process, enum op_mode mode)
+{
+	struct walk walk = { recorder, process, sample };
+	recorder->stack.len = 0;
+	push_address(&walk, mode, sample->ip);
+	bool whole = !(sample->chain.size || sample->register_abi) || push_callers(&walk, record->feed, mode);
+	if (recorder->stack.len > recorder->config.depth) {
+		recorder->stack.len = recorder->config.depth;
+		whole = false;
+	}
+	recorder->stats.truncated += !whole;
+
+	uint32_t caller = whole ? OP_NONE : OP_TRUNCATED;
+	for (size_t i = recorder->stack.len; i--;) {
+		recorder->stack.at[i].caller = caller;
+		caller = op_profile_add_frame(recorder->profile, recorder->stack.at[i]);
+	}
+	return caller;
+}

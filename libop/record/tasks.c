@@ -1,0 +1,113 @@
+#include "libop/record/tasks.h"
+
+#include <stdio.h>
+
+#include "libop/record/jitted.h"
+
+static uint64_t key_of(uint32_t pid, uint32_t tid)
+{
+	return (uint64_t)pid << 32 | tid;
+}
+
+void op_process_clear(struct op_process *process)
+{
+	op_maps_free(&process->maps);
+	op_object_unref(op_steal(&process->app));
+	op_jitted_free(op_steal(&process->jitted));
+	process->inspected = false;
+	process->version++;
+}
+
+static void leave_process(struct op_tasks *tasks, struct op_process *process)
+{
+	if (!process || --process->threads)
+		return;
+	struct op_process **listed = op_map_find(&tasks->processes, process->pid);
+	if (listed && *listed == process)
+		op_map_remove(&tasks->processes, process->pid);
+	op_process_clear(process);
+	free(process);
+}
+
+static struct op_process *start_process(struct op_tasks *tasks, uint32_t pid)
+{
+	struct op_process *process = op_new(struct op_process);
+	process->pid = pid;
+	return *op_map_slot(&tasks->processes, pid) = process;
+}
+
+static struct op_process *process_of(struct op_tasks *tasks, uint32_t pid)
+{
+	struct op_process **known = op_map_find(&tasks->processes, pid);
+	return known ? *known : start_process(tasks, pid);
+}
+
+static struct op_thread *start_thread(struct op_tasks *tasks, struct op_process *process, uint32_t tid)
+{
+	struct op_thread **slot = op_map_slot(&tasks->threads, key_of(process->pid, tid));
+	if (!*slot)
+		*slot = op_new(struct op_thread);
+	process->threads++;
+	leave_process(tasks, (*slot)->process);
+	**slot = (struct op_thread){ .process = process, .tid = tid };
+	memcpy((*slot)->comm, process->comm, OP_COMM_SIZE);
+	return *slot;
+}
+
+struct op_thread *op_tasks_lookup(struct op_tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct op_thread **known = op_map_find(&tasks->threads, key_of(pid, tid));
+	return tasks->recent = known ? *known : start_thread(tasks, process_of(tasks, pid), tid);
+}
+
+struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent, uint32_t pid, uint32_t tid, uint64_t time)
+{
+	struct op_thread model = *parent; // Bad input may make a thread its own child.
+	struct op_process *process = model.process;
+	if (pid != process->pid) {
+		process = start_process(tasks, pid);
+		op_maps_copy(&process->maps, &model.process->maps);
+		process->app = op_object_ref(model.process->app);
+		process->mapped = model.process->mapped;
+		process->mount_namespace = model.process->mount_namespace;
+		process->started = time;
+	}
+	struct op_thread *thread = start_thread(tasks, process, tid);
+	thread->cgroup = model.cgroup;
+	op_thread_rename(thread, model.comm);
+	return thread;
+}
+
+void op_thread_rename(struct op_thread *thread, const char *comm)
+{
+	snprintf(thread->comm, OP_COMM_SIZE, "%s", comm);
+	thread->row_epoch = 0;
+	if (thread->tid == thread->process->pid) {
+		memcpy(thread->process->comm, thread->comm, OP_COMM_SIZE);
+		thread->process->version++;
+	}
+}
+
+void op_tasks_sweep(struct op_tasks *tasks, uint64_t time)
+{
+	tasks->recent = NULL;
+	for (size_t i = tasks->threads.len; i--;) {
+		struct op_thread *thread = tasks->threads.at[i].value;
+		if (!thread->exited || thread->exited >= time)
+			continue;
+		op_map_remove(&tasks->threads, tasks->threads.at[i].key);
+		leave_process(tasks, thread->process);
+		free(thread);
+	}
+}
+
+void op_tasks_free(struct op_tasks *tasks)
+{
+	op_each(entry, &tasks->threads) {
+		leave_process(tasks, entry->value->process);
+		free(entry->value);
+	}
+	op_map_free(&tasks->threads);
+	op_map_free(&tasks->processes);
+	tasks->recent = NULL;
+}

@@ -1,0 +1,57 @@
+// The processes and threads that are being profiled, as fork, exec and exit leave them.
+#pragma once
+
+#include "libop/record/maps.h"
+
+#define OP_COMM_SIZE 64
+
+struct op_jitted;
+
+struct op_process {
+	struct op_maps maps;
+	struct op_object *app; // The first file that it mapped.
+	struct op_jitted *jitted; // Its generated code, once it has any.
+	uint64_t started;
+	uint64_t mount_namespace; // The inode; 0 if not known.
+	uint32_t pid;
+	uint32_t threads; // That point here, exited ones too.
+	uint32_t version; // Goes up when its threads' rows in the profile go out of date.
+	bool mapped; // Its maps are known: it was seen to start, or was looked up.
+	bool inspected; // The system has been asked about it since it last ran exec.
+	char comm[OP_COMM_SIZE];
+};
+
+struct op_thread {
+	struct op_process *process;
+	uint64_t cgroup;
+	uint64_t exited; // When; 0 while it runs.
+	uint32_t tid;
+	uint32_t row, row_epoch, row_version; // Its index among the profile's tasks, and as of when.
+	char comm[OP_COMM_SIZE];
+};
+
+/** Zeroed means empty. Threads and processes stay where they are until they are swept or replaced. */
+struct op_tasks {
+	struct OP_MAP(uint64_t, struct op_thread *) threads; // By pid and tid.
+	struct OP_MAP(uint32_t, struct op_process *) processes;
+	struct op_thread *recent;
+};
+
+/** Created if it is new. */
+struct op_thread *op_tasks_lookup(struct op_tasks *tasks, uint32_t pid, uint32_t tid);
+
+static inline struct op_thread *op_tasks_thread(struct op_tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct op_thread *recent = tasks->recent;
+	return recent && recent->tid == tid && recent->process->pid == pid ? recent : op_tasks_lookup(tasks, pid, tid);
+}
+
+/** @parent has started a thread or a process. Whoever had that id before is forgotten. */
+struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent, uint32_t pid, uint32_t tid, uint64_t time);
+void op_thread_rename(struct op_thread *thread, const char *comm);
+/** Forget the address space and the program, as exec does. */
+void op_process_clear(struct op_process *process);
+
+/** Free the threads that exited before @time, and the processes that this leaves without any. */
+void op_tasks_sweep(struct op_tasks *tasks, uint64_t time);
+void op_tasks_free(struct op_tasks *tasks);
