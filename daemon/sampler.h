@@ -40,6 +40,8 @@ struct op_sampler_config {
 
 struct op_sampler_stats {
 	uint64_t samples, kernel_samples, lost, unmapped, truncated, flushes;
+	bool kernel_refused; // This user may sample only user mode.
+	bool kernel_hidden; // Kernel samples have no names: kptr_restrict.
 	const char *write_failure; // Why nothing is reaching the disk just now, or NULL. Borrowed.
 };
 
@@ -65,6 +67,9 @@ OP_CHECKED struct op_error *op_sampler_run(struct op_sampler *sampler, struct po
 					   size_t count);
 /** Returns when every sample taken before the call is on the disk. */
 OP_CHECKED struct op_error *op_sampler_dump(struct op_sampler *sampler);
+
+/** The command used this much CPU time: what the timers' samples fall short of it is recorded. */
+void op_sampler_account(struct op_sampler *sampler, uint64_t user_ns, uint64_t system_ns);
 
 struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler);
 void op_sampler_free(struct op_sampler *sampler);

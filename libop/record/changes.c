@@ -4,22 +4,28 @@
 
 typedef void change_handler(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c);
 
+// Tasks outside the recorder's pid namespace all have pid 0, and dying ones -1.
+static bool is_visible(uint32_t pid)
+{
+	return pid && pid != OP_NONE;
+}
+
 static struct op_thread *take_thread(struct op_recorder *recorder, struct op_cursor *c)
 {
 	uint32_t pid = op_cursor_u32(c), tid = op_cursor_u32(c);
 	return op_tasks_thread(&recorder->tasks, pid, tid);
 }
 
-void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map, void *note)
+void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map)
 {
 	struct op_process *process = op_tasks_thread(&recorder->tasks, map->pid, map->tid)->process;
 	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
 	enum op_mapped kind = op_mapped_kind(map->path);
 	if (kind == OP_MAPPED_ANON || kind == OP_MAPPED_JITDUMP) {
-		mapping.object = op_object_ref(op_jitted_map(recorder, process, map, note));
+		mapping.object = op_object_ref(op_jitted_map(recorder, process, map));
 		mapping.offset = mapping.object ? map->start - mapping.object->image.start : 0;
 	} else {
-		mapping.object = recorder->system->object(recorder->system, map, note);
+		mapping.object = recorder->system->object(recorder->system, map, process->app);
 		mapping.offset = kind == OP_MAPPED_VDSO ? 0 : map->offset;
 	}
 	op_maps_add(&process->maps, mapping);
@@ -30,14 +36,14 @@ void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map, vo
 	op_object_unref(mapping.object);
 }
 
-// perf describes the kernel and its modules as mappings. Their offsets count from image.start.
+// perf describes modules as mappings, and the kernel too, which the system keeps to itself.
 static void map_kernel(struct op_recorder *recorder, const struct op_mmap *map)
 {
 	struct op_object *object = recorder->system->object(recorder->system, map, NULL);
 	if (!object)
 		return;
 	struct op_mapping mapping = { map->start, map->start + map->size, map->start - object->image.start, object };
-	op_maps_add(object->image.kind == OP_IMAGE_KERNEL ? &recorder->kernel_functions : &recorder->kernel, mapping);
+	op_maps_add(&recorder->kernel, mapping);
 	op_object_unref(object);
 }
 
@@ -51,16 +57,19 @@ static void take_mmap(struct op_recorder *recorder, const struct op_record *reco
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		map.pid = OP_NONE;
 		map_kernel(recorder, &map);
-	} else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER && map.pid != OP_NONE) {
-		op_recorder_map(recorder, &map, record->note);
+	} else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER && is_visible(map.pid)) {
+		op_recorder_map(recorder, &map);
 	}
 }
 
 static void take_comm(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c)
 {
 	struct op_thread *thread = take_thread(recorder, c);
+	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	if (!is_visible(thread->process->pid) && record->time)
+		return;
 	op_thread_rename(thread, op_cursor_string(c));
-	if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+	if (!exec)
 		return;
 	op_jitted_catch_up(recorder, thread->process->jitted);
 	op_process_clear(thread->process);
@@ -72,6 +81,8 @@ static void take_fork(struct op_recorder *recorder, const struct op_record *reco
 {
 	uint32_t pid = op_cursor_u32(c), parent_pid = op_cursor_u32(c);
 	uint32_t tid = op_cursor_u32(c), parent_tid = op_cursor_u32(c);
+	if (!is_visible(pid))
+		return;
 	const struct op_thread *parent = op_tasks_thread(&recorder->tasks, parent_pid, parent_tid);
 	struct op_process **previous = pid == parent_pid ? NULL : op_map_find(&recorder->tasks.processes, pid);
 	if (previous)

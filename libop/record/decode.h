@@ -28,7 +28,6 @@ struct op_feed {
 struct op_record {
 	const uint8_t *data; // Borrowed.
 	const struct op_feed *feed;
-	void *note; // What the system learnt when the record arrived, if anything.
 	uint64_t time;
 	uint32_t type;
 	uint16_t misc, size;

@@ -48,11 +48,11 @@ static struct op_object *anon_object(const struct op_recorder *recorder, const s
 	return object;
 }
 
-struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process *process, const struct op_mmap *map, void *note)
+struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process *process, const struct op_mmap *map)
 {
 	struct op_jitted *jitted = jitted_of(recorder, process);
 	if (jitted->system->jit_follow)
-		jitted->files = jitted->system->jit_follow(jitted->system, jitted->files, map, note);
+		jitted->files = jitted->system->jit_follow(jitted->system, jitted->files, map);
 	if (op_mapped_kind(map->path) == OP_MAPPED_JITDUMP || !map->size)
 		return NULL;
 

@@ -6,7 +6,7 @@
 struct op_jitted;
 
 /** Note @map, which is anonymous code or a jitdump, and return the object for it (borrowed) or NULL. */
-struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process *process, const struct op_mmap *map, void *note);
+struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process *process, const struct op_mmap *map);
 /** The frame, without a caller, for @offset in the anonymous @region at @time. It is named if it can be. */
 struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process *process, struct op_object *region,
 				uint64_t offset, uint64_t time);

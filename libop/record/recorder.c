@@ -41,16 +41,9 @@ struct op_tally *op_recorder_tally(struct op_recorder *recorder, uint32_t event)
 	return op_profile_tally(recorder->profile, recorder->events.at[event].row);
 }
 
-void op_recorder_prepare(struct op_recorder *recorder, struct op_object *object, struct op_object *app)
-{
-	if (!object->used)
-		recorder->system->prepare(recorder->system, object, app);
-	object->used = true;
-}
-
 uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *object)
 {
-	op_recorder_prepare(recorder, object, NULL);
+	op_recorder_prepare(recorder, object);
 	if (recorder->system->keep)
 		recorder->system->keep(recorder->system, object);
 	struct op_profile *profile = recorder->profile;
@@ -84,7 +77,7 @@ struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_
 void op_recorder_name_cgroup(struct op_recorder *recorder, uint64_t id, const char *path)
 {
 	char **name = op_map_slot(&recorder->cgroups, id);
-	if (!*name)
+	if (!*name && path)
 		*name = op_strdup(path);
 }
 

@@ -23,6 +23,7 @@ struct op_recorder_config {
 
 struct op_recorder_stats {
 	uint64_t samples, kernel_samples, lost, unmapped, truncated, malformed;
+	uint64_t overflows; // For the owner, who may count losses its own way.
 };
 
 struct op_count_key {
@@ -77,8 +78,9 @@ struct op_tally *op_recorder_tally(struct op_recorder *recorder, uint32_t event)
 
 /** Take the next record in time order. It has the signature of an op_record_handler. */
 void op_recorder_take(void *recorder, const struct op_record *record);
-/** What a map or cgroup record would say, for a system that has it from elsewhere. */
-void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map, void *note);
+/** What a map record would say, for a system that has it from elsewhere. */
+void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map);
+/** A NULL @path records that the system could not find it. */
 void op_recorder_name_cgroup(struct op_recorder *recorder, uint64_t id, const char *path);
 /** Map records were lost, up to @time: name nothing by the maps we have, and look tasks up anew. */
 void op_recorder_distrust(struct op_recorder *recorder, uint64_t time);
@@ -92,7 +94,13 @@ OP_DEFINE_AUTO(op_recorder);
 
 /* Between libop/record's files. */
 
-void op_recorder_prepare(struct op_recorder *recorder, struct op_object *object, struct op_object *app);
+static inline void op_recorder_prepare(struct op_recorder *recorder, struct op_object *object)
+{
+	if (!object->used)
+		recorder->system->prepare(recorder->system, object);
+	object->used = true;
+}
+
 uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *object);
 
 /** @object's index among the profile's images. */

@@ -77,7 +77,7 @@ static void count_derived(struct op_recorder *recorder, struct op_count_key key,
 static struct op_thread *thread_of(struct op_recorder *recorder, const struct op_sample *sample)
 {
 	struct op_thread *thread = op_tasks_thread(&recorder->tasks, sample->pid, sample->tid);
-	if (!thread->process->mapped && recorder->system->scan && sample->time >= recorder->blind_until) {
+	if (!thread->process->mapped && recorder->system->scan && sample->pid && sample->time >= recorder->blind_until) {
 		thread->process->mapped = true;
 		recorder->system->scan(recorder->system, recorder, sample->pid);
 	}

@@ -39,7 +39,6 @@ static void push(const struct walk *walk, struct op_object *object, uint64_t off
 		op_vec_push(&recorder->stack, op_jitted_frame(recorder, walk->process, object, offset, walk->sample->time));
 		return;
 	}
-	op_recorder_prepare(recorder, object, walk->process->app);
 	op_vec_push(&recorder->stack, { offset, op_recorder_image(recorder, object), OP_NONE });
 }
 
@@ -143,7 +142,7 @@ static bool find_code(void *context, uint64_t address, struct op_code *ret)
 	const struct op_mapping *mapping = find_user(walk, address);
 	if (!mapping)
 		return false;
-	op_recorder_prepare(walk->recorder, mapping->object, walk->process->app);
+	op_recorder_prepare(walk->recorder, mapping->object);
 	*ret = (struct op_code){
 		.cfi = mapping->object->cfi,
 		.start = mapping->start,

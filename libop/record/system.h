@@ -17,10 +17,10 @@ struct op_kernel_code {
 };
 
 struct op_system {
-	/** A new reference to the file or vDSO that @map maps. @note is its record's, or NULL. */
-	struct op_object *(*object)(struct op_system *system, const struct op_mmap *map, void *note);
+	/** A new reference to what @map maps: a file, a vDSO for @app, or a module (pid OP_NONE). */
+	struct op_object *(*object)(struct op_system *system, const struct op_mmap *map, struct op_object *app);
 	/** Before a frame first lies in @object: settle its identity, content and unwind rules. */
-	void (*prepare)(struct op_system *system, struct op_object *object, struct op_object *app);
+	void (*prepare)(struct op_system *system, struct op_object *object);
 	/** @object has entered the profile. */
 	void (*keep)(struct op_system *system, struct op_object *object);
 
@@ -32,7 +32,7 @@ struct op_system {
 	bool (*kernel_code)(struct op_system *system, uint64_t address, struct op_kernel_code *ret);
 
 	/** Start following a process's JIT files, or add the jitdump that @map announces. */
-	void *(*jit_follow)(struct op_system *system, void *files, const struct op_mmap *map, void *note);
+	void *(*jit_follow)(struct op_system *system, void *files, const struct op_mmap *map);
 	/** Its names, read as far as @time; NULL if it has none so far. */
 	struct op_jit *(*jit_names)(struct op_system *system, void *files, uint64_t time);
 	void (*jit_release)(void *files);

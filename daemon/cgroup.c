@@ -1,0 +1,177 @@
+#include "daemon/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+#define COMMAND_PREFIX "reprofile-"
+#define MAX_LIST_SIZE ((size_t)64 << 20)
+
+struct hierarchy {
+	char *root; // NULL if it is not mounted.
+	bool version1;
+};
+
+static const struct hierarchy *hierarchy(void)
+{
+	static struct hierarchy found;
+	static bool looked;
+	FILE *mounts = looked ? NULL : setmntent("/proc/self/mounts", "re");
+	looked = true;
+	for (const struct mntent *mount; mounts && !found.version1 && (mount = getmntent(mounts));) {
+		found.version1 = op_streq(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+		if (found.version1 || (!found.root && op_streq(mount->mnt_type, "cgroup2"))) {
+			free(found.root);
+			found.root = op_strdup(mount->mnt_dir);
+		}
+	}
+	if (mounts)
+		endmntent(mounts);
+	return &found;
+}
+
+static char *folder_of(const char *path)
+{
+	return op_path_join(hierarchy()->root ? hierarchy()->root : "/sys/fs/cgroup", path);
+}
+
+static char *read_list(const char *path)
+{
+	char *text = NULL;
+	op_error_free(op_file_read_text(path, MAX_LIST_SIZE, &text));
+	return text ? text : op_strdup("");
+}
+
+char *op_cgroup_of(pid_t pid)
+{
+	op_autofree char *file = op_format("/proc/%d/cgroup", (int)pid);
+	op_autofree char *text = read_list(file);
+	struct op_lines lines = op_lines_of(text);
+	for (char *line; (line = op_lines_next(&lines));) { // NUMBER:CONTROLLERS:PATH
+		strsep(&line, ":");
+		const char *controllers = strsep(&line, ":");
+		if (line && (hierarchy()->version1 ? strstr(controllers, "perf_event") != NULL : !*controllers))
+			return op_strdup(line);
+	}
+	return NULL;
+}
+
+uint64_t op_cgroup_id(const char *path)
+{
+	op_autofree char *folder = folder_of(path);
+	struct stat st;
+	return stat(folder, &st) == 0 && S_ISDIR(st.st_mode) ? st.st_ino : 0;
+}
+
+static void list_children(const char *path, struct op_strings *paths)
+{
+	op_autofree char *folder = folder_of(path);
+	op_autostrings struct op_strings names = { 0 };
+	op_error_free(op_dir_list(folder, &names));
+	op_each(name, &names) {
+		op_autofree char *child = op_path_join(path, *name);
+		if (op_cgroup_id(child))
+			op_vec_push(paths, op_steal(&child));
+	}
+}
+
+char *op_cgroup_find(uint64_t id)
+{
+	op_autostrings struct op_strings paths = { 0 };
+	op_vec_push(&paths, op_strdup("/"));
+	for (size_t i = 0; i < paths.len; i++) {
+		if (op_cgroup_id(paths.at[i]) == id)
+			return op_strdup(paths.at[i]);
+		list_children(paths.at[i], &paths);
+	}
+	return NULL;
+}
+
+static bool is_cgroup_folder(const char *folder)
+{
+	struct statfs fs;
+	return statfs(folder, &fs) == 0 && (fs.f_type == CGROUP2_SUPER_MAGIC || fs.f_type == CGROUP_SUPER_MAGIC);
+}
+
+struct op_error *op_cgroup_open(const char *name, int *ret)
+{
+	op_autofree char *folder = is_cgroup_folder(name) ? op_strdup(name) : folder_of(name);
+	struct op_error *err = op_error_wrap(op_file_open(folder, O_RDONLY | O_DIRECTORY, ret), "cgroup %s", name);
+	return op_error_hint(err, "Give a path as /proc/PID/cgroup shows it, or a cgroup's folder.");
+}
+
+static bool move_into(const char *path, const char *pid)
+{
+	op_autofree char *folder = folder_of(path);
+	op_autofree char *file = op_path_join(folder, "cgroup.procs");
+	op_autoclose int fd = open(file, O_WRONLY | O_CLOEXEC);
+	return fd >= 0 && write(fd, pid, strlen(pid)) > 0;
+}
+
+static void dissolve(const char *path, const char *heir)
+{
+	op_autofree char *folder = folder_of(path);
+	op_autofree char *file = op_path_join(folder, "cgroup.procs");
+	// Processes may fork, or be halfway through their exit, while we move them.
+	for (int attempt = 0; rmdir(folder) != 0 && errno == EBUSY && attempt < 50; attempt++) {
+		op_autofree char *pids = read_list(file);
+		struct op_lines lines = op_lines_of(pids);
+		for (const char *pid; (pid = op_lines_next(&lines));)
+			move_into(heir, pid);
+		usleep(attempt * 200);
+	}
+}
+
+// An operf that was killed could not remove its own. One that is in use is never empty for long.
+static void remove_abandoned(const char *parent)
+{
+	op_autofree char *folder = folder_of(parent);
+	op_autostrings struct op_strings names = { 0 };
+	op_error_free(op_dir_list(folder, &names));
+	op_each(name, &names) {
+		const char *owner = op_text_after(*name, COMMAND_PREFIX);
+		uint64_t pid;
+		if (!owner || !op_parse_u64(owner, 10, &pid) || pid > INT32_MAX)
+			continue;
+		op_autofree char *child = op_path_join(folder, *name);
+		if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
+			rmdir(child);
+	}
+}
+
+bool op_command_cgroup_create(struct op_command_cgroup *cgroup)
+{
+	op_autofree char *parent = hierarchy()->root ? op_cgroup_of(getpid()) : NULL;
+	if (!parent)
+		return false;
+	remove_abandoned(parent);
+	op_autofree char *name = op_format(COMMAND_PREFIX "%d", (int)getpid());
+	op_autofree char *path = op_path_join(parent, name);
+	op_autofree char *folder = folder_of(path);
+	if (mkdir(folder, 0755) != 0)
+		return false;
+	*cgroup = (struct op_command_cgroup){ op_steal(&path), op_steal(&parent) };
+	return true;
+}
+
+bool op_command_cgroup_enter(const struct op_command_cgroup *cgroup, pid_t pid)
+{
+	op_autofree char *text = op_format("%d", (int)pid);
+	return move_into(cgroup->path, text);
+}
+
+void op_command_cgroup_remove(struct op_command_cgroup *cgroup)
+{
+	if (cgroup->path)
+		dissolve(cgroup->path, cgroup->parent);
+	free(op_steal(&cgroup->path));
+	free(op_steal(&cgroup->parent));
+}

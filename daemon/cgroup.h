@@ -1,0 +1,26 @@
+// The cgroup hierarchy that perf_event follows: the unified one, or version 1's if it is mounted.
+#pragma once
+
+#include <sys/types.h>
+
+#include "libop/base/error.h"
+
+/** @pid's cgroup, as a path from the hierarchy's root; NULL if it is gone. The caller frees it. */
+char *op_cgroup_of(pid_t pid);
+/** The id that samples carry for the cgroup at @path; 0 if there is none. */
+uint64_t op_cgroup_id(const char *path);
+/** The path of the cgroup with @id, found by searching; or NULL. The caller frees it. */
+char *op_cgroup_find(uint64_t id);
+/** Open a cgroup by its path or its folder. */
+OP_CHECKED struct op_error *op_cgroup_open(const char *name, int *ret);
+
+/** A cgroup made for one command, below the one that it would have had. */
+struct op_command_cgroup {
+	char *path, *parent;
+};
+
+/** Make it, empty. False where that is not permitted. */
+bool op_command_cgroup_create(struct op_command_cgroup *cgroup);
+bool op_command_cgroup_enter(const struct op_command_cgroup *cgroup, pid_t pid);
+/** Move what the command left running back up, and remove it. Does nothing for a zeroed one. */
+void op_command_cgroup_remove(struct op_command_cgroup *cgroup);

@@ -1,0 +1,128 @@
+#include "daemon/feeds.h"
+
+#include <errno.h>
+#include <link.h>
+#include <time.h>
+
+#include "daemon/options.h"
+#include "libop/base/file.h"
+
+extern const ElfW(Ehdr) __ehdr_start; // Our own ELF header, by the linker's leave.
+
+uint16_t op_native_machine(void)
+{
+	return __ehdr_start.e_machine;
+}
+
+static struct op_feed feed_of(struct perf_event_attr attr)
+{
+	attr.size = sizeof(attr);
+	attr.disabled = attr.watermark = attr.sample_id_all = attr.use_clockid = true;
+	attr.clockid = CLOCK_MONOTONIC;
+	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	return (struct op_feed){ .attr = attr, .big_endian = OP_HOST_BIG_ENDIAN, .event = OP_NONE };
+}
+
+static void ask_for_stacks(const struct op_sampler_config *config, struct perf_event_attr *attr)
+{
+	uint64_t most = PERF_MAX_STACK_DEPTH;
+	op_error_free(op_file_read_u64("/proc/sys/kernel/perf_event_max_stack", &most));
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = (uint16_t)OP_MIN(most, UINT16_MAX);
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	attr->sample_regs_user = op_copies_stacks(config) ? op_unwind_register_mask(op_native_machine()) : 0;
+	if (!attr->sample_regs_user)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_stack_user = config->stack_size ? config->stack_size : OP_MAX_STACK_SIZE;
+	attr->exclude_callchain_user = config->unwind == OP_UNWIND_DWARF;
+}
+
+struct op_feed op_feed_for_samples(const struct op_sampler_config *config, size_t counter)
+{
+	const struct op_plan *plan = config->plan;
+	const struct op_planned_counter *planned = &plan->counters.at[counter];
+	struct op_feed feed = feed_of(planned->attr);
+	feed.event = planned->event;
+	feed.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP;
+	feed.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST;
+	feed.attr.exclude_idle = plan->events.at[planned->event].clock; // An idle CPU uses no CPU time.
+	if (config->depth)
+		ask_for_stacks(config, &feed.attr);
+	if (planned->ibs == OP_IBS_NONE)
+		return feed;
+
+	feed.ibs = planned->ibs;
+	feed.derived_only = true;
+	feed.attr.sample_type |= PERF_SAMPLE_RAW;
+	for (uint32_t i = 0; i < plan->events.len; i++)
+		if (plan->events.at[i].counter == counter)
+			op_vec_push(&feed.derived, { plan->events.at[i].code, i });
+	return feed;
+}
+
+struct op_feed op_feed_for_tracking(void)
+{
+	return feed_of((struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = true,
+		.exclude_hv = true,
+		.mmap = true,
+		.mmap2 = true,
+		.build_id = true,
+		.comm = true,
+		.comm_exec = true,
+		.task = true,
+		.namespaces = true,
+		.cgroup = true,
+		.ksymbol = true,
+	});
+}
+
+size_t op_feed_sample_size(const struct op_feed *feed)
+{
+	uint64_t varying = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
+	return OP_RECORD_HEADER_SIZE + op_fields_size(feed, UINT64_MAX) + 32 * op_fields_size(feed, varying) +
+	       feed->attr.sample_stack_user;
+}
+
+static bool give_up_privileges(struct perf_event_attr *attr)
+{
+	if (attr->namespaces)
+		attr->namespaces = false;
+	else if (!attr->exclude_kernel && !attr->exclude_user && !(attr->sample_type & PERF_SAMPLE_RAW))
+		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
+	else
+		return false;
+	return true;
+}
+
+// Newest first.
+static bool give_up_features(struct perf_event_attr *attr)
+{
+	if (attr->read_format & OP_FORMAT_LOST) { // Linux 6.0
+		attr->read_format &= ~OP_FORMAT_LOST;
+	} else if (attr->build_id) { // 5.12
+		attr->build_id = false;
+	} else if (attr->cgroup || (attr->sample_type & PERF_SAMPLE_CGROUP)) { // 5.7, and optional
+		attr->cgroup = false;
+		attr->sample_type &= ~PERF_SAMPLE_CGROUP;
+	} else if (attr->ksymbol) { // 5.1
+		attr->ksymbol = false;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+bool op_attr_relax(struct perf_event_attr *attr, int errnum)
+{
+	if (errnum == EACCES || errnum == EPERM)
+		return give_up_privileges(attr);
+	if (errnum == EOPNOTSUPP && attr->precise_ip) {
+		attr->precise_ip--;
+		return true;
+	}
+	return errnum == EINVAL && give_up_features(attr);
+}

@@ -1,0 +1,187 @@
+#include "daemon/kernel.h"
+
+#include <sys/utsname.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/image/binary.h"
+#include "libop/image/kallsyms.h"
+
+#define RELOAD_INTERVAL (10 * OP_SECOND) // Reading all symbols costs the kernel some 50 ms.
+#define CHECK_INTERVAL (10 * OP_MILLISECOND)
+#define MAX_MODULE_LIST ((size_t)16 << 20)
+
+struct module {
+	uint64_t base;
+	struct op_object *object; // Once it has been hit.
+};
+
+struct op_kernel {
+	const char *alias;
+	struct op_object *core;
+	struct op_kallsyms *core_symbols; // NULL if they are hidden.
+	uint64_t base;
+
+	struct op_kallsyms *all_symbols; // With the modules'; read when one is first hit.
+	uint64_t all_read_at, checked_at;
+	struct OP_MAP(const char *, struct module) modules;
+	struct op_pool names;
+	uint64_t module_signature;
+	struct op_object *program; // The last BPF program found.
+};
+
+struct op_kernel *op_kernel_new(const char *alias)
+{
+	struct op_kernel *kernel = op_new(struct op_kernel);
+	kernel->alias = alias;
+	return kernel;
+}
+
+static void drop(struct op_kallsyms **symbols)
+{
+	if (*symbols)
+		op_kallsyms_free(op_steal(symbols));
+}
+
+static struct op_object *kernel_object(struct op_image image)
+{
+	image.mode = OP_MODE_KERNEL;
+	struct op_object *object = op_object_new(image);
+	object->used = true;
+	return object;
+}
+
+static void meet_core(struct op_kernel *kernel)
+{
+	static const char *const anchors[] = { "_text", "_stext" };
+	const char *anchor = NULL;
+	op_error_free(op_kallsyms_load_running(&kernel->core_symbols));
+	for (size_t i = 0; kernel->core_symbols && !anchor && i < OP_ARRAY_LEN(anchors); i++)
+		if (!op_kallsyms_hidden(kernel->core_symbols) && op_kallsyms_address(kernel->core_symbols, anchors[i], &kernel->base))
+			anchor = anchors[i];
+	if (!anchor) {
+		drop(&kernel->core_symbols);
+		op_warn("kernel addresses are hidden, so kernel functions have no names; run as root, or set kernel.kptr_restrict to 0");
+	}
+	struct utsname system = { 0 };
+	uname(&system);
+	op_autofree char *build_id = op_notes_build_id("/sys/kernel/notes");
+	op_autofree char *version = op_format("%s %s", system.release, system.version);
+	kernel->core = kernel_object((struct op_image){
+		.kind = OP_IMAGE_KERNEL,
+		.name = "[kernel]",
+		.alias = kernel->alias,
+		.anchor = anchor,
+		.build_id = build_id,
+		.digest = build_id ? NULL : version,
+	});
+}
+
+// Lines of NAME SIZE USERS DEPENDANTS STATE ADDRESS. Returns a hash of the names and addresses.
+static uint64_t read_modules(struct op_kernel *kernel, bool remember)
+{
+	op_autofree char *text = NULL;
+	op_error_free(op_file_read_text("/proc/modules", MAX_MODULE_LIST, &text));
+	struct op_lines lines = op_lines_of(text ? text : (char[]){ "" });
+	uint64_t signature = 0, base;
+	for (char *line; (line = op_lines_next(&lines));) {
+		const char *name = op_text_word(&line), *word = NULL;
+		for (int field = 2; field <= 6; field++)
+			word = op_text_word(&line);
+		if (!word || !op_parse_u64(word, 16, &base))
+			continue;
+		signature += op_hash_string(name) ^ base;
+		if (remember)
+			op_map_slot(&kernel->modules, op_pool_intern(&kernel->names, name))->base = base;
+	}
+	return signature;
+}
+
+static void forget_modules(struct op_kernel *kernel)
+{
+	drop(&kernel->all_symbols);
+	op_each(entry, &kernel->modules)
+		op_object_unref(entry->value.object);
+	op_map_free(&kernel->modules);
+	op_pool_free(&kernel->names);
+	kernel->all_read_at = 0;
+}
+
+bool op_kernel_changed(struct op_kernel *kernel)
+{
+	if (!kernel->all_read_at || read_modules(kernel, false) == kernel->module_signature)
+		return false;
+	forget_modules(kernel);
+	return true;
+}
+
+static bool find_in_all(struct op_kernel *kernel, uint64_t address, struct op_ksymbol *symbol)
+{
+	if (kernel->all_symbols && op_kallsyms_find(kernel->all_symbols, address, symbol))
+		return true;
+	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	bool due = now - kernel->checked_at >= CHECK_INTERVAL; // Some code never gets a name.
+	kernel->checked_at = due ? now : kernel->checked_at;
+	if (kernel->all_read_at && now - kernel->all_read_at < RELOAD_INTERVAL && !(due && op_kernel_changed(kernel)))
+		return false;
+	forget_modules(kernel);
+	kernel->all_read_at = now;
+	kernel->module_signature = read_modules(kernel, true);
+	op_error_free(op_kallsyms_load("/proc/kallsyms", &kernel->all_symbols));
+	return kernel->all_symbols && op_kallsyms_find(kernel->all_symbols, address, symbol);
+}
+
+static struct op_mapping place_in_module(struct op_kernel *kernel, const struct op_ksymbol *symbol)
+{
+	struct op_mapping mapping = { symbol->start, symbol->start + symbol->size, 0, NULL };
+	op_autofree char *name = op_format("[%s]", symbol->module);
+	struct module *module = op_map_find(&kernel->modules, symbol->module);
+	if (!module) { // BPF, or other code that the kernel generates: each function stands alone.
+		op_object_unref(kernel->program);
+		mapping.object = kernel->program = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE, .name = name, .digest = symbol->name });
+		return mapping;
+	}
+	if (!module->object) {
+		op_autofree char *notes = op_format("/sys/module/%s/notes/.note.gnu.build-id", symbol->module);
+		op_autofree char *build_id = op_notes_build_id(notes);
+		uint32_t serial = build_id ? 0 : (uint32_t)(kernel->all_read_at / OP_SECOND);
+		module->object = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE, .name = name, .build_id = build_id, .serial = serial });
+	}
+	mapping.offset = symbol->start - module->base;
+	mapping.object = module->object;
+	return mapping;
+}
+
+bool op_kernel_find(struct op_kernel *kernel, uint64_t address, struct op_kernel_code *ret)
+{
+	if (!kernel->core)
+		meet_core(kernel);
+	if (!kernel->core_symbols) {
+		ret->mapping = (struct op_mapping){ 0, UINT64_MAX, 0, kernel->core };
+		return true;
+	}
+	struct op_ksymbol symbol;
+	if (!op_kallsyms_find(kernel->core_symbols, address, &symbol) && !find_in_all(kernel, address, &symbol))
+		return false;
+	ret->name = symbol.name;
+	if (symbol.module)
+		ret->mapping = place_in_module(kernel, &symbol);
+	else
+		ret->mapping = (struct op_mapping){ symbol.start, symbol.start + symbol.size, symbol.start - kernel->base, kernel->core };
+	return true;
+}
+
+bool op_kernel_hidden(const struct op_kernel *kernel)
+{
+	return kernel->core && !kernel->core_symbols;
+}
+
+void op_kernel_free(struct op_kernel *kernel)
+{
+	forget_modules(kernel);
+	drop(&kernel->core_symbols);
+	op_object_unref(kernel->core);
+	op_object_unref(kernel->program);
+	free(kernel);
+}

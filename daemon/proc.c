@@ -1,0 +1,166 @@
+#include "daemon/proc.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+#define MAX_FILE_SIZE ((size_t)256 << 20)
+#define START_TIME_FIELD 22
+
+// Empty if the task has gone.
+static char *read_text(uint32_t id, const char *name)
+{
+	op_autofree char *path = op_format("/proc/%u/%s", id, name);
+	struct op_buffer text = { 0 };
+	op_error_free(op_file_read(path, MAX_FILE_SIZE, &text));
+	return op_buffer_steal_text(&text);
+}
+
+static char *read_link(uint32_t id, const char *name)
+{
+	op_autofree char *path = op_format("/proc/%u/%s", id, name);
+	return op_path_readlink(path);
+}
+
+void op_proc_list(const char *dir, struct op_u32s *ids)
+{
+	op_autostrings struct op_strings names = { 0 };
+	op_error_free(op_dir_list(dir, &names));
+	uint64_t id;
+	op_each(name, &names)
+		if (op_parse_u64(*name, 10, &id))
+			op_vec_push(ids, (uint32_t)id);
+}
+
+void op_proc_threads(uint32_t pid, struct op_u32s *tids)
+{
+	op_autofree char *dir = op_format("/proc/%u/task", pid);
+	op_proc_list(dir, tids);
+}
+
+int op_proc_open_root(uint32_t pid, uint32_t tid)
+{
+	op_autofree char *path = op_format("/proc/%u/root", tid);
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fd >= 0 || tid == pid ? fd : op_proc_open_root(pid, pid);
+}
+
+uint64_t op_proc_mount_namespace(uint32_t tid)
+{
+	op_autofree char *path = op_format("/proc/%u/ns/mnt", tid);
+	struct stat st;
+	return stat(path, &st) == 0 ? st.st_ino : 0;
+}
+
+uint64_t op_proc_start_time(uint32_t pid)
+{
+	op_autofree char *text = read_text(pid, "stat");
+	char *rest = strrchr(text, ')'); // The second field is the name, which may hold anything.
+	const char *word = NULL;
+	for (int field = 2; rest && field <= START_TIME_FIELD; field++)
+		word = op_text_word(&rest);
+	uint64_t ticks;
+	return word && op_parse_u64(word, 10, &ticks) ? ticks * (OP_SECOND / sysconf(_SC_CLK_TCK)) : 0;
+}
+
+bool op_proc_status(uint32_t pid, const char *key, uint64_t *ret)
+{
+	op_autofree char *text = read_text(pid, "status");
+	struct op_lines lines = op_lines_of(text);
+	for (const char *line; (line = op_lines_next(&lines));)
+		if (op_text_after(line, key) && strchr(line, '\t'))
+			return op_parse_u64(strrchr(line, '\t') + 1, 10, ret);
+	return false;
+}
+
+static bool take_number(char **rest, const char *separator, int base, uint64_t *ret)
+{
+	const char *field = strsep(rest, separator);
+	return field && op_parse_u64(field, base, ret);
+}
+
+// START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   PATH
+bool op_proc_parse_mapping(char *line, struct op_mmap *map)
+{
+	uint64_t end, major, minor;
+	*map = (struct op_mmap){ 0 };
+	if (!take_number(&line, "-", 16, &map->start) || !take_number(&line, " ", 16, &end) || end < map->start)
+		return false;
+	const char *permissions = strsep(&line, " ");
+	if (!take_number(&line, " ", 16, &map->offset) || !take_number(&line, ":", 16, &major) ||
+	    !take_number(&line, " ", 16, &minor) || !take_number(&line, " ", 10, &map->inode))
+		return false;
+	map->size = end - map->start;
+	map->device = makedev(major, minor);
+	map->executable = strchr(permissions, 'x');
+	map->path = line ? line + strspn(line, " ") : "";
+	for (char *newline = line; newline && (newline = strstr(newline, "\\012"));) {
+		*newline++ = '\n';
+		memmove(newline, newline + 3, strlen(newline + 3) + 1);
+	}
+	return true;
+}
+
+// /proc gives paths from our root. Records, and so profiles, give them from the process's.
+static const char *inside(const char *root, const char *path)
+{
+	const char *rest = root ? op_text_after(path, root) : NULL;
+	return rest && *rest == '/' && strlen(root) > 1 ? rest : path;
+}
+
+static bool scan_maps(struct op_recorder *recorder, uint32_t pid, uint32_t tid)
+{
+	op_autofree char *text = read_text(tid, "maps");
+	if (!*text)
+		return false;
+	op_autofree char *program = read_link(tid, "exe");
+	op_autofree char *root = read_link(tid, "root");
+	op_autovec struct OP_VEC(struct op_mmap) maps = { 0 };
+	struct op_lines lines = op_lines_of(text);
+	struct op_mmap map;
+	for (char *line; (line = op_lines_next(&lines));) {
+		if (!op_proc_parse_mapping(line, &map) || !map.executable || op_streq(map.path, "[vsyscall]"))
+			continue;
+		size_t place = op_streq(map.path, program) ? 0 : maps.len; // The program comes first, as in exec.
+		map.path = inside(root, map.path);
+		map.pid = pid;
+		map.tid = tid;
+		*op_vec_splice(&maps, place, 0, 1) = map;
+	}
+	op_process_clear(op_tasks_thread(&recorder->tasks, pid, tid)->process);
+	op_each(found, &maps)
+		op_recorder_map(recorder, found);
+	return true;
+}
+
+// After `unshare --pid` with no new mount, /proc's numbers are another namespace's.
+static bool proc_is_ours(void)
+{
+	op_autofree char *self = op_path_readlink("/proc/self");
+	uint64_t pid;
+	return self && op_parse_u64(self, 10, &pid) && pid == (uint64_t)getpid();
+}
+
+void op_proc_scan(struct op_recorder *recorder, uint32_t pid)
+{
+	op_autovec struct op_u32s tids = { 0 };
+	if (proc_is_ours())
+		op_proc_threads(pid, &tids);
+	bool mapped = false;
+	op_each(tid, &tids) {
+		struct op_thread *thread = op_tasks_thread(&recorder->tasks, pid, *tid);
+		op_autofree char *comm = read_text(*tid, "comm");
+		comm[*comm ? strlen(comm) - 1 : 0] = '\0';
+		op_thread_rename(thread, comm);
+		if (!thread->process->started)
+			thread->process->started = op_proc_start_time(pid);
+		thread->process->mapped = true;
+		if (!mapped && (mapped = scan_maps(recorder, pid, *tid)))
+			thread->process->mount_namespace = op_proc_mount_namespace(*tid);
+	}
+}

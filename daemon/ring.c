@@ -1,0 +1,59 @@
+#include "daemon/ring.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int op_ring_map(struct op_ring *ring, int fd)
+{
+	void *base = mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (base == MAP_FAILED)
+		return errno;
+	ring->control = base;
+	return 0;
+}
+
+size_t op_ring_backlog(const struct op_ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->position;
+}
+
+size_t op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order)
+{
+	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
+	size_t count = 0;
+	for (uint64_t head = ring->position + op_ring_backlog(ring); ring->position < head; count++) {
+		size_t at = ring->position & (ring->size - 1); // Records are aligned: a header is never split.
+		struct op_record record = op_record_at(data + at, ring->feed, OP_HOST_BIG_ENDIAN);
+		if (record.size < OP_RECORD_HEADER_SIZE) { // No kernel does this; do not spin if one does.
+			ring->position = head;
+			break;
+		}
+		if (record.size > ring->size - at) {
+			ring->joined.len = 0;
+			op_buffer_add(&ring->joined, data + at, ring->size - at);
+			op_buffer_add(&ring->joined, data, record.size - ring->joined.len);
+			record.data = ring->joined.at;
+		}
+		record.time = op_record_time(&record);
+		if (record.time > limit)
+			break;
+		record.cpu = ring->cpu;
+		op_order_add(order, &record);
+		ring->position += record.size;
+		ring->last_time = record.time;
+	}
+	return count;
+}
+
+void op_ring_release(struct op_ring *ring)
+{
+	__atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);
+}
+
+void op_ring_unmap(struct op_ring *ring)
+{
+	if (ring->control)
+		munmap(op_steal(&ring->control), getpagesize() + ring->size);
+	op_vec_free(&ring->joined);
+}

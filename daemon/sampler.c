@@ -1,0 +1,412 @@
+/*
+ * A pass reads the clock, then drains every ring up to that time. No record that matters can be
+ * late: the kernel publishes a mapping or a fork before any code that depends on it runs, and
+ * a sample before the task that it interrupted goes on to exec or exit.
+ */
+#include "daemon/sampler.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "daemon/cgroup.h"
+#include "daemon/channels.h"
+#include "daemon/feeds.h"
+#include "daemon/kernel.h"
+#include "daemon/live.h"
+#include "daemon/proc.h"
+#include "libop/base/clock.h"
+#include "libop/event/cpu.h"
+
+#define FLUSH_INTERVAL OP_SECOND
+// While tasks come and go we look in often, to reach their files and cgroups before they vanish.
+#define SHORTEST_SLEEP (20 * OP_MILLISECOND)
+#define EXIT_GRACE (OP_SECOND / 2)
+#define LARGEST_MAP_RECORD 4352 // With a path of PATH_MAX.
+#define FLUSHES_BETWEEN_ROLL_CALLS 60
+#define MAX_UNWRITTEN_FRAMES 1000000
+#define PRIORITY (-10) // The workload must not starve us, or the rings overflow.
+
+struct op_sampler {
+	struct op_sampler_config config;
+	struct op_scope scope;
+	struct op_command_cgroup cgroup;
+	struct op_channels channels;
+	struct op_order order;
+	struct op_live live;
+	struct op_recorder *recorder;
+	struct op_profile profile;
+	struct op_writer *writer;
+	struct utsname system;
+
+	bool started;
+	uint64_t next_flush, sleep, flushes;
+	struct op_u64s samples; // So far, by event; losses included.
+	struct op_error *write_failure;
+	bool cpu_failure;
+};
+
+// Per-CPU events on a cgroup see even the shortest process. A task's own timer starts afresh in
+// each child, and never fires in one that lives less than a period.
+static bool open_on_own_cgroup(struct op_sampler *sampler)
+{
+	if (!op_command_cgroup_create(&sampler->cgroup))
+		return false;
+	op_auto(op_error) err = op_cgroup_open(sampler->cgroup.path, &sampler->scope.cgroup);
+	if (!err)
+		err = op_channels_open(&sampler->channels, &sampler->config, &sampler->scope);
+	if (!err && op_command_cgroup_enter(&sampler->cgroup, sampler->config.pid))
+		return true;
+	op_channels_close(&sampler->channels);
+	op_close(&sampler->scope.cgroup);
+	op_command_cgroup_remove(&sampler->cgroup);
+	return false;
+}
+
+static struct op_error *open_channels(struct op_sampler *sampler)
+{
+	const struct op_sampler_config *config = &sampler->config;
+	struct op_scope *scope = &sampler->scope;
+	if (config->target == OP_TARGET_COMMAND && open_on_own_cgroup(sampler))
+		return NULL;
+	if (config->target == OP_TARGET_CGROUP)
+		OP_TRY(op_cgroup_open(config->cgroup, &scope->cgroup));
+	if (config->target == OP_TARGET_PROCESS)
+		op_proc_threads((uint32_t)config->pid, &scope->threads);
+	scope->on_exec = config->target == OP_TARGET_COMMAND;
+	if (scope->on_exec || (config->target == OP_TARGET_PROCESS && !scope->threads.len))
+		op_vec_push(&scope->threads, (uint32_t)config->pid);
+	return op_channels_open(&sampler->channels, config, scope);
+}
+
+static struct op_event event_of(const struct op_planned_event *planned, bool kernel_refused)
+{
+	return (struct op_event){
+		.name = planned->name,
+		.count = planned->count,
+		.asked_name = planned->asked_name,
+		.asked_count = planned->asked_count,
+		.description = planned->description,
+		.mask_description = planned->mask_description,
+		.code = planned->code,
+		.unit_mask = planned->unit_mask,
+		.flags = (planned->kernel && !kernel_refused ? OP_EVENT_KERNEL : 0) | (planned->user ? OP_EVENT_USER : 0) |
+			 (planned->clock ? OP_EVENT_CLOCK : 0),
+	};
+}
+
+static void make_recorder(struct op_sampler *sampler)
+{
+	const struct op_sampler_config *config = &sampler->config;
+	const struct op_plan *plan = config->plan;
+	uname(&sampler->system);
+	op_live_init(&sampler->live, config);
+	sampler->live.namespace_records = op_vec_last(&sampler->channels.feeds)->attr.namespaces;
+	sampler->recorder = op_recorder_new(&(struct op_recorder_config){
+		.origin = { sampler->system.nodename, plan->cpu_type, plan->cpu_name, sampler->system.release, op_cpu_khz(), config->separate },
+		.kernel_alias = config->kernel_alias,
+		.xen_alias = config->xen,
+		.machine = op_native_machine(),
+		.cpu_family = plan->cpu_family,
+		.cpu_model = plan->cpu_model,
+		.mount_namespace = op_proc_mount_namespace((uint32_t)getpid()),
+		.depth = OP_MAX(config->depth, 1),
+		.unwind = config->unwind,
+		.images = config->images,
+		.slice_ns = config->slice_ns ? config->slice_ns : OP_SECOND,
+	}, &sampler->live.system, &sampler->profile);
+	op_each(planned, &plan->events)
+		op_recorder_add_event(sampler->recorder, event_of(planned, sampler->channels.kernel_refused));
+	(void)op_vec_extend(&sampler->samples, plan->events.len);
+}
+
+// We hold a descriptor for each event on each CPU, and one for each mapped file.
+static void claim_resources(void)
+{
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	setpriority(PRIO_PROCESS, 0, PRIORITY);
+}
+
+struct op_error *op_sampler_open(const struct op_sampler_config *config, struct op_sampler **ret)
+{
+	op_auto(op_sampler) sampler = op_new(struct op_sampler);
+	sampler->config = *config;
+	sampler->scope.cgroup = -1;
+	sampler->next_flush = UINT64_MAX;
+	claim_resources();
+	OP_TRY(open_channels(sampler));
+	make_recorder(sampler);
+	*ret = op_steal(&sampler);
+	return NULL;
+}
+
+// Follow a clock that is set, but not one that drifts: slices should stay end to end.
+static void follow_wall_clock(struct op_recorder_config *config)
+{
+	uint64_t offset = op_clock_now(CLOCK_REALTIME) - op_clock_now(CLOCK_MONOTONIC);
+	if (llabs((int64_t)(offset - config->wall_offset)) > (int64_t)OP_SECOND)
+		config->wall_offset = offset;
+}
+
+static void find_running_tasks(struct op_sampler *sampler)
+{
+	op_autovec struct op_u32s pids = { 0 };
+	if (sampler->config.target == OP_TARGET_SYSTEM)
+		op_proc_list("/proc", &pids);
+	if (sampler->config.target == OP_TARGET_PROCESS)
+		op_vec_push(&pids, (uint32_t)sampler->config.pid);
+	op_each(pid, &pids) // A cgroup's tasks are looked up at their first sample, like those that join it.
+		op_proc_scan(sampler->recorder, *pid);
+}
+
+static void name_own_cgroup(struct op_sampler *sampler)
+{
+	if (sampler->cgroup.path) // Reports show the cgroup that the command would have had.
+		op_recorder_name_cgroup(sampler->recorder, op_cgroup_id(sampler->cgroup.path), sampler->cgroup.parent);
+}
+
+struct op_error *op_sampler_start(struct op_sampler *sampler)
+{
+	if (!sampler->started) {
+		op_channels_enable(&sampler->channels, false); // Changes during the scan are replayed after it.
+		find_running_tasks(sampler);
+		name_own_cgroup(sampler);
+		follow_wall_clock(&sampler->recorder->config);
+		sampler->recorder->config.time_zero = op_clock_now(CLOCK_MONOTONIC);
+		sampler->next_flush = sampler->recorder->config.time_zero + FLUSH_INTERVAL;
+		sampler->sleep = SHORTEST_SLEEP;
+		sampler->started = true;
+	}
+	op_channels_enable(&sampler->channels, true);
+	return NULL;
+}
+
+void op_sampler_stop(struct op_sampler *sampler)
+{
+	if (sampler->started)
+		op_channels_enable(&sampler->channels, false);
+}
+
+// Where the kernel keeps count of lost samples we ask it, since it reports the last ones to nobody.
+static void take_record(void *recorder, const struct op_record *record)
+{
+	const struct op_feed *feed = record->feed;
+	if (record->type != PERF_RECORD_LOST || (feed->event != OP_NONE && !(feed->attr.read_format & OP_FORMAT_LOST)))
+		op_recorder_take(recorder, record);
+	else
+		((struct op_recorder *)recorder)->stats.overflows++;
+}
+
+// Returns whether any task or map changed.
+static bool drain(struct op_sampler *sampler, uint64_t limit)
+{
+	uint64_t complete_until = UINT64_MAX;
+	size_t changes = 0;
+	op_each(channel, &sampler->channels.open) {
+		struct op_ring *ring = &channel->ring;
+		bool full = op_ring_backlog(ring) > ring->size - LARGEST_MAP_RECORD;
+		size_t count = op_ring_drain(ring, channel->tracking && full ? UINT64_MAX : limit, &sampler->order);
+		changes += channel->tracking ? count : 0;
+		if (channel->tracking && full)
+			complete_until = OP_MIN(complete_until, ring->last_time);
+	}
+	if (complete_until != UINT64_MAX) {
+		op_order_release(&sampler->order, complete_until, take_record, sampler->recorder);
+		op_recorder_distrust(sampler->recorder, op_clock_now(CLOCK_MONOTONIC));
+		op_warn("map records came faster than they were read; the samples of that moment are [unknown]");
+	}
+	op_order_release(&sampler->order, UINT64_MAX, take_record, sampler->recorder);
+	op_each(channel, &sampler->channels.open)
+		op_ring_release(&channel->ring);
+	return changes > 0;
+}
+
+static void read_tallies(struct op_sampler *sampler)
+{
+	op_each(channel, &sampler->channels.open) {
+		if (channel->tracking)
+			continue;
+		struct op_tally more = op_channels_read(&sampler->channels, channel);
+		op_tally_add(op_recorder_tally(sampler->recorder, channel->ring.feed->event), &more);
+		sampler->recorder->stats.lost += more.lost;
+	}
+	sampler->recorder->stats.overflows = 0;
+}
+
+// Bring the profile up to @now. Reading the events interrupts every CPU, so it is done only for a reason.
+static void settle(struct op_sampler *sampler, uint64_t now, bool thorough)
+{
+	struct op_recorder *recorder = sampler->recorder;
+	if (thorough || recorder->stats.overflows)
+		read_tallies(sampler);
+	op_each(entry, &recorder->counts)
+		for (size_t i = 0; i < recorder->events.len; i++)
+			sampler->samples.at[i] += recorder->events.at[i].row == entry->key.event ? entry->value.samples : 0;
+	op_recorder_flush(recorder, now - EXIT_GRACE);
+	sampler->flushes++;
+}
+
+static struct op_error *seal(struct op_sampler *sampler)
+{
+	OP_TRY(op_writer_seal(sampler->writer, &sampler->profile));
+	op_profile_free(&sampler->profile);
+	op_recorder_restart(sampler->recorder);
+	name_own_cgroup(sampler);
+	return NULL;
+}
+
+// Takes @err. A disk that is full now may not be in a minute, so we say so once and count on.
+static struct op_error *note_write_result(struct op_sampler *sampler, struct op_error *err)
+{
+	if (op_error_code(err) == EPIPE)
+		return err;
+	if (err && !sampler->write_failure)
+		op_warn("%s\nCounting goes on in memory, and is written when there is room.", op_error_message(err));
+	if (!err && sampler->write_failure)
+		op_warn("the profile is being written again");
+	op_error_free(sampler->write_failure);
+	sampler->write_failure = err;
+	bool crowded = err && sampler->profile.frames.len > MAX_UNWRITTEN_FRAMES;
+	sampler->recorder->config.depth = crowded ? 1 : OP_MAX(sampler->config.depth, 1);
+	return NULL;
+}
+
+static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
+{
+	bool roll_call = sampler->flushes % FLUSHES_BETWEEN_ROLL_CALLS == FLUSHES_BETWEEN_ROLL_CALLS - 1;
+	if (roll_call)
+		op_live_find_exits(sampler->recorder, now);
+	settle(sampler, now, roll_call);
+	op_live_tidy(&sampler->live, sampler->recorder);
+	follow_wall_clock(&sampler->recorder->config);
+	op_auto(op_error) cpu_err = op_channels_follow_cpus(&sampler->channels);
+	if (cpu_err && !sampler->cpu_failure)
+		op_warn("%s", op_error_message(cpu_err));
+	sampler->cpu_failure = cpu_err;
+	if (!sampler->writer)
+		return NULL;
+	struct op_error *err = op_writer_flush(sampler->writer, &sampler->profile);
+	if (!err && op_writer_wants_seal(sampler->writer, &sampler->profile))
+		err = seal(sampler);
+	return note_write_result(sampler, err);
+}
+
+// Flushes fall on the slices' edges, so that a slice is written in one piece.
+static struct op_error *pass(struct op_sampler *sampler, bool *changing)
+{
+	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	if (now < sampler->next_flush) {
+		*changing = drain(sampler, now);
+		return NULL;
+	}
+	uint64_t edge = now - (now - sampler->next_flush) % FLUSH_INTERVAL;
+	*changing = drain(sampler, edge);
+	sampler->next_flush = edge + FLUSH_INTERVAL;
+	return tick(sampler, edge);
+}
+
+struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, size_t count)
+{
+	op_autovec struct OP_VEC(struct pollfd) all = { 0 };
+	struct pollfd *ours = op_vec_extend(&all, count + 2), *theirs = ours + 2;
+	for (size_t i = 0; i < count; i++)
+		theirs[i] = fds[i];
+	for (bool changing = false, ready = false; !ready;) {
+		ours[0] = (struct pollfd){ sampler->channels.sample_poll, POLLIN, 0 };
+		ours[1] = (struct pollfd){ changing ? -1 : sampler->channels.tracking_poll, POLLIN, 0 };
+		uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+		struct timespec timeout = op_timespec(OP_MIN(sampler->sleep, sampler->next_flush - OP_MIN(now, sampler->next_flush)));
+		if (ppoll(all.at, all.len, sampler->started ? &timeout : NULL, NULL) < 0 && errno != EINTR)
+			return op_error_errno(errno, "waiting for samples");
+		for (size_t i = 0; i < 2; i++)
+			if (ours[i].revents)
+				op_channels_rearm(ours[i].fd);
+		for (size_t i = 0; i < count; i++)
+			ready |= (fds[i].revents = theirs[i].revents) != 0;
+		OP_TRY(pass(sampler, &changing));
+		sampler->sleep = changing ? SHORTEST_SLEEP : OP_MIN(2 * sampler->sleep, FLUSH_INTERVAL);
+	}
+	return NULL;
+}
+
+static void catch_up(struct op_sampler *sampler)
+{
+	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	drain(sampler, now);
+	settle(sampler, now, true);
+}
+
+struct op_error *op_sampler_dump(struct op_sampler *sampler)
+{
+	catch_up(sampler);
+	OP_TRY(sampler->writer ? op_writer_sync(sampler->writer, &sampler->profile) : NULL);
+	return note_write_result(sampler, NULL);
+}
+
+void op_sampler_account(struct op_sampler *sampler, uint64_t user_ns, uint64_t system_ns)
+{
+	catch_up(sampler);
+	for (uint32_t i = 0; i < sampler->recorder->events.len; i++) {
+		const struct op_event *event = &sampler->recorder->events.at[i].event;
+		uint64_t used = (event->flags & OP_EVENT_USER ? user_ns : 0) + (event->flags & OP_EVENT_KERNEL ? system_ns : 0);
+		uint64_t covered = (sampler->samples.at[i] + sampler->recorder->stats.lost) * event->count;
+		// The two clocks never agree exactly, least of all on the split between user and kernel.
+		uint64_t slack = (user_ns + system_ns) / 10 + 10 * event->count + 10 * OP_MILLISECOND;
+		if ((event->flags & OP_EVENT_CLOCK) && used > covered + slack)
+			op_recorder_tally(sampler->recorder, i)->unsampled_ns += used - covered;
+	}
+}
+
+void op_sampler_attach(struct op_sampler *sampler, struct op_writer *writer)
+{
+	sampler->writer = writer;
+}
+
+struct op_error *op_sampler_detach(struct op_sampler *sampler)
+{
+	if (!sampler->writer)
+		return NULL;
+	catch_up(sampler);
+	OP_TRY(seal(sampler));
+	op_writer_free(op_steal(&sampler->writer));
+	return note_write_result(sampler, NULL);
+}
+
+struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)
+{
+	const struct op_recorder_stats *stats = &sampler->recorder->stats;
+	return (struct op_sampler_stats){
+		.samples = stats->samples,
+		.kernel_samples = stats->kernel_samples,
+		.lost = stats->lost,
+		.unmapped = stats->unmapped,
+		.truncated = stats->truncated,
+		.flushes = sampler->flushes,
+		.kernel_refused = sampler->channels.kernel_refused,
+		.kernel_hidden = op_kernel_hidden(sampler->live.kernel),
+		.write_failure = sampler->write_failure ? op_error_message(sampler->write_failure) : NULL,
+	};
+}
+
+void op_sampler_free(struct op_sampler *sampler)
+{
+	op_channels_close(&sampler->channels);
+	op_close(&sampler->scope.cgroup);
+	op_vec_free(&sampler->scope.threads);
+	op_command_cgroup_remove(&sampler->cgroup);
+	if (sampler->writer)
+		op_writer_free(sampler->writer);
+	if (sampler->recorder)
+		op_recorder_free(sampler->recorder);
+	op_live_free(&sampler->live);
+	op_order_free(&sampler->order);
+	op_profile_free(&sampler->profile);
+	op_vec_free(&sampler->samples);
+	op_error_free(sampler->write_failure);
+	free(sampler);
+}
