@@ -26,8 +26,10 @@ static const struct hierarchy *hierarchy(void)
 	static bool looked;
 	FILE *mounts = looked ? NULL : setmntent("/proc/self/mounts", "re");
 	looked = true;
-	for (const struct mntent *mount; mounts && !found.version1 && (mount = getmntent(mounts));) {
-		found.version1 = op_streq(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+	for (const struct mntent *mount;
+	     mounts && !found.version1 && (mount = getmntent(mounts));) {
+		found.version1 =
+			op_streq(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
 		if (found.version1 || (!found.root && op_streq(mount->mnt_type, "cgroup2"))) {
 			free(found.root);
 			found.root = op_strdup(mount->mnt_dir);
@@ -58,7 +60,8 @@ char *op_cgroup_of(pid_t pid)
 	for (char *line; (line = op_lines_next(&lines));) { // NUMBER:CONTROLLERS:PATH
 		strsep(&line, ":");
 		const char *controllers = strsep(&line, ":");
-		if (line && (hierarchy()->version1 ? strstr(controllers, "perf_event") != NULL : !*controllers))
+		if (line && (hierarchy()->version1 ? strstr(controllers, "perf_event") != NULL
+						   : !*controllers))
 			return op_strdup(line);
 	}
 	return NULL;
@@ -98,14 +101,17 @@ char *op_cgroup_find(uint64_t id)
 static bool is_cgroup_folder(const char *folder)
 {
 	struct statfs fs;
-	return statfs(folder, &fs) == 0 && (fs.f_type == CGROUP2_SUPER_MAGIC || fs.f_type == CGROUP_SUPER_MAGIC);
+	return statfs(folder, &fs) == 0 &&
+	       (fs.f_type == CGROUP2_SUPER_MAGIC || fs.f_type == CGROUP_SUPER_MAGIC);
 }
 
 struct op_error *op_cgroup_open(const char *name, int *ret)
 {
 	op_autofree char *folder = is_cgroup_folder(name) ? op_strdup(name) : folder_of(name);
-	struct op_error *err = op_error_wrap(op_file_open(folder, O_RDONLY | O_DIRECTORY, ret), "cgroup %s", name);
-	return op_error_hint(err, "Give a path as /proc/PID/cgroup shows it, or a cgroup's folder.");
+	struct op_error *err =
+		op_error_wrap(op_file_open(folder, O_RDONLY | O_DIRECTORY, ret), "cgroup %s", name);
+	return op_error_hint(err,
+			     "Give a path as /proc/PID/cgroup shows it, or a cgroup's folder.");
 }
 
 static bool move_into(const char *path, const char *pid)

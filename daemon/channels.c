@@ -41,7 +41,8 @@ static uint64_t incarnation_of(uint32_t cpu)
 	return stat(path, &st) == 0 ? st.st_ino : 0;
 }
 
-static struct op_error *open_event(struct op_channels *channels, struct op_feed *feed, pid_t thread, uint32_t cpu, int *ret)
+static struct op_error *open_event(struct op_channels *channels, struct op_feed *feed, pid_t thread,
+				   uint32_t cpu, int *ret)
 {
 	int cgroup = channels->scope->cgroup;
 	bool settled = false; // Once one is open, the layout of the feed's records is fixed.
@@ -62,18 +63,26 @@ static struct op_error *open_event(struct op_channels *channels, struct op_feed 
 	return NULL;
 }
 
-static struct op_error *connect_ring(struct op_channels *channels, struct op_channel *channel, int fd)
+static struct op_error *connect_ring(struct op_channels *channels, struct op_channel *channel,
+				     int fd)
 {
 	if (channel->ring.control)
-		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->fds.at[0]) ? op_error_errno(errno, "sharing a ring") : NULL;
+		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->fds.at[0])
+			       ? op_error_errno(errno, "sharing a ring")
+			       : NULL;
 	int failure = op_ring_map(&channel->ring, fd);
 	if (failure)
-		return op_error_hint(op_error_errno(failure == EPERM ? ENOMEM : failure, "locking a ring of %zu KiB", channel->ring.size / KIB),
-				     "Raise the limit on locked memory (ulimit -l) or kernel.perf_event_mlock_kb.");
-	// Edge-triggered: an event whose thread has exited is for ever ready, though its ring is still in use.
+		return op_error_hint(
+			op_error_errno(failure == EPERM ? ENOMEM : failure,
+				       "locking a ring of %zu KiB", channel->ring.size / KIB),
+			"Raise the limit on locked memory (ulimit -l) or kernel.perf_event_mlock_kb.");
+	// Edge-triggered: an event whose thread has exited is for ever ready, though its ring is
+	// still in use.
 	struct epoll_event watch = { .events = EPOLLIN | EPOLLET };
 	int poll_fd = channel->tracking ? channels->tracking_poll : channels->sample_poll;
-	return epoll_ctl(poll_fd, EPOLL_CTL_ADD, fd, &watch) ? op_error_errno(errno, "watching a ring") : NULL;
+	return epoll_ctl(poll_fd, EPOLL_CTL_ADD, fd, &watch)
+		       ? op_error_errno(errno, "watching a ring")
+		       : NULL;
 }
 
 static void control(const struct op_channel *channel, unsigned long request)
@@ -90,12 +99,15 @@ static void close_channel(struct op_channel *channel)
 	op_vec_free(&channel->fds);
 }
 
-static struct op_error *connect_threads(struct op_channels *channels, struct op_channel *channel, struct op_feed *feed)
+static struct op_error *connect_threads(struct op_channels *channels, struct op_channel *channel,
+					struct op_feed *feed)
 {
 	const struct op_u32s *threads = &channels->scope->threads;
 	for (size_t i = 0; i < OP_MAX(threads->len, 1); i++) {
 		int fd;
-		struct op_error *err = open_event(channels, feed, threads->len ? (pid_t)threads->at[i] : -1, channel->ring.cpu, &fd);
+		struct op_error *err =
+			open_event(channels, feed, threads->len ? (pid_t)threads->at[i] : -1,
+				   channel->ring.cpu, &fd);
 		if (op_error_code(err) == ESRCH && (channel->fds.len || i + 1 < threads->len)) {
 			op_error_free(err); // That thread has just exited.
 			continue;
@@ -107,18 +119,20 @@ static struct op_error *connect_threads(struct op_channels *channels, struct op_
 	return NULL;
 }
 
-static struct op_error *open_channel(struct op_channels *channels, struct op_feed *feed, uint32_t cpu)
+static struct op_error *open_channel(struct op_channels *channels, struct op_feed *feed,
+				     uint32_t cpu)
 {
 	bool tracking = feed->event == OP_NONE;
 	size_t size = tracking ? channels->tracking_size : channels->ring_size;
 	// A new mapping wakes us at once, since its file must be opened while the process is there.
 	feed->attr.wakeup_watermark = tracking ? 1 : size / 4;
-	feed->attr.sample_stack_user = OP_MIN(feed->attr.sample_stack_user, size / MIN_STACKS_IN_RING);
+	feed->attr.sample_stack_user =
+		OP_MIN(feed->attr.sample_stack_user, size / MIN_STACKS_IN_RING);
 	op_vec_push(&channels->open, {
-		.ring = { .size = size, .feed = feed, .cpu = cpu },
-		.incarnation = incarnation_of(cpu),
-		.tracking = tracking,
-	});
+					     .ring = { .size = size, .feed = feed, .cpu = cpu },
+					     .incarnation = incarnation_of(cpu),
+					     .tracking = tracking,
+				     });
 	struct op_error *err = connect_threads(channels, op_vec_last(&channels->open), feed);
 	if (err)
 		close_channel(&channels->open.at[--channels->open.len]);
@@ -142,8 +156,10 @@ static void close_all(struct op_channels *channels)
 
 static size_t choose_ring_size(const struct op_channels *channels, size_t cpus)
 {
-	uint64_t sample_size = op_feed_sample_size(&channels->feeds.at[0]), samples = channels->config->ring_samples;
-	uint64_t wanted = samples ? OP_MIN(samples, UINT32_MAX) * sample_size : OP_MIN(DEFAULT_RING_SAMPLES * sample_size, MAX_DEFAULT_RING);
+	uint64_t sample_size = op_feed_sample_size(&channels->feeds.at[0]),
+		 samples = channels->config->ring_samples;
+	uint64_t wanted = samples ? OP_MIN(samples, UINT32_MAX) * sample_size
+				  : OP_MIN(DEFAULT_RING_SAMPLES * sample_size, MAX_DEFAULT_RING);
 	size_t size = OP_MAX(MIN_RING, (size_t)getpagesize());
 	while (size < wanted && 2 * size <= MAX_ALL_RINGS / (cpus * (channels->feeds.len - 1)))
 		size *= 2;
@@ -161,20 +177,25 @@ static void make_feeds(struct op_channels *channels)
 	}
 }
 
-struct op_error *op_channels_open(struct op_channels *channels, const struct op_sampler_config *config, const struct op_scope *scope)
+struct op_error *op_channels_open(struct op_channels *channels,
+				  const struct op_sampler_config *config,
+				  const struct op_scope *scope)
 {
 	channels->config = config;
 	channels->scope = scope;
 	channels->sample_poll = epoll_create1(EPOLL_CLOEXEC);
 	channels->tracking_poll = epoll_create1(EPOLL_CLOEXEC);
 	if (channels->sample_poll < 0 || channels->tracking_poll < 0)
-		return op_error_hint(op_error_errno(errno, "watching the rings"), "Raise the limit on open files (ulimit -n).");
+		return op_error_hint(op_error_errno(errno, "watching the rings"),
+				     "Raise the limit on open files (ulimit -n).");
 	op_autovec struct op_u32s cpus = { 0 };
 	OP_TRY(op_cpus_online(&cpus));
 	make_feeds(channels);
 
-	// Locked memory is shared with the user's other profilers, so only trying tells how much is left.
-	for (channels->ring_size = choose_ring_size(channels, OP_MAX(cpus.len, 1));; channels->ring_size /= 2) {
+	// Locked memory is shared with the user's other profilers, so only trying tells how much is
+	// left.
+	for (channels->ring_size = choose_ring_size(channels, OP_MAX(cpus.len, 1));;
+	     channels->ring_size /= 2) {
 		size_t least = OP_MAX(MIN_RING, (size_t)getpagesize());
 		channels->tracking_size = OP_MAX(OP_MIN(TRACKING_RING, channels->ring_size), least);
 		struct op_error *err = NULL;
@@ -201,7 +222,8 @@ void op_channels_enable(struct op_channels *channels, bool sampling)
 struct op_error *op_channels_follow_cpus(struct op_channels *channels)
 {
 	if (is_per_task(channels))
-		return NULL; // These events sleep through it; and new ones could not follow the children so far.
+		return NULL; // These events sleep through it; and new ones could not follow the
+			     // children so far.
 	op_automap struct OP_MAP(uint32_t, uint64_t) present = { 0 };
 	for (size_t i = channels->open.len; i--;) {
 		struct op_channel *channel = &channels->open.at[i];
@@ -221,7 +243,8 @@ struct op_error *op_channels_follow_cpus(struct op_channels *channels)
 	struct op_error *err = NULL;
 	op_each(cpu, &cpus)
 		if (!op_map_find(&present, *cpu))
-			err = op_error_first(err, op_error_wrap(open_cpu(channels, *cpu), "CPU %u came online", *cpu));
+			err = op_error_first(err, op_error_wrap(open_cpu(channels, *cpu),
+								"CPU %u came online", *cpu));
 	if (channels->open.len > before)
 		op_channels_enable(channels, channels->enabled);
 	return err;
@@ -233,7 +256,9 @@ struct op_tally op_channels_read(const struct op_channels *channels, struct op_c
 	op_each(fd, &channel->fds) {
 		uint64_t values[4] = { 0 }; // Count, enabled, running, lost.
 		if (read(*fd, values, sizeof(values)) > 0)
-			op_tally_add(&total, &(struct op_tally){ .enabled_ns = values[1], .running_ns = values[2], .lost = values[3] });
+			op_tally_add(&total, &(struct op_tally){ .enabled_ns = values[1],
+								 .running_ns = values[2],
+								 .lost = values[3] });
 	}
 	// A task's event is enabled on every CPU at once, and runs on one.
 	uint64_t rivals = 0;
@@ -241,7 +266,8 @@ struct op_tally op_channels_read(const struct op_channels *channels, struct op_c
 		rivals += other->ring.feed->event == channel->ring.feed->event;
 	total.enabled_ns /= is_per_task(channels) ? OP_MAX(rivals, 1) : 1;
 	if (channel->ring.feed->attr.type == PERF_TYPE_SOFTWARE)
-		total.enabled_ns = total.running_ns = 0; // They need no counter, so never take turns.
+		total.enabled_ns = total.running_ns =
+			0; // They need no counter, so never take turns.
 
 	struct op_tally old = channel->reported;
 	channel->reported = total;

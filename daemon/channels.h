@@ -1,4 +1,5 @@
-// The open events: on each CPU, a ring for each counter's samples, and one for map and task records.
+// The open events: on each CPU, a ring for each counter's samples, and one for map and task
+// records.
 #pragma once
 
 #include "daemon/ring.h"
@@ -23,7 +24,8 @@ struct op_scope {
 struct op_channels {
 	const struct op_sampler_config *config;
 	const struct op_scope *scope;
-	struct OP_VEC(struct op_feed) feeds; // One for each of the plan's counters, then the tracking one.
+	struct OP_VEC(struct op_feed)
+		feeds; // One for each of the plan's counters, then the tracking one.
 	struct OP_VEC(struct op_channel) open;
 	size_t ring_size, tracking_size;
 	int sample_poll, tracking_poll; // Ready when a ring of that kind wants draining.
@@ -32,10 +34,13 @@ struct op_channels {
 };
 
 /** Open everything, disabled, in a zeroed @channels, which the caller closes either way. */
-OP_CHECKED struct op_error *op_channels_open(struct op_channels *channels, const struct op_sampler_config *config, const struct op_scope *scope);
+OP_CHECKED struct op_error *op_channels_open(struct op_channels *channels,
+					     const struct op_sampler_config *config,
+					     const struct op_scope *scope);
 /** Map and task records are followed from the first call on, whatever @sampling says. */
 void op_channels_enable(struct op_channels *channels, bool sampling);
-/** Open the CPUs that have come online, and close those that have gone. The rings must be drained. */
+/** Open the CPUs that have come online, and close those that have gone. The rings must be drained.
+ */
 OP_CHECKED struct op_error *op_channels_follow_cpus(struct op_channels *channels);
 /** What @channel has lost, and how long it has had a counter, since the last call. */
 struct op_tally op_channels_read(const struct op_channels *channels, struct op_channel *channel);

@@ -30,7 +30,8 @@ static void ask_for_stacks(const struct op_sampler_config *config, struct perf_e
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = (uint16_t)OP_MIN(most, UINT16_MAX);
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
-	attr->sample_regs_user = op_copies_stacks(config) ? op_unwind_register_mask(op_native_machine()) : 0;
+	attr->sample_regs_user =
+		op_copies_stacks(config) ? op_unwind_register_mask(op_native_machine()) : 0;
 	if (!attr->sample_regs_user)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -45,8 +46,10 @@ struct op_feed op_feed_for_samples(const struct op_sampler_config *config, size_
 	struct op_feed feed = feed_of(planned->attr);
 	feed.event = planned->event;
 	feed.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP;
-	feed.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST;
-	feed.attr.exclude_idle = plan->events.at[planned->event].clock; // An idle CPU uses no CPU time.
+	feed.attr.read_format =
+		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST;
+	feed.attr.exclude_idle =
+		plan->events.at[planned->event].clock; // An idle CPU uses no CPU time.
 	if (config->depth)
 		ask_for_stacks(config, &feed.attr);
 	if (planned->ibs == OP_IBS_NONE)
@@ -83,15 +86,16 @@ struct op_feed op_feed_for_tracking(void)
 size_t op_feed_sample_size(const struct op_feed *feed)
 {
 	uint64_t varying = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
-	return OP_RECORD_HEADER_SIZE + op_fields_size(feed, UINT64_MAX) + 32 * op_fields_size(feed, varying) +
-	       feed->attr.sample_stack_user;
+	return OP_RECORD_HEADER_SIZE + op_fields_size(feed, UINT64_MAX) +
+	       32 * op_fields_size(feed, varying) + feed->attr.sample_stack_user;
 }
 
 static bool give_up_privileges(struct perf_event_attr *attr)
 {
 	if (attr->namespaces)
 		attr->namespaces = false;
-	else if (!attr->exclude_kernel && !attr->exclude_user && !(attr->sample_type & PERF_SAMPLE_RAW))
+	else if (!attr->exclude_kernel && !attr->exclude_user &&
+		 !(attr->sample_type & PERF_SAMPLE_RAW))
 		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
 	else
 		return false;

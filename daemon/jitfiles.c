@@ -31,10 +31,12 @@ static void meet_process(struct op_jit_files *jit)
 	if (!op_proc_status(jit->tid, "Uid:", &jit->owner))
 		return;
 	op_proc_status(jit->tid, "NStgid:", &inner_pid);
-	jit->started = op_proc_start_time(jit->pid) + op_clock_now(CLOCK_REALTIME) - op_clock_now(CLOCK_BOOTTIME);
+	jit->started = op_proc_start_time(jit->pid) + op_clock_now(CLOCK_REALTIME) -
+		       op_clock_now(CLOCK_BOOTTIME);
 	jit->root = op_proc_open_root(jit->pid, jit->tid);
 	if (jit->root >= 0)
-		jit->files[OP_JIT_PERF_MAP].path = op_format("/tmp/perf-%" PRIu64 ".map", inner_pid);
+		jit->files[OP_JIT_PERF_MAP].path =
+			op_format("/tmp/perf-%" PRIu64 ".map", inner_pid);
 }
 
 // Anyone can write in /tmp, and an earlier process with this pid may have left its map there.
@@ -56,7 +58,8 @@ static void refresh(struct op_job *job)
 	for (size_t format = 0; format < OP_ARRAY_LEN(jit->files) && jit->root >= 0; format++) {
 		struct jit_file *file = &jit->files[format];
 		if (file->path && file->fd < 0) {
-			op_error_free(op_open_in_root(jit->root, file->path, UINT64_MAX, &file->fd));
+			op_error_free(
+				op_open_in_root(jit->root, file->path, UINT64_MAX, &file->fd));
 			if (file->fd >= 0 && is_its_own(jit, file->fd))
 				file->names = op_jit_new((enum op_jit_format)format);
 			else
@@ -79,14 +82,18 @@ static void destroy(struct op_job *job)
 	}
 }
 
-struct op_jit_files *op_jit_files_follow(struct op_worker *worker, struct op_jit_files *files, const struct op_mmap *map)
+struct op_jit_files *op_jit_files_follow(struct op_worker *worker, struct op_jit_files *files,
+					 const struct op_mmap *map)
 {
 	bool announced = op_mapped_kind(map->path) == OP_MAPPED_JITDUMP;
 	if (files && (!announced || !op_worker_wait(worker, &files->job)))
 		return files;
 	if (!files) {
 		files = op_new(struct op_jit_files);
-		*files = (struct op_jit_files){ .pid = map->pid, .tid = map->tid, .root = -1, .files = { { .fd = -1 }, { .fd = -1 } } };
+		*files = (struct op_jit_files){ .pid = map->pid,
+						.tid = map->tid,
+						.root = -1,
+						.files = { { .fd = -1 }, { .fd = -1 } } };
 		op_job_init(&files->job, refresh, destroy);
 	}
 	if (announced && !files->files[OP_JIT_DUMP].path)
@@ -102,7 +109,8 @@ static struct op_jit *best_names(const struct op_jit_files *files)
 	return dump ? dump : files->files[OP_JIT_PERF_MAP].names;
 }
 
-struct op_jit *op_jit_files_names(struct op_worker *worker, struct op_jit_files *files, uint64_t time)
+struct op_jit *op_jit_files_names(struct op_worker *worker, struct op_jit_files *files,
+				  uint64_t time)
 {
 	if (!op_worker_wait(worker, &files->job))
 		return NULL;

@@ -8,5 +8,7 @@
 struct op_jit_files;
 
 /* As struct op_system describes them. The files are opened and read on @worker. */
-struct op_jit_files *op_jit_files_follow(struct op_worker *worker, struct op_jit_files *files, const struct op_mmap *map);
-struct op_jit *op_jit_files_names(struct op_worker *worker, struct op_jit_files *files, uint64_t time);
+struct op_jit_files *op_jit_files_follow(struct op_worker *worker, struct op_jit_files *files,
+					 const struct op_mmap *map);
+struct op_jit *op_jit_files_names(struct op_worker *worker, struct op_jit_files *files,
+				  uint64_t time);

@@ -58,7 +58,8 @@ static void meet_core(struct op_kernel *kernel)
 	const char *anchor = NULL;
 	op_error_free(op_kallsyms_load_running(&kernel->core_symbols));
 	for (size_t i = 0; kernel->core_symbols && !anchor && i < OP_ARRAY_LEN(anchors); i++)
-		if (!op_kallsyms_hidden(kernel->core_symbols) && op_kallsyms_address(kernel->core_symbols, anchors[i], &kernel->base))
+		if (!op_kallsyms_hidden(kernel->core_symbols) &&
+		    op_kallsyms_address(kernel->core_symbols, anchors[i], &kernel->base))
 			anchor = anchors[i];
 	if (!anchor) {
 		drop(&kernel->core_symbols);
@@ -93,7 +94,8 @@ static uint64_t read_modules(struct op_kernel *kernel, bool remember)
 			continue;
 		signature += op_hash_string(name) ^ base;
 		if (remember)
-			op_map_slot(&kernel->modules, op_pool_intern(&kernel->names, name))->base = base;
+			op_map_slot(&kernel->modules, op_pool_intern(&kernel->names, name))->base =
+				base;
 	}
 	return signature;
 }
@@ -123,7 +125,8 @@ static bool find_in_all(struct op_kernel *kernel, uint64_t address, struct op_ks
 	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
 	bool due = now - kernel->checked_at >= CHECK_INTERVAL; // Some code never gets a name.
 	kernel->checked_at = due ? now : kernel->checked_at;
-	if (kernel->all_read_at && now - kernel->all_read_at < RELOAD_INTERVAL && !(due && op_kernel_changed(kernel)))
+	if (kernel->all_read_at && now - kernel->all_read_at < RELOAD_INTERVAL &&
+	    !(due && op_kernel_changed(kernel)))
 		return false;
 	forget_modules(kernel);
 	kernel->all_read_at = now;
@@ -139,14 +142,19 @@ static struct op_mapping place_in_module(struct op_kernel *kernel, const struct 
 	struct module *module = op_map_find(&kernel->modules, symbol->module);
 	if (!module) { // BPF, or other code that the kernel generates: each function stands alone.
 		op_object_unref(kernel->program);
-		mapping.object = kernel->program = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE, .name = name, .digest = symbol->name });
+		mapping.object = kernel->program = kernel_object((struct op_image){
+			.kind = OP_IMAGE_MODULE, .name = name, .digest = symbol->name });
 		return mapping;
 	}
 	if (!module->object) {
-		op_autofree char *notes = op_format("/sys/module/%s/notes/.note.gnu.build-id", symbol->module);
+		op_autofree char *notes =
+			op_format("/sys/module/%s/notes/.note.gnu.build-id", symbol->module);
 		op_autofree char *build_id = op_notes_build_id(notes);
 		uint32_t serial = build_id ? 0 : (uint32_t)(kernel->all_read_at / OP_SECOND);
-		module->object = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE, .name = name, .build_id = build_id, .serial = serial });
+		module->object = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE,
+								  .name = name,
+								  .build_id = build_id,
+								  .serial = serial });
 	}
 	mapping.offset = symbol->start - module->base;
 	mapping.object = module->object;
@@ -162,13 +170,15 @@ bool op_kernel_find(struct op_kernel *kernel, uint64_t address, struct op_kernel
 		return true;
 	}
 	struct op_ksymbol symbol;
-	if (!op_kallsyms_find(kernel->core_symbols, address, &symbol) && !find_in_all(kernel, address, &symbol))
+	if (!op_kallsyms_find(kernel->core_symbols, address, &symbol) &&
+	    !find_in_all(kernel, address, &symbol))
 		return false;
 	ret->name = symbol.name;
 	if (symbol.module)
 		ret->mapping = place_in_module(kernel, &symbol);
 	else
-		ret->mapping = (struct op_mapping){ symbol.start, symbol.start + symbol.size, symbol.start - kernel->base, kernel->core };
+		ret->mapping = (struct op_mapping){ symbol.start, symbol.start + symbol.size,
+						    symbol.start - kernel->base, kernel->core };
 	return true;
 }
 

@@ -17,7 +17,8 @@ static struct op_live *live_of(struct op_system *system)
 	return (struct op_live *)system;
 }
 
-static struct op_object *get_object(struct op_system *system, const struct op_mmap *map, struct op_object *app)
+static struct op_object *get_object(struct op_system *system, const struct op_mmap *map,
+				    struct op_object *app)
 {
 	return op_objects_get(live_of(system)->objects, map, app);
 }
@@ -47,11 +48,14 @@ static void inspect_cgroup(struct op_recorder *recorder, struct op_thread *threa
 		thread->cgroup = id ? id : op_hash_string(path);
 	if (!thread->cgroup)
 		return;
-	op_autofree char *found = id == thread->cgroup || (path && !id) ? op_steal(&path) : op_cgroup_find(thread->cgroup);
+	op_autofree char *found = id == thread->cgroup || (path && !id)
+					  ? op_steal(&path)
+					  : op_cgroup_find(thread->cgroup);
 	op_recorder_name_cgroup(recorder, thread->cgroup, found);
 }
 
-static void inspect(struct op_system *system, struct op_recorder *recorder, struct op_thread *thread)
+static void inspect(struct op_system *system, struct op_recorder *recorder,
+		    struct op_thread *thread)
 {
 	struct op_process *process = thread->process;
 	inspect_cgroup(recorder, thread);
@@ -106,7 +110,8 @@ void op_live_find_exits(struct op_recorder *recorder, uint64_t now)
 {
 	op_each(entry, &recorder->tasks.threads) {
 		struct op_thread *thread = entry->value;
-		if (!thread->exited && (pid_t)thread->tid > 0 && kill((pid_t)thread->tid, 0) != 0 && errno == ESRCH)
+		if (!thread->exited && (pid_t)thread->tid > 0 && kill((pid_t)thread->tid, 0) != 0 &&
+		    errno == ESRCH)
 			thread->exited = now;
 	}
 }

@@ -16,7 +16,12 @@
 #define IDLE_SWEEPS_WITH_RULES 20 // A compiler comes back soon, and its unwind rules were dear.
 #define MAX_IDLE_RULES ((size_t)64 << 20)
 
-enum { VDSO_NATIVE, VDSO_COMPAT, VDSO_X32, VDSO_KINDS };
+enum {
+	VDSO_NATIVE,
+	VDSO_COMPAT,
+	VDSO_X32,
+	VDSO_KINDS
+};
 
 struct known_object {
 	struct op_object *object;
@@ -42,19 +47,22 @@ struct request {
 	bool keep_if_fresh;
 };
 
-static struct request *request_new(struct op_objects *objects, void (*run)(struct op_job *), const char *path);
+static struct request *request_new(struct op_objects *objects, void (*run)(struct op_job *),
+				   const char *path);
 
 static void store_file(struct op_job *job)
 {
 	struct request *request = (struct request *)job;
 	struct op_objects *objects = request->objects;
 	const struct op_opened *file = request->file;
-	struct op_error *err = objects->store || objects->store_failed ? NULL : op_store_open(&objects->store);
+	struct op_error *err =
+		objects->store || objects->store_failed ? NULL : op_store_open(&objects->store);
 	if (objects->store)
 		err = op_store_keep(objects->store, file->fd, request->map.path, &file->identity,
 				    op_is_world_readable(file->fd, request->map.path));
 	if (err && !objects->store_failed)
-		op_warn("%s\nReports will name only the programs that are still in place.", op_error_message(err));
+		op_warn("%s\nReports will name only the programs that are still in place.",
+			op_error_message(err));
 	objects->store_failed |= err != NULL;
 	op_error_free(err);
 }
@@ -74,7 +82,8 @@ static void open_file(struct op_job *job)
 	struct request *request = (struct request *)job;
 	request->file = op_opener_open(request->objects->opener, &request->map);
 	// What was built a moment ago may be built again before its first sample is counted.
-	if (request->file && request->keep_if_fresh && request->file->st.st_size <= MAX_FRESH_SIZE &&
+	if (request->file && request->keep_if_fresh &&
+	    request->file->st.st_size <= MAX_FRESH_SIZE &&
 	    request->file->st.st_ctime + FRESH_SECONDS > time(NULL))
 		store_once(request);
 }
@@ -96,7 +105,8 @@ static void request_destroy(struct op_job *job)
 	free((char *)request->map.path);
 }
 
-static struct request *request_new(struct op_objects *objects, void (*run)(struct op_job *), const char *path)
+static struct request *request_new(struct op_objects *objects, void (*run)(struct op_job *),
+				   const char *path)
 {
 	struct request *request = op_new(struct request);
 	op_job_init(&request->job, run, request_destroy);
@@ -122,9 +132,11 @@ static struct op_object *file_object(struct op_objects *objects, const struct op
 	const char *path = request->map.path;
 	request->map = *map;
 	request->map.path = path;
-	request->keep_if_fresh = config->images ? op_strings_contain(config->images, path) : config->target != OP_TARGET_SYSTEM;
+	request->keep_if_fresh = config->images ? op_strings_contain(config->images, path)
+						: config->target != OP_TARGET_SYSTEM;
 
-	struct op_object *object = op_object_new((struct op_image){ .kind = OP_IMAGE_FILE, .name = path, .build_id = map->build_id });
+	struct op_object *object = op_object_new((struct op_image){
+		.kind = OP_IMAGE_FILE, .name = path, .build_id = map->build_id });
 	object->source = request;
 	object->release_source = op_job_unref;
 	op_worker_post(objects->opening, &request->job);
@@ -145,31 +157,36 @@ static void free_rules(void *cfi)
 }
 
 // A 32-bit process lies wholly below 4 GB, and a 64-bit one has its vDSO far above.
-static struct op_object *vdso_object(struct op_objects *objects, const struct op_mmap *map, struct op_object *app)
+static struct op_object *vdso_object(struct op_objects *objects, const struct op_mmap *map,
+				     struct op_object *app)
 {
 	static const char *const names[] = { "[vdso]", "[vdso32]", "[vdsox32]" };
 	unsigned kind = sizeof(long) == 8 && map->start <= UINT32_MAX ? VDSO_COMPAT : VDSO_NATIVE;
-	if (kind == VDSO_COMPAT && app && op_worker_wait(objects->opening, app->source) && file_of(app) &&
-	    file_of(app)->machine == EM_X86_64)
+	if (kind == VDSO_COMPAT && app && op_worker_wait(objects->opening, app->source) &&
+	    file_of(app) && file_of(app)->machine == EM_X86_64)
 		kind = VDSO_X32;
 	if (!objects->vdsos[kind])
-		objects->vdsos[kind] = op_object_new((struct op_image){ .kind = OP_IMAGE_VDSO, .name = names[kind], .alias = names[kind] });
+		objects->vdsos[kind] = op_object_new((struct op_image){
+			.kind = OP_IMAGE_VDSO, .name = names[kind], .alias = names[kind] });
 	return op_object_ref(objects->vdsos[kind]);
 }
 
-struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map, struct op_object *app)
+struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map,
+				 struct op_object *app)
 {
 	if (op_mapped_kind(map->path) == OP_MAPPED_VDSO)
 		return vdso_object(objects, map, app);
 	if (!*map->build_id)
-		return file_object(objects, map); // Only a look at the file tells whether it has changed.
+		return file_object(objects,
+				   map); // Only a look at the file tells whether it has changed.
 
 	op_autofree char *key = op_format("%s %s", map->build_id, map->path);
 	struct known_object *known = op_map_slot(&objects->by_build, key);
 	if (!known->object)
 		key = NULL; // The map has it now.
 	const struct request *request = known->object ? known->object->source : NULL;
-	if (!request || (!request->job.busy && !request->file)) { // This process may live longer than the last.
+	if (!request ||
+	    (!request->job.busy && !request->file)) { // This process may live longer than the last.
 		op_object_unref(known->object);
 		known->object = file_object(objects, map);
 	}
@@ -192,10 +209,12 @@ static void prepare_vdso(struct op_objects *objects, struct op_object *object)
 	op_scoped(op_binary_free) struct op_binary binary = { 0 };
 	struct op_error *err = op_vdso_capture(machine, is_64bit, &object->content);
 	if (!err)
-		err = op_binary_parse(object->content.at, object->content.len, object->image.name, &binary);
+		err = op_binary_parse(object->content.at, object->content.len, object->image.name,
+				      &binary);
 	set_identity(object, &binary.identity);
 	if (!err && op_copies_stacks(objects->config)) {
-		object->source = object->cfi = op_cfi_parse(object->content.at, object->content.len);
+		object->source = object->cfi =
+			op_cfi_parse(object->content.at, object->content.len);
 		object->release_source = free_rules;
 	}
 	op_warn_error(op_error_wrap(err, "%s will have no names", object->image.name));
@@ -246,7 +265,8 @@ void op_objects_sweep(struct op_objects *objects)
 			continue;
 		const struct op_cfi *cfi = known->object->cfi;
 		idle_rules += cfi ? op_cfi_memory(cfi) : 0;
-		if (++known->idle_sweeps >= (cfi && idle_rules < MAX_IDLE_RULES ? IDLE_SWEEPS_WITH_RULES : IDLE_SWEEPS))
+		if (++known->idle_sweeps >=
+		    (cfi && idle_rules < MAX_IDLE_RULES ? IDLE_SWEEPS_WITH_RULES : IDLE_SWEEPS))
 			forget(objects, i);
 	}
 	struct request *request = request_new(objects, sweep_files, "");

@@ -8,10 +8,12 @@
 struct op_objects;
 
 /** Files are opened on @opening, which must be finished before op_objects_free(). */
-OP_ALLOCATES struct op_objects *op_objects_new(const struct op_sampler_config *config, struct op_worker *opening);
+OP_ALLOCATES struct op_objects *op_objects_new(const struct op_sampler_config *config,
+					       struct op_worker *opening);
 
 /* As struct op_system describes them. */
-struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map, struct op_object *app);
+struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map,
+				 struct op_object *app);
 void op_objects_prepare(struct op_objects *objects, struct op_object *object);
 void op_objects_keep(struct op_objects *objects, struct op_object *object);
 

@@ -21,7 +21,8 @@ struct stamp {
 	uint64_t device, inode, size, modified, changed;
 };
 
-// The root of a container whose process was alive a moment ago, for its siblings that no longer are.
+// The root of a container whose process was alive a moment ago, for its siblings that no longer
+// are.
 struct held_root {
 	int fd;
 	uint64_t device, inode;
@@ -100,16 +101,20 @@ static bool is_same_inode(int fd, const struct stat *st, const struct op_mmap *m
 		return false;
 	// These two show stat() another device than the one that the kernel reports for a mapping.
 	if (st->st_dev != map->device &&
-	    (fstatfs(fd, &fs) != 0 || (fs.f_type != OVERLAYFS_SUPER_MAGIC && (uint32_t)fs.f_type != BTRFS_SUPER_MAGIC)))
+	    (fstatfs(fd, &fs) != 0 ||
+	     (fs.f_type != OVERLAYFS_SUPER_MAGIC && (uint32_t)fs.f_type != BTRFS_SUPER_MAGIC)))
 		return false;
 	uint64_t mapped = map->time + op_clock_now(CLOCK_REALTIME) - op_clock_now(CLOCK_MONOTONIC);
-	uint64_t touched = nanoseconds(st->st_nlink ? st->st_ctim : st->st_mtim); // Unlinking sets the ctime.
+	uint64_t touched =
+		nanoseconds(st->st_nlink ? st->st_ctim : st->st_mtim); // Unlinking sets the ctime.
 	return !map->time || touched <= mapped || touched > op_clock_now(CLOCK_REALTIME);
 }
 
-static struct op_opened *identify(struct op_opener *opener, int *fd, const struct stat *st, const char *path)
+static struct op_opened *identify(struct op_opener *opener, int *fd, const struct stat *st,
+				  const char *path)
 {
-	struct stamp stamp = { st->st_dev, st->st_ino, st->st_size, nanoseconds(st->st_mtim), nanoseconds(st->st_ctim) };
+	struct stamp stamp = { st->st_dev, st->st_ino, st->st_size, nanoseconds(st->st_mtim),
+			       nanoseconds(st->st_ctim) };
 	struct op_opened **known = op_map_find(&opener->files, stamp);
 	if (known)
 		return *known;
@@ -130,7 +135,8 @@ static struct op_opened *identify(struct op_opener *opener, int *fd, const struc
 }
 
 // Takes @candidate, which may be -1.
-static struct op_opened *accept_if_mapped(struct op_opener *opener, int candidate, const struct op_mmap *map)
+static struct op_opened *accept_if_mapped(struct op_opener *opener, int candidate,
+					  const struct op_mmap *map)
 {
 	op_autoclose int fd = candidate;
 	struct stat st;
@@ -151,13 +157,15 @@ static int open_by_path(int root, const char *path)
 	return fd;
 }
 
-// Follow one of /proc's links, which lead to a file even if it has no name left. Devices are never opened.
+// Follow one of /proc's links, which lead to a file even if it has no name left. Devices are never
+// opened.
 static int open_by_link(const struct op_mmap *map, const char *name)
 {
 	op_autofree char *link = op_format("/proc/%u/%s", map->tid, name);
 	op_autoclose int place = open(link, O_PATH | O_CLOEXEC);
 	struct stat st;
-	if (place < 0 || fstat(place, &st) != 0 || !S_ISREG(st.st_mode) || (uint64_t)st.st_size > OP_MAX_BINARY_SIZE)
+	if (place < 0 || fstat(place, &st) != 0 || !S_ISREG(st.st_mode) ||
+	    (uint64_t)st.st_size > OP_MAX_BINARY_SIZE)
 		return -1;
 	op_autofree char *again = op_format("/proc/self/fd/%d", place);
 	return open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -166,7 +174,8 @@ static int open_by_link(const struct op_mmap *map, const char *name)
 struct op_opened *op_opener_open(struct op_opener *opener, const struct op_mmap *map)
 {
 	op_autofree char *path = op_mapped_path(map->path);
-	op_autofree char *range = op_format("map_files/%" PRIx64 "-%" PRIx64, map->start, map->start + map->size);
+	op_autofree char *range =
+		op_format("map_files/%" PRIx64 "-%" PRIx64, map->start, map->start + map->size);
 	int root = op_proc_open_root(map->pid, map->tid);
 	struct op_opened *file = accept_if_mapped(opener, open_by_path(root, path), map);
 	hold_root(opener, root);

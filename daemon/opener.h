@@ -35,7 +35,8 @@ struct op_cfi *op_opened_cfi(struct op_opened *file);
 struct op_opener;
 
 OP_ALLOCATES struct op_opener *op_opener_new(void);
-/** A reference to the file behind @map; NULL if it cannot be had, or is no longer what was mapped. */
+/** A reference to the file behind @map; NULL if it cannot be had, or is no longer what was mapped.
+ */
 struct op_opened *op_opener_open(struct op_opener *opener, const struct op_mmap *map);
 /** Let go of the files and roots that have not been wanted for a few calls. */
 void op_opener_sweep(struct op_opener *opener);

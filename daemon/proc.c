@@ -65,7 +65,8 @@ uint64_t op_proc_start_time(uint32_t pid)
 	for (int field = 2; rest && field <= START_TIME_FIELD; field++)
 		word = op_text_word(&rest);
 	uint64_t ticks;
-	return word && op_parse_u64(word, 10, &ticks) ? ticks * (OP_SECOND / sysconf(_SC_CLK_TCK)) : 0;
+	return word && op_parse_u64(word, 10, &ticks) ? ticks * (OP_SECOND / sysconf(_SC_CLK_TCK))
+						      : 0;
 }
 
 bool op_proc_status(uint32_t pid, const char *key, uint64_t *ret)
@@ -89,7 +90,8 @@ bool op_proc_parse_mapping(char *line, struct op_mmap *map)
 {
 	uint64_t end, major, minor;
 	*map = (struct op_mmap){ 0 };
-	if (!take_number(&line, "-", 16, &map->start) || !take_number(&line, " ", 16, &end) || end < map->start)
+	if (!take_number(&line, "-", 16, &map->start) || !take_number(&line, " ", 16, &end) ||
+	    end < map->start)
 		return false;
 	const char *permissions = strsep(&line, " ");
 	if (!take_number(&line, " ", 16, &map->offset) || !take_number(&line, ":", 16, &major) ||
@@ -124,9 +126,12 @@ static bool scan_maps(struct op_recorder *recorder, uint32_t pid, uint32_t tid)
 	struct op_lines lines = op_lines_of(text);
 	struct op_mmap map;
 	for (char *line; (line = op_lines_next(&lines));) {
-		if (!op_proc_parse_mapping(line, &map) || !map.executable || op_streq(map.path, "[vsyscall]"))
+		if (!op_proc_parse_mapping(line, &map) || !map.executable ||
+		    op_streq(map.path, "[vsyscall]"))
 			continue;
-		size_t place = op_streq(map.path, program) ? 0 : maps.len; // The program comes first, as in exec.
+		size_t place = op_streq(map.path, program)
+				       ? 0
+				       : maps.len; // The program comes first, as in exec.
 		map.path = inside(root, map.path);
 		map.pid = pid;
 		map.tid = tid;

@@ -7,7 +7,8 @@
 void op_proc_list(const char *dir, struct op_u32s *ids);
 void op_proc_threads(uint32_t pid, struct op_u32s *tids);
 
-/** Tell @recorder about the threads and mappings of @pid, as the records of its start would have. */
+/** Tell @recorder about the threads and mappings of @pid, as the records of its start would have.
+ */
 void op_proc_scan(struct op_recorder *recorder, uint32_t pid);
 /** Parse a line of /proc/PID/maps, in place; @map borrows from it. */
 bool op_proc_parse_mapping(char *line, struct op_mmap *map);

@@ -6,7 +6,8 @@
 
 int op_ring_map(struct op_ring *ring, int fd)
 {
-	void *base = mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *base =
+		mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
 		return errno;
 	ring->control = base;
@@ -22,10 +23,13 @@ size_t op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *orde
 {
 	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
 	size_t count = 0;
-	for (uint64_t head = ring->position + op_ring_backlog(ring); ring->position < head; count++) {
-		size_t at = ring->position & (ring->size - 1); // Records are aligned: a header is never split.
+	for (uint64_t head = ring->position + op_ring_backlog(ring); ring->position < head;
+	     count++) {
+		size_t at = ring->position &
+			    (ring->size - 1); // Records are aligned: a header is never split.
 		struct op_record record = op_record_at(data + at, ring->feed, OP_HOST_BIG_ENDIAN);
-		if (record.size < OP_RECORD_HEADER_SIZE) { // No kernel does this; do not spin if one does.
+		if (record.size <
+		    OP_RECORD_HEADER_SIZE) { // No kernel does this; do not spin if one does.
 			ring->position = head;
 			break;
 		}

@@ -17,7 +17,7 @@
 #include "daemon/live.h"
 #include "daemon/proc.h"
 #include "libop/base/clock.h"
-#include "libop/event/cpu.h"
+#include "libop/event/machine.h"
 
 #define FLUSH_INTERVAL OP_SECOND
 // While tasks come and go we look in often, to reach their files and cgroups before they vanish.
@@ -91,7 +91,8 @@ static struct op_event event_of(const struct op_planned_event *planned, bool ker
 		.mask_description = planned->mask_description,
 		.code = planned->code,
 		.unit_mask = planned->unit_mask,
-		.flags = (planned->kernel && !kernel_refused ? OP_EVENT_KERNEL : 0) | (planned->user ? OP_EVENT_USER : 0) |
+		.flags = (planned->kernel && !kernel_refused ? OP_EVENT_KERNEL : 0) |
+			 (planned->user ? OP_EVENT_USER : 0) |
 			 (planned->clock ? OP_EVENT_CLOCK : 0),
 	};
 }
@@ -103,21 +104,26 @@ static void make_recorder(struct op_sampler *sampler)
 	uname(&sampler->system);
 	op_live_init(&sampler->live, config);
 	sampler->live.namespace_records = op_vec_last(&sampler->channels.feeds)->attr.namespaces;
-	sampler->recorder = op_recorder_new(&(struct op_recorder_config){
-		.origin = { sampler->system.nodename, plan->cpu_type, plan->cpu_name, sampler->system.release, op_cpu_khz(), config->separate },
-		.kernel_alias = config->kernel_alias,
-		.xen_alias = config->xen,
-		.machine = op_native_machine(),
-		.cpu_family = plan->cpu_family,
-		.cpu_model = plan->cpu_model,
-		.mount_namespace = op_proc_mount_namespace((uint32_t)getpid()),
-		.depth = OP_MAX(config->depth, 1),
-		.unwind = config->unwind,
-		.images = config->images,
-		.slice_ns = config->slice_ns ? config->slice_ns : OP_SECOND,
-	}, &sampler->live.system, &sampler->profile);
+	sampler->recorder = op_recorder_new(
+		&(struct op_recorder_config){
+			.origin = { sampler->system.nodename, plan->cpu_type, plan->cpu_name,
+				    sampler->system.release,
+				    (uint32_t)op_machine_khz(op_machine_host()), config->separate },
+			.kernel_alias = config->kernel_alias,
+			.xen_alias = config->xen,
+			.machine = op_native_machine(),
+			.cpu_family = plan->cpu_family,
+			.cpu_model = plan->cpu_model,
+			.mount_namespace = op_proc_mount_namespace((uint32_t)getpid()),
+			.depth = OP_MAX(config->depth, 1),
+			.unwind = config->unwind,
+			.images = config->images,
+			.slice_ns = config->slice_ns ? config->slice_ns : OP_SECOND,
+		},
+		&sampler->live.system, &sampler->profile);
 	op_each(planned, &plan->events)
-		op_recorder_add_event(sampler->recorder, event_of(planned, sampler->channels.kernel_refused));
+		op_recorder_add_event(sampler->recorder,
+				      event_of(planned, sampler->channels.kernel_refused));
 	(void)op_vec_extend(&sampler->samples, plan->events.len);
 }
 
@@ -160,20 +166,23 @@ static void find_running_tasks(struct op_sampler *sampler)
 		op_proc_list("/proc", &pids);
 	if (sampler->config.target == OP_TARGET_PROCESS)
 		op_vec_push(&pids, (uint32_t)sampler->config.pid);
-	op_each(pid, &pids) // A cgroup's tasks are looked up at their first sample, like those that join it.
+	op_each(pid, &pids) // A cgroup's tasks are looked up at their first sample, like those that
+			    // join it.
 		op_proc_scan(sampler->recorder, *pid);
 }
 
 static void name_own_cgroup(struct op_sampler *sampler)
 {
 	if (sampler->cgroup.path) // Reports show the cgroup that the command would have had.
-		op_recorder_name_cgroup(sampler->recorder, op_cgroup_id(sampler->cgroup.path), sampler->cgroup.parent);
+		op_recorder_name_cgroup(sampler->recorder, op_cgroup_id(sampler->cgroup.path),
+					sampler->cgroup.parent);
 }
 
 struct op_error *op_sampler_start(struct op_sampler *sampler)
 {
 	if (!sampler->started) {
-		op_channels_enable(&sampler->channels, false); // Changes during the scan are replayed after it.
+		op_channels_enable(&sampler->channels,
+				   false); // Changes during the scan are replayed after it.
 		find_running_tasks(sampler);
 		name_own_cgroup(sampler);
 		follow_wall_clock(&sampler->recorder->config);
@@ -196,7 +205,8 @@ void op_sampler_stop(struct op_sampler *sampler)
 static void take_record(void *recorder, const struct op_record *record)
 {
 	const struct op_feed *feed = record->feed;
-	if (record->type != PERF_RECORD_LOST || (feed->event != OP_NONE && !(feed->attr.read_format & OP_FORMAT_LOST)))
+	if (record->type != PERF_RECORD_LOST ||
+	    (feed->event != OP_NONE && !(feed->attr.read_format & OP_FORMAT_LOST)))
 		op_recorder_take(recorder, record);
 	else
 		((struct op_recorder *)recorder)->stats.overflows++;
@@ -210,7 +220,8 @@ static bool drain(struct op_sampler *sampler, uint64_t limit)
 	op_each(channel, &sampler->channels.open) {
 		struct op_ring *ring = &channel->ring;
 		bool full = op_ring_backlog(ring) > ring->size - LARGEST_MAP_RECORD;
-		size_t count = op_ring_drain(ring, channel->tracking && full ? UINT64_MAX : limit, &sampler->order);
+		size_t count = op_ring_drain(ring, channel->tracking && full ? UINT64_MAX : limit,
+					     &sampler->order);
 		changes += channel->tracking ? count : 0;
 		if (channel->tracking && full)
 			complete_until = OP_MIN(complete_until, ring->last_time);
@@ -232,13 +243,15 @@ static void read_tallies(struct op_sampler *sampler)
 		if (channel->tracking)
 			continue;
 		struct op_tally more = op_channels_read(&sampler->channels, channel);
-		op_tally_add(op_recorder_tally(sampler->recorder, channel->ring.feed->event), &more);
+		op_tally_add(op_recorder_tally(sampler->recorder, channel->ring.feed->event),
+			     &more);
 		sampler->recorder->stats.lost += more.lost;
 	}
 	sampler->recorder->stats.overflows = 0;
 }
 
-// Bring the profile up to @now. Reading the events interrupts every CPU, so it is done only for a reason.
+// Bring the profile up to @now. Reading the events interrupts every CPU, so it is done only for a
+// reason.
 static void settle(struct op_sampler *sampler, uint64_t now, bool thorough)
 {
 	struct op_recorder *recorder = sampler->recorder;
@@ -246,7 +259,9 @@ static void settle(struct op_sampler *sampler, uint64_t now, bool thorough)
 		read_tallies(sampler);
 	op_each(entry, &recorder->counts)
 		for (size_t i = 0; i < recorder->events.len; i++)
-			sampler->samples.at[i] += recorder->events.at[i].row == entry->key.event ? entry->value.samples : 0;
+			sampler->samples.at[i] += recorder->events.at[i].row == entry->key.event
+							  ? entry->value.samples
+							  : 0;
 	op_recorder_flush(recorder, now - EXIT_GRACE);
 	sampler->flushes++;
 }
@@ -266,7 +281,8 @@ static struct op_error *note_write_result(struct op_sampler *sampler, struct op_
 	if (op_error_code(err) == EPIPE)
 		return err;
 	if (err && !sampler->write_failure)
-		op_warn("%s\nCounting goes on in memory, and is written when there is room.", op_error_message(err));
+		op_warn("%s\nCounting goes on in memory, and is written when there is room.",
+			op_error_message(err));
 	if (!err && sampler->write_failure)
 		op_warn("the profile is being written again");
 	op_error_free(sampler->write_failure);
@@ -278,7 +294,8 @@ static struct op_error *note_write_result(struct op_sampler *sampler, struct op_
 
 static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 {
-	bool roll_call = sampler->flushes % FLUSHES_BETWEEN_ROLL_CALLS == FLUSHES_BETWEEN_ROLL_CALLS - 1;
+	bool roll_call =
+		sampler->flushes % FLUSHES_BETWEEN_ROLL_CALLS == FLUSHES_BETWEEN_ROLL_CALLS - 1;
 	if (roll_call)
 		op_live_find_exits(sampler->recorder, now);
 	settle(sampler, now, roll_call);
@@ -318,10 +335,13 @@ struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, 
 		theirs[i] = fds[i];
 	for (bool changing = false, ready = false; !ready;) {
 		ours[0] = (struct pollfd){ sampler->channels.sample_poll, POLLIN, 0 };
-		ours[1] = (struct pollfd){ changing ? -1 : sampler->channels.tracking_poll, POLLIN, 0 };
+		ours[1] = (struct pollfd){ changing ? -1 : sampler->channels.tracking_poll, POLLIN,
+					   0 };
 		uint64_t now = op_clock_now(CLOCK_MONOTONIC);
-		struct timespec timeout = op_timespec(OP_MIN(sampler->sleep, sampler->next_flush - OP_MIN(now, sampler->next_flush)));
-		if (ppoll(all.at, all.len, sampler->started ? &timeout : NULL, NULL) < 0 && errno != EINTR)
+		struct timespec timeout = op_timespec(OP_MIN(
+			sampler->sleep, sampler->next_flush - OP_MIN(now, sampler->next_flush)));
+		if (ppoll(all.at, all.len, sampler->started ? &timeout : NULL, NULL) < 0 &&
+		    errno != EINTR)
 			return op_error_errno(errno, "waiting for samples");
 		for (size_t i = 0; i < 2; i++)
 			if (ours[i].revents)
@@ -329,7 +349,8 @@ struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, 
 		for (size_t i = 0; i < count; i++)
 			ready |= (fds[i].revents = theirs[i].revents) != 0;
 		OP_TRY(pass(sampler, &changing));
-		sampler->sleep = changing ? SHORTEST_SLEEP : OP_MIN(2 * sampler->sleep, FLUSH_INTERVAL);
+		sampler->sleep =
+			changing ? SHORTEST_SLEEP : OP_MIN(2 * sampler->sleep, FLUSH_INTERVAL);
 	}
 	return NULL;
 }
@@ -353,10 +374,14 @@ void op_sampler_account(struct op_sampler *sampler, uint64_t user_ns, uint64_t s
 	catch_up(sampler);
 	for (uint32_t i = 0; i < sampler->recorder->events.len; i++) {
 		const struct op_event *event = &sampler->recorder->events.at[i].event;
-		uint64_t used = (event->flags & OP_EVENT_USER ? user_ns : 0) + (event->flags & OP_EVENT_KERNEL ? system_ns : 0);
-		uint64_t covered = (sampler->samples.at[i] + sampler->recorder->stats.lost) * event->count;
-		// The two clocks never agree exactly, least of all on the split between user and kernel.
-		uint64_t slack = (user_ns + system_ns) / 10 + 10 * event->count + 10 * OP_MILLISECOND;
+		uint64_t used = (event->flags & OP_EVENT_USER ? user_ns : 0) +
+				(event->flags & OP_EVENT_KERNEL ? system_ns : 0);
+		uint64_t covered =
+			(sampler->samples.at[i] + sampler->recorder->stats.lost) * event->count;
+		// The two clocks never agree exactly, least of all on the split between user and
+		// kernel.
+		uint64_t slack =
+			(user_ns + system_ns) / 10 + 10 * event->count + 10 * OP_MILLISECOND;
 		if ((event->flags & OP_EVENT_CLOCK) && used > covered + slack)
 			op_recorder_tally(sampler->recorder, i)->unsampled_ns += used - covered;
 	}
@@ -389,7 +414,8 @@ struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)
 		.flushes = sampler->flushes,
 		.kernel_refused = sampler->channels.kernel_refused,
 		.kernel_hidden = op_kernel_hidden(sampler->live.kernel),
-		.write_failure = sampler->write_failure ? op_error_message(sampler->write_failure) : NULL,
+		.write_failure =
+			sampler->write_failure ? op_error_message(sampler->write_failure) : NULL,
 	};
 }
 

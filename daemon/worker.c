@@ -104,8 +104,10 @@ bool op_worker_wait(struct op_worker *worker, const struct op_job *job)
 	pthread_mutex_lock(&worker->lock);
 	while (is_pending(worker, job) && !worker->stuck) {
 		uint64_t before = worker->jobs_done;
-		struct timespec deadline = op_timespec(op_clock_now(CLOCK_MONOTONIC) + worker->patience);
-		bool late = pthread_cond_timedwait(&worker->finished, &worker->lock, &deadline) == ETIMEDOUT;
+		struct timespec deadline =
+			op_timespec(op_clock_now(CLOCK_MONOTONIC) + worker->patience);
+		bool late = pthread_cond_timedwait(&worker->finished, &worker->lock, &deadline) ==
+			    ETIMEDOUT;
 		worker->stuck = late && worker->jobs_done == before;
 	}
 	bool done = !is_pending(worker, job);

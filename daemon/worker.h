@@ -1,4 +1,5 @@
-// A thread for work that may block on somebody else's file system, and so must not hold up the rings.
+// A thread for work that may block on somebody else's file system, and so must not hold up the
+// rings.
 #pragma once
 
 #include <stdatomic.h>
@@ -14,9 +15,10 @@ struct op_job {
 	struct op_job *next;
 };
 
-void op_job_init(struct op_job *job, void (*run)(struct op_job *), void (*destroy)(struct op_job *));
+void op_job_init(struct op_job *job, void (*run)(struct op_job *),
+		 void (*destroy)(struct op_job *));
 /** Takes a struct op_job, or NULL. */
-void op_job_unref(void *job);
+void op_job_unref(void *any);
 
 struct op_worker;
 
@@ -24,7 +26,9 @@ struct op_worker;
 OP_ALLOCATES struct op_worker *op_worker_new(uint64_t patience);
 /** Queue @job, which is not busy. The worker holds a reference until it is done. */
 void op_worker_post(struct op_worker *worker, struct op_job *job);
-/** Wait for @job, or with NULL for all jobs. False if the worker is stuck; then later calls do not wait. */
+/** Wait for @job, or with NULL for all jobs. False if the worker is stuck; then later calls do not
+ * wait. */
 bool op_worker_wait(struct op_worker *worker, const struct op_job *job);
-/** Finish the queue. False if the worker is stuck: it is left behind, and what its jobs use must be too. */
+/** Finish the queue. False if the worker is stuck: it is left behind, and what its jobs use must be
+ * too. */
 bool op_worker_free(struct op_worker *worker);

@@ -2,7 +2,8 @@
 #include "libop/record/jitted.h"
 #include "libop/record/recorder.h"
 
-typedef void change_handler(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c);
+typedef void change_handler(struct op_recorder *recorder, const struct op_record *record,
+			    struct op_cursor *c);
 
 // Tasks outside the recorder's pid namespace all have pid 0, and dying ones -1.
 static bool is_visible(uint32_t pid)
@@ -29,7 +30,8 @@ void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map)
 		mapping.offset = kind == OP_MAPPED_VDSO ? 0 : map->offset;
 	}
 	op_maps_add(&process->maps, mapping);
-	if (kind == OP_MAPPED_FILE && !process->app) { // exec maps the program before its interpreter.
+	if (kind == OP_MAPPED_FILE &&
+	    !process->app) { // exec maps the program before its interpreter.
 		process->app = op_object_ref(mapping.object);
 		process->version++;
 	}
@@ -42,12 +44,14 @@ static void map_kernel(struct op_recorder *recorder, const struct op_mmap *map)
 	struct op_object *object = recorder->system->object(recorder->system, map, NULL);
 	if (!object)
 		return;
-	struct op_mapping mapping = { map->start, map->start + map->size, map->start - object->image.start, object };
+	struct op_mapping mapping = { map->start, map->start + map->size,
+				      map->start - object->image.start, object };
 	op_maps_add(&recorder->kernel, mapping);
 	op_object_unref(object);
 }
 
-static void take_mmap(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c)
+static void take_mmap(struct op_recorder *recorder, const struct op_record *record,
+		      struct op_cursor *c)
 {
 	struct op_mmap map;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -57,12 +61,14 @@ static void take_mmap(struct op_recorder *recorder, const struct op_record *reco
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		map.pid = OP_NONE;
 		map_kernel(recorder, &map);
-	} else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER && is_visible(map.pid)) {
+	} else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER &&
+		   is_visible(map.pid)) {
 		op_recorder_map(recorder, &map);
 	}
 }
 
-static void take_comm(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c)
+static void take_comm(struct op_recorder *recorder, const struct op_record *record,
+		      struct op_cursor *c)
 {
 	struct op_thread *thread = take_thread(recorder, c);
 	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
@@ -77,14 +83,16 @@ static void take_comm(struct op_recorder *recorder, const struct op_record *reco
 	thread->exited = 0; // Another thread's exec ends the first one and takes its id.
 }
 
-static void take_fork(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c)
+static void take_fork(struct op_recorder *recorder, const struct op_record *record,
+		      struct op_cursor *c)
 {
 	uint32_t pid = op_cursor_u32(c), parent_pid = op_cursor_u32(c);
 	uint32_t tid = op_cursor_u32(c), parent_tid = op_cursor_u32(c);
 	if (!is_visible(pid))
 		return;
 	const struct op_thread *parent = op_tasks_thread(&recorder->tasks, parent_pid, parent_tid);
-	struct op_process **previous = pid == parent_pid ? NULL : op_map_find(&recorder->tasks.processes, pid);
+	struct op_process **previous =
+		pid == parent_pid ? NULL : op_map_find(&recorder->tasks.processes, pid);
 	if (previous)
 		op_jitted_catch_up(recorder, (*previous)->jitted);
 	struct op_thread *child = op_tasks_fork(&recorder->tasks, parent, pid, tid, record->time);
@@ -95,7 +103,8 @@ static void take_fork(struct op_recorder *recorder, const struct op_record *reco
 		op_process_clear(child->process);
 }
 
-static void take_exit(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c)
+static void take_exit(struct op_recorder *recorder, const struct op_record *record,
+		      struct op_cursor *c)
 {
 	uint32_t pid = op_cursor_u32(c);
 	op_cursor_u32(c);
@@ -103,7 +112,8 @@ static void take_exit(struct op_recorder *recorder, const struct op_record *reco
 	op_tasks_thread(&recorder->tasks, pid, op_cursor_u32(c))->exited = OP_MAX(record->time, 1);
 }
 
-static void take_namespaces(struct op_recorder *recorder, const struct op_record *record OP_UNUSED, struct op_cursor *c)
+static void take_namespaces(struct op_recorder *recorder, const struct op_record *record OP_UNUSED,
+			    struct op_cursor *c)
 {
 	struct op_process *process = take_thread(recorder, c)->process;
 	if (op_cursor_u64(c) <= MNT_NS_INDEX)
@@ -112,17 +122,20 @@ static void take_namespaces(struct op_recorder *recorder, const struct op_record
 	uint64_t inode = op_cursor_u64(c);
 	process->version += inode != process->mount_namespace;
 	process->mount_namespace = inode;
-	if (!recorder->config.mount_namespace) // An import: the first task is perf's child, or init.
+	if (!recorder->config
+		     .mount_namespace) // An import: the first task is perf's child, or init.
 		recorder->config.mount_namespace = inode;
 }
 
-static void take_cgroup(struct op_recorder *recorder, const struct op_record *record OP_UNUSED, struct op_cursor *c)
+static void take_cgroup(struct op_recorder *recorder, const struct op_record *record OP_UNUSED,
+			struct op_cursor *c)
 {
 	uint64_t id = op_cursor_u64(c);
 	op_recorder_name_cgroup(recorder, id, op_cursor_string(c));
 }
 
-static void take_ksymbol(struct op_recorder *recorder, const struct op_record *record OP_UNUSED, struct op_cursor *c)
+static void take_ksymbol(struct op_recorder *recorder, const struct op_record *record OP_UNUSED,
+			 struct op_cursor *c)
 {
 	uint64_t start = op_cursor_u64(c), size = op_cursor_u32(c);
 	bool bpf = op_cursor_u16(c) == PERF_RECORD_KSYMBOL_TYPE_BPF;
@@ -135,11 +148,13 @@ static void take_ksymbol(struct op_recorder *recorder, const struct op_record *r
 	});
 	object->used = true;
 	object->function_size = size;
-	op_maps_add(&recorder->kernel, (struct op_mapping){ start, start + size, 0, gone ? NULL : object });
+	op_maps_add(&recorder->kernel,
+		    (struct op_mapping){ start, start + size, 0, gone ? NULL : object });
 	op_object_unref(object);
 }
 
-static void take_lost(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c)
+static void take_lost(struct op_recorder *recorder, const struct op_record *record,
+		      struct op_cursor *c)
 {
 	if (record->type == PERF_RECORD_LOST)
 		op_cursor_u64(c);
@@ -151,7 +166,8 @@ static void take_lost(struct op_recorder *recorder, const struct op_record *reco
 	recorder->stats.lost += lost;
 }
 
-static void take_throttle(struct op_recorder *recorder, const struct op_record *record, struct op_cursor *c)
+static void take_throttle(struct op_recorder *recorder, const struct op_record *record,
+			  struct op_cursor *c)
 {
 	uint64_t time = op_cursor_u64(c);
 	op_cursor_u64(c);
@@ -172,18 +188,12 @@ static void take_throttle(struct op_recorder *recorder, const struct op_record *
 void op_recorder_take(void *context, const struct op_record *record)
 {
 	static change_handler *const handlers[] = {
-		[PERF_RECORD_MMAP] = take_mmap,
-		[PERF_RECORD_MMAP2] = take_mmap,
-		[PERF_RECORD_COMM] = take_comm,
-		[PERF_RECORD_FORK] = take_fork,
-		[PERF_RECORD_EXIT] = take_exit,
-		[PERF_RECORD_NAMESPACES] = take_namespaces,
-		[PERF_RECORD_CGROUP] = take_cgroup,
-		[PERF_RECORD_KSYMBOL] = take_ksymbol,
-		[PERF_RECORD_LOST] = take_lost,
-		[PERF_RECORD_LOST_SAMPLES] = take_lost,
-		[PERF_RECORD_THROTTLE] = take_throttle,
-		[PERF_RECORD_UNTHROTTLE] = take_throttle,
+		[PERF_RECORD_MMAP] = take_mmap,		[PERF_RECORD_MMAP2] = take_mmap,
+		[PERF_RECORD_COMM] = take_comm,		[PERF_RECORD_FORK] = take_fork,
+		[PERF_RECORD_EXIT] = take_exit,		[PERF_RECORD_NAMESPACES] = take_namespaces,
+		[PERF_RECORD_CGROUP] = take_cgroup,	[PERF_RECORD_KSYMBOL] = take_ksymbol,
+		[PERF_RECORD_LOST] = take_lost,		[PERF_RECORD_LOST_SAMPLES] = take_lost,
+		[PERF_RECORD_THROTTLE] = take_throttle, [PERF_RECORD_UNTHROTTLE] = take_throttle,
 	};
 	struct op_recorder *recorder = context;
 	if (record->type == PERF_RECORD_SAMPLE) {

@@ -40,8 +40,8 @@ static char *machine_name(const char *name)
 	};
 	for (size_t i = 0; i < OP_ARRAY_LEN(units); i++) {
 		const char *rest = op_text_after(name, units[i].prefix);
-		if (rest && strlen(rest) > strlen(units[i].suffix) && op_text_ends_with(rest, units[i].suffix) &&
-		    !op_text_after(rest, "qemu"))
+		if (rest && strlen(rest) > strlen(units[i].suffix) &&
+		    op_text_ends_with(rest, units[i].suffix) && !op_text_after(rest, "qemu"))
 			return unescape_unit(rest, strlen(rest) - strlen(units[i].suffix));
 	}
 	return NULL;

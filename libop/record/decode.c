@@ -13,7 +13,8 @@
 #define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 // A sample's field follows those in @before; any other record ends with it and those in @after.
-static inline uint64_t peek_field(const struct op_record *record, uint64_t field, uint64_t before, uint64_t after)
+static inline uint64_t peek_field(const struct op_record *record, uint64_t field, uint64_t before,
+				  uint64_t after)
 {
 	const struct op_feed *feed = record->feed;
 	struct op_cursor c = op_record_body(record);
@@ -37,7 +38,8 @@ uint64_t op_record_id(const struct op_record *record)
 {
 	if (record->feed->attr.sample_type & PERF_SAMPLE_IDENTIFIER)
 		return peek_field(record, PERF_SAMPLE_IDENTIFIER, 0, 0);
-	return peek_field(record, PERF_SAMPLE_ID, BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR, AFTER_ID);
+	return peek_field(record, PERF_SAMPLE_ID, BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
+			  AFTER_ID);
 }
 
 static struct op_cursor take_words(struct op_cursor *c, uint64_t count)
@@ -47,7 +49,8 @@ static struct op_cursor take_words(struct op_cursor *c, uint64_t count)
 
 static struct op_cursor take_read(struct op_cursor *c, uint64_t format)
 {
-	uint64_t times = __builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	uint64_t times = __builtin_popcountll(
+		format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
 	uint64_t each = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | OP_FORMAT_LOST));
 	if (!(format & PERF_FORMAT_GROUP)) {
 		take_words(c, times + each);
@@ -80,7 +83,8 @@ static struct op_cursor take_stack(struct op_cursor *c)
 }
 
 // The fields of varying length, which a flat profile's samples do not have.
-static void decode_variable(struct op_cursor *c, const struct op_feed *feed, struct op_sample *sample)
+static void decode_variable(struct op_cursor *c, const struct op_feed *feed,
+			    struct op_sample *sample)
 {
 	const struct perf_event_attr *attr = &feed->attr;
 	uint64_t type = attr->sample_type;
@@ -93,7 +97,8 @@ static void decode_variable(struct op_cursor *c, const struct op_feed *feed, str
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(c, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)
-		sample->registers = take_registers(c, attr->sample_regs_user, &sample->register_abi);
+		sample->registers =
+			take_registers(c, attr->sample_regs_user, &sample->register_abi);
 	if (type & PERF_SAMPLE_STACK_USER)
 		sample->stack = take_stack(c);
 	take_words(c, (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)) != 0);
@@ -105,8 +110,9 @@ static void decode_variable(struct op_cursor *c, const struct op_feed *feed, str
 
 bool op_sample_decode(const struct op_record *record, struct op_sample *sample)
 {
-	const uint64_t fixed = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | AFTER_ID |
-			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CGROUP;
+	const uint64_t fixed = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+			       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+			       PERF_SAMPLE_CGROUP;
 	const struct op_feed *feed = record->feed;
 	uint64_t type = feed->attr.sample_type;
 	struct op_cursor c = op_record_body(record);
@@ -116,7 +122,8 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample)
 	sample->pid = type & PERF_SAMPLE_TID ? op_cursor_u32(&c) : OP_NONE;
 	sample->tid = type & PERF_SAMPLE_TID ? op_cursor_u32(&c) : OP_NONE;
 	sample->time = type & PERF_SAMPLE_TIME ? op_cursor_u64(&c) : 0;
-	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+							 PERF_SAMPLE_STREAM_ID));
 	sample->cpu = record->cpu;
 	if (type & PERF_SAMPLE_CPU) {
 		sample->cpu = op_cursor_u32(&c);
@@ -152,7 +159,8 @@ static void decode_file_identity(struct op_cursor *c, bool has_build_id, struct 
 bool op_mmap_decode(const struct op_record *record, struct op_mmap *map)
 {
 	struct op_cursor c = op_record_body(record);
-	*map = (struct op_mmap){ .time = record->time, .executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) };
+	*map = (struct op_mmap){ .time = record->time,
+				 .executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) };
 	map->pid = op_cursor_u32(&c);
 	map->tid = op_cursor_u32(&c);
 	map->start = op_cursor_u64(&c);

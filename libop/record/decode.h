@@ -34,7 +34,8 @@ struct op_record {
 	uint32_t cpu; // Where the record does not say; else OP_NONE.
 };
 
-/** Fields that the feed does not have are 0, OP_NONE or empty. The cursors borrow from the record. */
+/** Fields that the feed does not have are 0, OP_NONE or empty. The cursors borrow from the record.
+ */
 struct op_sample {
 	uint64_t ip, time, period, cgroup;
 	uint32_t pid, tid, cpu;
@@ -54,7 +55,8 @@ struct op_mmap {
 };
 
 /** Fill in @record from the header at @data, which holds at least that header. */
-static inline struct op_record op_record_at(const uint8_t *data, const struct op_feed *feed, bool big_endian)
+static inline struct op_record op_record_at(const uint8_t *data, const struct op_feed *feed,
+					    bool big_endian)
 {
 	struct op_cursor c = op_cursor_over(data, OP_RECORD_HEADER_SIZE, big_endian);
 	struct op_record record = { .data = data, .feed = feed, .cpu = UINT32_MAX };
@@ -67,8 +69,8 @@ static inline struct op_record op_record_at(const uint8_t *data, const struct op
 /** What follows the header. */
 static inline struct op_cursor op_record_body(const struct op_record *record)
 {
-	return op_cursor_over(record->data + OP_RECORD_HEADER_SIZE, record->size - OP_RECORD_HEADER_SIZE,
-			      record->feed->big_endian);
+	return op_cursor_over(record->data + OP_RECORD_HEADER_SIZE,
+			      record->size - OP_RECORD_HEADER_SIZE, record->feed->big_endian);
 }
 
 /** The room that those of @fields take which @feed has, all being eight bytes wide. */

@@ -14,7 +14,8 @@ struct op_jitted {
 	struct op_system *system;
 	void *files;
 	struct op_maps regions;
-	// Named code goes to one image for each time that an address is used anew, whatever its region.
+	// Named code goes to one image for each time that an address is used anew, whatever its
+	// region.
 	struct OP_VEC(struct op_object *) generations;
 
 	uint32_t epoch; // Of the profile that these two refer to.
@@ -31,8 +32,9 @@ static struct op_jitted *jitted_of(struct op_recorder *recorder, struct op_proce
 	return process->jitted;
 }
 
-static struct op_object *anon_object(const struct op_recorder *recorder, const struct op_process *process,
-				     const char *label, uint64_t start, uint64_t end)
+static struct op_object *anon_object(const struct op_recorder *recorder,
+				     const struct op_process *process, const char *label,
+				     uint64_t start, uint64_t end)
 {
 	struct op_object *object = op_object_new((struct op_image){
 		.kind = OP_IMAGE_ANON,
@@ -48,7 +50,8 @@ static struct op_object *anon_object(const struct op_recorder *recorder, const s
 	return object;
 }
 
-struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process *process, const struct op_mmap *map)
+struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process *process,
+				const struct op_mmap *map)
 {
 	struct op_jitted *jitted = jitted_of(recorder, process);
 	if (jitted->system->jit_follow)
@@ -67,7 +70,8 @@ struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process 
 	return region;
 }
 
-static struct op_object *generation_object(struct op_recorder *recorder, struct op_process *process, uint32_t generation)
+static struct op_object *generation_object(struct op_recorder *recorder, struct op_process *process,
+					   uint32_t generation)
 {
 	struct op_jitted *jitted = process->jitted;
 	if (generation >= jitted->generations.len)
@@ -80,37 +84,50 @@ static struct op_object *generation_object(struct op_recorder *recorder, struct 
 	return *object;
 }
 
-static void label(struct op_profile *profile, uint32_t image, const struct op_jit_function *function)
+static void label(struct op_profile *profile, uint32_t image,
+		  const struct op_jit_function *function)
 {
 	uint64_t base = op_profile_image(profile, image)->start;
 	uint64_t start = OP_MAX(function->start, base); // A function may straddle two regions.
-	op_profile_add_label(profile, (struct op_label){ .image = image, .offset = start - base,
-							 .size = function->size - (start - function->start), .name = function->name });
+	op_profile_add_label(profile,
+			     (struct op_label){ .image = image,
+						.offset = start - base,
+						.size = function->size - (start - function->start),
+						.name = function->name });
 	if (function->file && function->line_start >= base)
-		op_profile_add_label(profile, (struct op_label){ .image = image, .offset = function->line_start - base,
-								 .size = function->line_size, .file = function->file, .line = function->line });
+		op_profile_add_label(profile,
+				     (struct op_label){ .image = image,
+							.offset = function->line_start - base,
+							.size = function->line_size,
+							.file = function->file,
+							.line = function->line });
 }
 
-static struct op_jit *names_of(struct op_recorder *recorder, struct op_jitted *jitted, uint64_t time)
+static struct op_jit *names_of(struct op_recorder *recorder, struct op_jitted *jitted,
+			       uint64_t time)
 {
 	if (jitted->epoch != recorder->epoch) {
 		op_map_free(&jitted->labelled);
 		op_map_free(&jitted->unnamed);
 		jitted->epoch = recorder->epoch;
 	}
-	return jitted->files ? jitted->system->jit_names(jitted->system, jitted->files, time) : NULL;
+	return jitted->files ? jitted->system->jit_names(jitted->system, jitted->files, time)
+			     : NULL;
 }
 
-struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process *process, struct op_object *region,
-				uint64_t offset, uint64_t time)
+struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process *process,
+				struct op_object *region, uint64_t offset, uint64_t time)
 {
 	struct op_jitted *jitted = jitted_of(recorder, process);
 	struct op_jit *names = names_of(recorder, jitted, time);
 	uint64_t address = region->image.start + offset;
 	struct op_jit_function function;
 	if (names && op_jit_find(names, address, time, &function)) {
-		uint32_t image = op_recorder_image(recorder, generation_object(recorder, process, function.generation));
-		bool *done = op_map_slot(&jitted->labelled, { function.file ? address : function.start, image, function.generation });
+		uint32_t image = op_recorder_image(
+			recorder, generation_object(recorder, process, function.generation));
+		bool *done =
+			op_map_slot(&jitted->labelled, { function.file ? address : function.start,
+							 image, function.generation });
 		if (!*done)
 			label(recorder->profile, image, &function);
 		*done = true;
@@ -127,7 +144,8 @@ struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process 
 
 void op_jitted_catch_up(struct op_recorder *recorder, struct op_jitted *jitted)
 {
-	struct op_jit *names = jitted && jitted->unnamed.len ? names_of(recorder, jitted, UINT64_MAX) : NULL;
+	struct op_jit *names =
+		jitted && jitted->unnamed.len ? names_of(recorder, jitted, UINT64_MAX) : NULL;
 	for (size_t i = names ? jitted->unnamed.len : 0; i--;) {
 		struct spot spot = jitted->unnamed.at[i].key;
 		struct op_jit_function function;

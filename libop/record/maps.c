@@ -21,7 +21,9 @@ void op_maps_add(struct op_maps *maps, struct op_mapping mapping)
 		pieces[count++] = mapping;
 	if (first < after && maps->at[after - 1].end > mapping.end) {
 		const struct op_mapping *last = &maps->at[after - 1];
-		pieces[count++] = (struct op_mapping){ mapping.end, last->end, op_mapping_offset(last, mapping.end), last->object };
+		pieces[count++] =
+			(struct op_mapping){ mapping.end, last->end,
+					     op_mapping_offset(last, mapping.end), last->object };
 	}
 
 	for (size_t i = 0; i < count; i++)

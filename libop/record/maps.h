@@ -12,7 +12,8 @@ struct op_mapping {
 /** Sorted and disjoint. It holds a reference for each mapping. Zeroed means empty. */
 struct op_maps OP_VEC(struct op_mapping);
 
-/** The kernel reports no unmapping, so a new mapping replaces whatever it overlaps. A NULL object unmaps. */
+/** The kernel reports no unmapping, so a new mapping replaces whatever it overlaps. A NULL object
+ * unmaps. */
 void op_maps_add(struct op_maps *maps, struct op_mapping mapping);
 void op_maps_copy(struct op_maps *to, const struct op_maps *from);
 void op_maps_free(struct op_maps *maps);

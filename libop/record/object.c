@@ -1,7 +1,10 @@
 #include "libop/record/object.h"
 
-#define STRINGS_OF(image) \
-	{ &(image)->name, &(image)->alias, &(image)->build_id, &(image)->digest, &(image)->anchor, &(image)->host }
+#define STRINGS_OF(image)                                                              \
+	{                                                                              \
+		&(image)->name, &(image)->alias, &(image)->build_id, &(image)->digest, \
+			&(image)->anchor, &(image)->host                               \
+	}
 
 static const char *copy_of(const char *text)
 {

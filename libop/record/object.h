@@ -18,6 +18,7 @@ struct op_object {
 	uint32_t refs;
 	uint32_t row, row_epoch; // Its index among the profile's images, and in which profile.
 	bool used; // The system has been asked to prepare it.
+	bool guessed; // Its mapping gave no build-id: what is known of it goes by its path.
 	int8_t wanted; // By the image filter: 1, -1, or 0 before it has been asked.
 };
 

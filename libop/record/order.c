@@ -38,7 +38,8 @@ static void deal_samples(struct op_order *order, size_t due, uint64_t limit)
 	uint32_t *dealt = op_vec_extend(&order->dealt, order->samples.len);
 	for (size_t i = 0; i < order->samples.len; i++) {
 		uint64_t time = order->samples.at[i].time;
-		gap_of[i] = time > limit ? due + 1 : op_vec_upper_bound(&order->changes, time, time);
+		gap_of[i] =
+			time > limit ? due + 1 : op_vec_upper_bound(&order->changes, time, time);
 		next[gap_of[i] + 1]++;
 	}
 	for (size_t gap = 1; gap < due + 2; gap++)
@@ -60,7 +61,8 @@ static void keep_the_rest(struct op_order *order, size_t first_sample, size_t fi
 		op_order_add_copy(order, &order->changes.at[i]);
 }
 
-void op_order_release(struct op_order *order, uint64_t limit, op_record_handler *handle, void *context)
+void op_order_release(struct op_order *order, uint64_t limit, op_record_handler *handle,
+		      void *context)
 {
 	sort_changes(order);
 	size_t due = op_vec_upper_bound(&order->changes, time, limit);

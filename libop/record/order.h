@@ -22,11 +22,13 @@ typedef void op_record_handler(void *context, const struct op_record *record);
 /** Queue @record, whose bytes must last until the next op_order_release(). */
 static inline void op_order_add(struct op_order *order, const struct op_record *record)
 {
-	op_vec_push(record->type == PERF_RECORD_SAMPLE ? &order->samples : &order->changes, *record);
+	op_vec_push(record->type == PERF_RECORD_SAMPLE ? &order->samples : &order->changes,
+		    *record);
 }
 
 /** Queue a copy of @record. */
 void op_order_add_copy(struct op_order *order, const struct op_record *record);
 /** Hand over the records that are no later than @limit. The rest are kept, as copies. */
-void op_order_release(struct op_order *order, uint64_t limit, op_record_handler *handle, void *context);
+void op_order_release(struct op_order *order, uint64_t limit, op_record_handler *handle,
+		      void *context);
 void op_order_free(struct op_order *order);

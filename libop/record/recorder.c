@@ -8,8 +8,8 @@
 
 #define MAX_CGROUPS 10000 // Names beyond these are forgotten, and looked up again.
 
-struct op_recorder *op_recorder_new(const struct op_recorder_config *config, struct op_system *system,
-				    struct op_profile *profile)
+struct op_recorder *op_recorder_new(const struct op_recorder_config *config,
+				    struct op_system *system, struct op_profile *profile)
 {
 	struct op_recorder *recorder = op_new(struct op_recorder);
 	recorder->config = *config;
@@ -49,16 +49,20 @@ uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *o
 	struct op_profile *profile = recorder->profile;
 	object->row = op_profile_add_image(profile, object->image);
 	object->row_epoch = recorder->epoch;
-	op_profile_set_content(profile, object->row, (struct op_bytes){ object->content.at, object->content.len });
+	op_profile_set_content(profile, object->row,
+			       (struct op_bytes){ object->content.at, object->content.len });
 	if (object->function_size)
-		op_profile_add_label(profile, (struct op_label){ .image = object->row, .size = object->function_size,
+		op_profile_add_label(profile, (struct op_label){ .image = object->row,
+								 .size = object->function_size,
 								 .name = object->image.digest });
 	return object->row;
 }
 
-struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_image_kind kind, enum op_mode mode, uint32_t pid)
+struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_image_kind kind,
+					  enum op_mode mode, uint32_t pid)
 {
-	struct op_object **slot = op_map_slot(&recorder->placeholders, (uint64_t)pid << 16 | kind << 8 | mode);
+	struct op_object **slot =
+		op_map_slot(&recorder->placeholders, (uint64_t)pid << 16 | kind << 8 | mode);
 	if (*slot)
 		return *slot;
 	struct op_image image = { .kind = kind, .mode = mode, .pid = pid, .name = "[unknown]" };
@@ -81,7 +85,8 @@ void op_recorder_name_cgroup(struct op_recorder *recorder, uint64_t id, const ch
 		*name = op_strdup(path);
 }
 
-static char *container_of(const struct op_recorder *recorder, const struct op_process *process, const char *cgroup)
+static char *container_of(const struct op_recorder *recorder, const struct op_process *process,
+			  const char *cgroup)
 {
 	char *id = cgroup ? op_container_of_cgroup(cgroup) : NULL;
 	uint64_t ours = recorder->config.mount_namespace, theirs = process->mount_namespace;
@@ -98,17 +103,19 @@ uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread
 	char **named = op_map_find(&recorder->cgroups, thread->cgroup);
 	const char *cgroup = named ? *named : NULL;
 	op_autofree char *container = container_of(recorder, process, cgroup);
-	thread->row = op_profile_add_task(recorder->profile, (struct op_task){
-		.started = process->started,
-		.comm = *thread->comm ? thread->comm : NULL,
-		.process = *process->comm ? process->comm : NULL,
-		.cgroup = cgroup,
-		.container = container,
-		.tgid = process->pid,
-		.tid = thread->tid,
-		.app = process->app ? op_recorder_image(recorder, process->app) : OP_NONE,
-		.origin = recorder->origin,
-	});
+	thread->row = op_profile_add_task(
+		recorder->profile,
+		(struct op_task){
+			.started = process->started,
+			.comm = *thread->comm ? thread->comm : NULL,
+			.process = *process->comm ? process->comm : NULL,
+			.cgroup = cgroup,
+			.container = container,
+			.tgid = process->pid,
+			.tid = thread->tid,
+			.app = process->app ? op_recorder_image(recorder, process->app) : OP_NONE,
+			.origin = recorder->origin,
+		});
 	thread->row_epoch = recorder->epoch;
 	thread->row_version = process->version;
 	return thread->row;
@@ -127,14 +134,14 @@ void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 {
 	op_each(entry, &recorder->counts)
 		op_vec_push(&recorder->profile->counts, {
-			.samples = entry->value.samples,
-			.weight = entry->value.weight,
-			.stack = entry->key.stack,
-			.task = entry->key.task,
-			.slice = entry->key.slice,
-			.event = entry->key.event,
-			.cpu = entry->key.cpu,
-		});
+								.samples = entry->value.samples,
+								.weight = entry->value.weight,
+								.stack = entry->key.stack,
+								.task = entry->key.task,
+								.slice = entry->key.slice,
+								.event = entry->key.event,
+								.cpu = entry->key.cpu,
+							});
 	op_map_clear(&recorder->counts);
 	op_each(entry, &recorder->tasks.processes)
 		op_jitted_catch_up(recorder, entry->value->jitted);

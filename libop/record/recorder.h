@@ -16,7 +16,7 @@ struct op_recorder_config {
 	enum op_unwind_method unwind;
 	const struct op_strings *images; // The image filter, or NULL.
 
-	uint64_t slice_ns;
+	uint64_t slice_ns; // 0 keeps no time.
 	uint64_t time_zero; // Slices are counted from here, on the records' clock;
 	uint64_t wall_offset; // and this turns that clock's times into the profile's.
 };
@@ -60,7 +60,8 @@ struct op_recorder {
 
 	struct OP_MAP(uint64_t, uint64_t) throttled_since; // By stream id.
 	struct OP_MAP(uint64_t, uint64_t) group_values; // By event id.
-	struct OP_MAP(uint64_t, const struct op_feed *) feeds; // By event id; the owner fills it in.
+	struct OP_MAP(uint64_t,
+		      const struct op_feed *) feeds; // By event id; the owner fills it in.
 
 	struct OP_MAP(struct op_count_key, struct op_count_value) counts; // Since the last flush.
 	uint64_t slice_start, slice_end;
@@ -70,14 +71,15 @@ struct op_recorder {
 };
 
 /** Record into @profile, which may already hold others' samples. */
-OP_ALLOCATES struct op_recorder *op_recorder_new(const struct op_recorder_config *config, struct op_system *system,
+OP_ALLOCATES struct op_recorder *op_recorder_new(const struct op_recorder_config *config,
+						 struct op_system *system,
 						 struct op_profile *profile);
 /** Returns the number by which a feed refers to @event. */
 uint32_t op_recorder_add_event(struct op_recorder *recorder, struct op_event event);
 struct op_tally *op_recorder_tally(struct op_recorder *recorder, uint32_t event);
 
 /** Take the next record in time order. It has the signature of an op_record_handler. */
-void op_recorder_take(void *recorder, const struct op_record *record);
+void op_recorder_take(void *context, const struct op_record *record);
 /** What a map record would say, for a system that has it from elsewhere. */
 void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map);
 /** A NULL @path records that the system could not find it. */
@@ -106,11 +108,13 @@ uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *o
 /** @object's index among the profile's images. */
 static inline uint32_t op_recorder_image(struct op_recorder *recorder, struct op_object *object)
 {
-	return object->row_epoch == recorder->epoch ? object->row : op_recorder_add_image(recorder, object);
+	return object->row_epoch == recorder->epoch ? object->row
+						    : op_recorder_add_image(recorder, object);
 }
 
 /** The one object of @kind for samples of @mode that no mapping describes. Borrowed. */
-struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_image_kind kind, enum op_mode mode, uint32_t pid);
+struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_image_kind kind,
+					  enum op_mode mode, uint32_t pid);
 /** @thread's index among the profile's tasks. */
 uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread);
 void op_recorder_sample(struct op_recorder *recorder, const struct op_record *record);

@@ -8,17 +8,22 @@ static bool is_wanted(const struct op_recorder *recorder, struct op_object *obje
 	if (!object)
 		return false;
 	if (!object->wanted)
-		object->wanted = op_strings_contain(recorder->config.images, object->image.name) ? 1 : -1;
+		object->wanted =
+			op_strings_contain(recorder->config.images, object->image.name) ? 1 : -1;
 	return object->wanted > 0;
 }
 
-// As in OProfile, a program brings its libraries and the kernel along only if they are charged to it.
-static bool passes_filter(const struct op_recorder *recorder, struct op_process *process, enum op_mode mode, uint64_t ip)
+// As in OProfile, a program brings its libraries and the kernel along only if they are charged to
+// it.
+static bool passes_filter(const struct op_recorder *recorder, struct op_process *process,
+			  enum op_mode mode, uint64_t ip)
 {
 	const struct op_recorder_config *config = &recorder->config;
 	if (mode != OP_MODE_USER)
-		return ((config->origin.separate & OP_SEPARATE_KERNEL) && is_wanted(recorder, process->app)) ||
-		       (config->kernel_alias && op_strings_contain(config->images, config->kernel_alias));
+		return ((config->origin.separate & OP_SEPARATE_KERNEL) &&
+			is_wanted(recorder, process->app)) ||
+		       (config->kernel_alias &&
+			op_strings_contain(config->images, config->kernel_alias));
 	const struct op_mapping *mapping = op_maps_find(&process->maps, ip);
 	return (mapping && is_wanted(recorder, mapping->object)) ||
 	       ((config->origin.separate & OP_SEPARATE_LIB) && is_wanted(recorder, process->app));
@@ -29,14 +34,18 @@ static uint32_t slice_at(struct op_recorder *recorder, uint64_t time)
 	if (time >= recorder->slice_start && time < recorder->slice_end)
 		return recorder->slice;
 	const struct op_recorder_config *config = &recorder->config;
+	if (!config->slice_ns)
+		return OP_NONE;
 	uint64_t since = time > config->time_zero ? time - config->time_zero : 0;
 	recorder->slice_start = config->time_zero + since - since % config->slice_ns;
 	recorder->slice_end = recorder->slice_start + config->slice_ns;
 	uint64_t start = recorder->slice_start + config->wall_offset;
-	return recorder->slice = op_profile_add_slice(recorder->profile, (struct op_slice){ start, start + config->slice_ns });
+	return recorder->slice = op_profile_add_slice(
+		       recorder->profile, (struct op_slice){ start, start + config->slice_ns });
 }
 
-static inline void count(struct op_recorder *recorder, struct op_count_key key, uint32_t event, uint64_t samples, uint64_t period)
+static inline void count(struct op_recorder *recorder, struct op_count_key key, uint32_t event,
+			 uint64_t samples, uint64_t period)
 {
 	const struct op_recorded_event *recorded = &recorder->events.at[event];
 	key.event = (uint16_t)recorded->row;
@@ -46,7 +55,8 @@ static inline void count(struct op_recorder *recorder, struct op_count_key key, 
 }
 
 // Only a group's leader samples; each member counts by how far it has got since the last time.
-static void count_group(struct op_recorder *recorder, struct op_count_key key, struct op_cursor members, uint64_t format)
+static void count_group(struct op_recorder *recorder, struct op_count_key key,
+			struct op_cursor members, uint64_t format)
 {
 	while (op_cursor_left(&members)) {
 		uint64_t value = op_cursor_u64(&members), id = op_cursor_u64(&members);
@@ -62,11 +72,14 @@ static void count_group(struct op_recorder *recorder, struct op_count_key key, s
 }
 
 // IBS cannot always filter by privilege, so that is done here.
-static void count_derived(struct op_recorder *recorder, struct op_count_key key, const struct op_feed *feed,
-			  const struct op_sample *sample, enum op_mode mode)
+static void count_derived(struct op_recorder *recorder, struct op_count_key key,
+			  const struct op_feed *feed, const struct op_sample *sample,
+			  enum op_mode mode)
 {
-	struct op_ibs_sample ibs = op_ibs_decode(feed->ibs, sample->raw, recorder->config.cpu_family, recorder->config.cpu_model);
-	uint32_t side = mode == OP_MODE_USER || mode == OP_MODE_GUEST_USER ? OP_EVENT_USER : OP_EVENT_KERNEL;
+	struct op_ibs_sample ibs = op_ibs_decode(
+		feed->ibs, sample->raw, recorder->config.cpu_family, recorder->config.cpu_model);
+	uint32_t side = mode == OP_MODE_USER || mode == OP_MODE_GUEST_USER ? OP_EVENT_USER
+									   : OP_EVENT_KERNEL;
 	op_each(derived, &feed->derived) {
 		uint64_t value = op_ibs_value(&ibs, derived->code);
 		if (value && (recorder->events.at[derived->event].event.flags & side))
@@ -77,7 +90,8 @@ static void count_derived(struct op_recorder *recorder, struct op_count_key key,
 static struct op_thread *thread_of(struct op_recorder *recorder, const struct op_sample *sample)
 {
 	struct op_thread *thread = op_tasks_thread(&recorder->tasks, sample->pid, sample->tid);
-	if (!thread->process->mapped && recorder->system->scan && sample->pid && sample->time >= recorder->blind_until) {
+	if (!thread->process->mapped && recorder->system->scan && sample->pid &&
+	    sample->time >= recorder->blind_until) {
 		thread->process->mapped = true;
 		recorder->system->scan(recorder->system, recorder, sample->pid);
 	}

@@ -20,7 +20,8 @@ static bool is_xen(const struct op_recorder *recorder, uint64_t address)
 	return recorder->config.machine == EM_X86_64 && address >= XEN_START && address < XEN_END;
 }
 
-enum op_mode op_sample_mode(const struct op_recorder *recorder, const struct op_record *record, const struct op_sample *sample)
+enum op_mode op_sample_mode(const struct op_recorder *recorder, const struct op_record *record,
+			    const struct op_sample *sample)
 {
 	static const enum op_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
 		[PERF_RECORD_MISC_KERNEL] = OP_MODE_KERNEL,
@@ -36,7 +37,8 @@ static void push(const struct walk *walk, struct op_object *object, uint64_t off
 {
 	struct op_recorder *recorder = walk->recorder;
 	if (object->image.kind == OP_IMAGE_ANON) {
-		op_vec_push(&recorder->stack, op_jitted_frame(recorder, walk->process, object, offset, walk->sample->time));
+		op_vec_push(&recorder->stack, op_jitted_frame(recorder, walk->process, object,
+							      offset, walk->sample->time));
 		return;
 	}
 	op_vec_push(&recorder->stack, { offset, op_recorder_image(recorder, object), OP_NONE });
@@ -52,15 +54,18 @@ static void push_unknown(const struct walk *walk, enum op_mode mode)
 static const struct op_mapping *discover_kernel_code(struct op_recorder *recorder, uint64_t address)
 {
 	struct op_kernel_code code = { 0 };
-	if (!recorder->system->kernel_code || !recorder->system->kernel_code(recorder->system, address, &code))
+	if (!recorder->system->kernel_code ||
+	    !recorder->system->kernel_code(recorder->system, address, &code))
 		return NULL;
 	if (code.name)
-		op_profile_add_label(recorder->profile, (struct op_label){
-			.image = op_recorder_image(recorder, code.mapping.object),
-			.offset = code.mapping.offset,
-			.size = code.mapping.end - code.mapping.start,
-			.name = code.name,
-		});
+		op_profile_add_label(
+			recorder->profile,
+			(struct op_label){
+				.image = op_recorder_image(recorder, code.mapping.object),
+				.offset = code.mapping.offset,
+				.size = code.mapping.end - code.mapping.start,
+				.name = code.name,
+			});
 	op_maps_add(&recorder->kernel_functions, code.mapping);
 	return op_maps_find(&recorder->kernel_functions, address);
 }
@@ -95,9 +100,12 @@ static void push_address(const struct walk *walk, enum op_mode mode, uint64_t ad
 	if (mapping)
 		push(walk, mapping->object, op_mapping_offset(mapping, address));
 	else if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
-		push(walk, op_recorder_placeholder(recorder, OP_IMAGE_GUEST, mode, walk->process->pid), address);
+		push(walk,
+		     op_recorder_placeholder(recorder, OP_IMAGE_GUEST, mode, walk->process->pid),
+		     address);
 	else if (mode != OP_MODE_USER && is_xen(recorder, address))
-		push(walk, op_recorder_placeholder(recorder, OP_IMAGE_XEN, OP_MODE_HYPERVISOR, 0), address);
+		push(walk, op_recorder_placeholder(recorder, OP_IMAGE_XEN, OP_MODE_HYPERVISOR, 0),
+		     address);
 	else if (mode == OP_MODE_KERNEL)
 		push_kernel(walk, address);
 	else
@@ -115,14 +123,16 @@ static struct op_cursor chain_part(struct op_cursor chain, uint64_t marker)
 	while (op_cursor_left(&chain) && op_cursor_u64(&chain) != marker)
 		continue;
 	size_t size = 0;
-	for (struct op_cursor ahead = chain; op_cursor_left(&ahead) && !is_marker(op_cursor_u64(&ahead));)
+	for (struct op_cursor ahead = chain;
+	     op_cursor_left(&ahead) && !is_marker(op_cursor_u64(&ahead));)
 		size += 8;
 	return op_cursor_part(&chain, size);
 }
 
 // A chain begins with the interrupted address, for which the sample's own may already stand.
 // Returns false if it ran into something that is no code, as a missing frame pointer makes it do.
-static bool push_chain(const struct walk *walk, enum op_mode mode, struct op_cursor chain, bool skip_first)
+static bool push_chain(const struct walk *walk, enum op_mode mode, struct op_cursor chain,
+		       bool skip_first)
 {
 	for (bool first = true; op_cursor_left(&chain); first = false) {
 		uint64_t address = op_cursor_u64(&chain);
@@ -157,7 +167,8 @@ static bool push_unwound(struct walk *walk, const struct op_feed *feed, bool ski
 {
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_sample *sample = walk->sample;
-	const struct op_unwinder unwinder = { recorder->config.unwind, recorder->config.depth, find_code, walk };
+	const struct op_unwinder unwinder = { recorder->config.unwind, recorder->config.depth,
+					      find_code, walk };
 	const struct op_unwind_sample input = {
 		.machine = recorder->config.machine,
 		.is_32bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
@@ -183,21 +194,27 @@ static bool push_callers(struct walk *walk, const struct op_feed *feed, enum op_
 		return true; // Their chains are the host's, or empty.
 	bool in_user = mode == OP_MODE_USER;
 	if (!in_user)
-		push_chain(walk, OP_MODE_KERNEL, chain_part(sample->chain, (uint64_t)PERF_CONTEXT_KERNEL), true);
-	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_NONE && (feed->attr.sample_type & PERF_SAMPLE_STACK_USER))
+		push_chain(walk, OP_MODE_KERNEL,
+			   chain_part(sample->chain, (uint64_t)PERF_CONTEXT_KERNEL), true);
+	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_NONE &&
+	    (feed->attr.sample_type & PERF_SAMPLE_STACK_USER))
 		return push_unwound(walk, feed, in_user);
-	size_t limit = feed->attr.sample_max_stack ? feed->attr.sample_max_stack : KERNEL_CHAIN_LIMIT;
-	return push_chain(walk, OP_MODE_USER, chain_part(sample->chain, (uint64_t)PERF_CONTEXT_USER), in_user) &&
+	size_t limit =
+		feed->attr.sample_max_stack ? feed->attr.sample_max_stack : KERNEL_CHAIN_LIMIT;
+	return push_chain(walk, OP_MODE_USER,
+			  chain_part(sample->chain, (uint64_t)PERF_CONTEXT_USER), in_user) &&
 	       walk->recorder->stack.len < limit;
 }
 
-uint32_t op_sample_stack(struct op_recorder *recorder, const struct op_record *record, const struct op_sample *sample,
-			 struct op_process *process, enum op_mode mode)
+uint32_t op_sample_stack(struct op_recorder *recorder, const struct op_record *record,
+			 const struct op_sample *sample, struct op_process *process,
+			 enum op_mode mode)
 {
 	struct walk walk = { recorder, process, sample };
 	recorder->stack.len = 0;
 	push_address(&walk, mode, sample->ip);
-	bool whole = !(sample->chain.size || sample->register_abi) || push_callers(&walk, record->feed, mode);
+	bool whole = !(sample->chain.size || sample->register_abi) ||
+		     push_callers(&walk, record->feed, mode);
 	if (recorder->stack.len > recorder->config.depth) {
 		recorder->stack.len = recorder->config.depth;
 		whole = false;

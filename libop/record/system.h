@@ -17,8 +17,10 @@ struct op_kernel_code {
 };
 
 struct op_system {
-	/** A new reference to what @map maps: a file, a vDSO for @app, or a module (pid OP_NONE). */
-	struct op_object *(*object)(struct op_system *system, const struct op_mmap *map, struct op_object *app);
+	/** A new reference to what @map maps: a file, a vDSO for @app, or a module (pid OP_NONE).
+	 */
+	struct op_object *(*object)(struct op_system *system, const struct op_mmap *map,
+				    struct op_object *app);
 	/** Before a frame first lies in @object: settle its identity, content and unwind rules. */
 	void (*prepare)(struct op_system *system, struct op_object *object);
 	/** @object has entered the profile. */
@@ -27,7 +29,8 @@ struct op_system {
 	/** Tell @recorder about a process that it has not seen start. */
 	void (*scan)(struct op_system *system, struct op_recorder *recorder, uint32_t pid);
 	/** Fill in what the records have not said about @thread's namespace and cgroup. */
-	void (*inspect)(struct op_system *system, struct op_recorder *recorder, struct op_thread *thread);
+	void (*inspect)(struct op_system *system, struct op_recorder *recorder,
+			struct op_thread *thread);
 	/** What lies at a kernel address that no record has described. */
 	bool (*kernel_code)(struct op_system *system, uint64_t address, struct op_kernel_code *ret);
 

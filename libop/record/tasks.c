@@ -42,7 +42,8 @@ static struct op_process *process_of(struct op_tasks *tasks, uint32_t pid)
 	return known ? *known : start_process(tasks, pid);
 }
 
-static struct op_thread *start_thread(struct op_tasks *tasks, struct op_process *process, uint32_t tid)
+static struct op_thread *start_thread(struct op_tasks *tasks, struct op_process *process,
+				      uint32_t tid)
 {
 	struct op_thread **slot = op_map_slot(&tasks->threads, key_of(process->pid, tid));
 	if (!*slot)
@@ -60,7 +61,8 @@ struct op_thread *op_tasks_lookup(struct op_tasks *tasks, uint32_t pid, uint32_t
 	return tasks->recent = known ? *known : start_thread(tasks, process_of(tasks, pid), tid);
 }
 
-struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent, uint32_t pid, uint32_t tid, uint64_t time)
+struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent,
+				uint32_t pid, uint32_t tid, uint64_t time)
 {
 	struct op_thread model = *parent; // Bad input may make a thread its own child.
 	struct op_process *process = model.process;

@@ -26,11 +26,13 @@ struct op_thread {
 	uint64_t cgroup;
 	uint64_t exited; // When; 0 while it runs.
 	uint32_t tid;
-	uint32_t row, row_epoch, row_version; // Its index among the profile's tasks, and as of when.
+	uint32_t row, row_epoch,
+		row_version; // Its index among the profile's tasks, and as of when.
 	char comm[OP_COMM_SIZE];
 };
 
-/** Zeroed means empty. Threads and processes stay where they are until they are swept or replaced. */
+/** Zeroed means empty. Threads and processes stay where they are until they are swept or replaced.
+ */
 struct op_tasks {
 	struct OP_MAP(uint64_t, struct op_thread *) threads; // By pid and tid.
 	struct OP_MAP(uint32_t, struct op_process *) processes;
@@ -43,11 +45,14 @@ struct op_thread *op_tasks_lookup(struct op_tasks *tasks, uint32_t pid, uint32_t
 static inline struct op_thread *op_tasks_thread(struct op_tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	struct op_thread *recent = tasks->recent;
-	return recent && recent->tid == tid && recent->process->pid == pid ? recent : op_tasks_lookup(tasks, pid, tid);
+	return recent && recent->tid == tid && recent->process->pid == pid
+		       ? recent
+		       : op_tasks_lookup(tasks, pid, tid);
 }
 
 /** @parent has started a thread or a process. Whoever had that id before is forgotten. */
-struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent, uint32_t pid, uint32_t tid, uint64_t time);
+struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent,
+				uint32_t pid, uint32_t tid, uint64_t time);
 void op_thread_rename(struct op_thread *thread, const char *comm);
 /** Forget the address space and the program, as exec does. */
 void op_process_clear(struct op_process *process);

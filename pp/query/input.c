@@ -30,12 +30,13 @@ static struct op_error *read_folder(const char *path, enum op_detail detail,
 	return op_error_new("%s: this folder holds no profile", path);
 }
 
-static struct op_error *read_source(struct op_source *source,
-				    OP_UNUSED const struct op_search_path *search,
-				    enum op_detail detail, struct op_profile *profile)
+static struct op_error *read_source(struct op_source *source, const struct op_import *import,
+				    struct op_profile *profile)
 {
 	if (op_stream_recognise(source))
-		return op_stream_read(source, detail, profile);
+		return op_stream_read(source, import->detail, profile);
+	if (op_perfdata_recognise(source))
+		return op_perfdata_read(source, import, profile);
 	OP_TRY(op_source_error(source));
 	bool empty = op_source_peek(source, 1).size == 0;
 	return op_error_hint(
@@ -43,19 +44,22 @@ static struct op_error *read_source(struct op_source *source,
 		"input: reads what operf --stream and perf record write.");
 }
 
-struct op_error *op_input_read(const char *path, const struct op_search_path *search,
-			       enum op_detail detail, struct op_profile *profile)
+struct op_error *op_input_read(const char *path, const struct op_import *import,
+			       struct op_profile *profile)
 {
 	bool piped = op_streq(path, "-");
 	if (piped && isatty(STDIN_FILENO))
 		return op_error_new("input:- reads a pipe or a file, and this is a terminal");
+	op_autofree char *perf_header = op_path_join(path, "data"); // Of `perf record --threads`.
+	if (!piped && op_path_exists(perf_header) && !op_path_is_dir(perf_header))
+		path = perf_header;
 	if (!piped && op_path_is_dir(path))
-		return read_folder(path, detail, profile);
+		return read_folder(path, import->detail, profile);
 
 	op_autoclose int fd = -1;
 	if (!piped)
 		OP_TRY(op_file_open(path, O_RDONLY, &fd));
 	op_scoped(op_source_free) struct op_source source =
 		piped ? op_source_of(STDIN_FILENO, "standard input") : op_source_of(fd, path);
-	return read_source(&source, search, detail, profile);
+	return read_source(&source, import, profile);
 }

@@ -79,8 +79,9 @@ struct op_error *op_query_load(struct op_query *query)
 	const struct op_strings *items = query->spec->items, *inputs = &items[OP_TAG_INPUT];
 	bool timed = query->options->slices || items[OP_TAG_TIME].len;
 	enum op_detail detail = timed ? OP_READ_SLICES : OP_READ_TOTALS;
+	const struct op_import import = { .search = &query->sources.search, .detail = detail };
 	op_each(path, inputs) {
-		OP_TRY(op_input_read(*path, &query->sources.search, detail, &query->profile));
+		OP_TRY(op_input_read(*path, &import, &query->profile));
 		say_read(query, *path);
 	}
 	if (!inputs->len || items[OP_TAG_SESSION].len)

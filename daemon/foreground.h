@@ -1,0 +1,22 @@
+// One recording in the foreground, from the first check to the last message.
+#pragma once
+
+#include "daemon/options.h"
+
+/** operf's command line. All borrowed; the ints are flags. */
+struct op_foreground_options {
+	const char *const *command; // NULL-terminated; or NULL.
+	const char *pid;
+	int system_wide;
+
+	const struct op_strings *events;
+	int callgraph, separate_thread, separate_cpu;
+	const char *vmlinux;
+	struct op_recording_options recording;
+
+	const char *session_dir, *stream;
+	int append;
+	bool verbose;
+};
+
+OP_CHECKED struct op_error *op_foreground_run(const struct op_foreground_options *options);

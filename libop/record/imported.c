@@ -1,0 +1,270 @@
+#include "libop/record/imported.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/record/recorder.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+static struct op_imported *imported_of(struct op_system *system)
+{
+	return (struct op_imported *)system;
+}
+
+// From the recording's table, which has one build-id for a path however many files were there.
+static void look_up_build(const struct op_imported *imported, struct op_object *object,
+			  const char *path)
+{
+	const struct op_perf_build *build = op_map_find(&imported->info->builds, path);
+	if (object->image.build_id || !build)
+		return;
+	op_object_set(&object->image.build_id, build->id);
+	object->image.flags |= build->padded ? OP_IMAGE_PADDED_ID : 0;
+}
+
+static struct op_object *kernel_object(const struct op_mmap *map, const char *anchor, uint64_t base)
+{
+	return op_object_new((struct op_image){
+		.kind = OP_IMAGE_KERNEL,
+		.mode = OP_MODE_KERNEL,
+		.name = "[kernel]",
+		.alias = "/proc/kallsyms",
+		.build_id = map ? map->build_id : NULL,
+		.anchor = base ? anchor : NULL,
+		.start = base,
+	});
+}
+
+// The offset is the address of the symbol that ends the name. Old recorders gave a loose start and
+// length.
+static void set_kernel(struct op_imported *imported, const struct op_mmap *map, const char *anchor)
+{
+	uint64_t base = map->offset && *anchor ? map->offset : map->start;
+	uint64_t start = OP_MIN(map->start, base), end = map->start + map->size;
+	if (!base || end <= base)
+		end = UINT64_MAX;
+	op_object_unref(imported->kernel.object);
+	imported->kernel =
+		(struct op_mapping){ start, end, start - base, kernel_object(map, anchor, base) };
+}
+
+// "/lib/modules/6.1/snd-hda.ko.xz" and "[snd_hda]" are both "[snd_hda]".
+static struct op_object *module_object(const struct op_imported *imported,
+				       const struct op_mmap *map)
+{
+	const char *base = op_path_base(map->path) + (*map->path == '[');
+	const char *suffix = strstr(base, ".ko");
+	op_autofree char *name = op_format(
+		"[%.*s]", (int)(suffix ? (size_t)(suffix - base) : strcspn(base, "]")), base);
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	struct op_object *object = op_object_new((struct op_image){
+		.kind = OP_IMAGE_MODULE,
+		.mode = OP_MODE_KERNEL,
+		.name = name,
+		.build_id = map->build_id,
+		.start = map->start,
+	});
+	look_up_build(imported, object, map->path);
+	return object;
+}
+
+static struct op_object *user_object(struct op_imported *imported, const struct op_mmap *map)
+{
+	bool vdso = op_mapped_kind(map->path) == OP_MAPPED_VDSO;
+	bool compat = vdso && op_perf_info_is_64bit(imported->info) && map->start <= UINT32_MAX;
+	op_autofree char *path = compat ? op_strdup("[vdso32]") : op_mapped_path(map->path);
+	op_autofree char *key = op_format("%s %" PRIx64 " %" PRIx64 " %s", map->build_id,
+					  map->device, map->inode, path);
+	struct op_object **known = op_map_find(&imported->objects, key);
+	if (known)
+		return op_object_ref(*known);
+
+	struct op_pool *pool = &imported->info->pool;
+	struct op_object *object = op_object_new((struct op_image){
+		.kind = vdso ? OP_IMAGE_VDSO : OP_IMAGE_FILE,
+		.name = path,
+		.alias = vdso ? path : NULL,
+		.build_id = map->build_id,
+	});
+	if (map->inode &&
+	    !vdso) // The first file at a path has serial 0, as it would in another recording.
+		object->image.serial =
+			(*op_map_slot(&imported->files_at, op_pool_intern(pool, path)))++;
+	object->guessed = !*map->build_id;
+	return op_object_ref(*op_map_slot(&imported->objects, op_pool_intern(pool, key)) = object);
+}
+
+static struct op_object *get_object(struct op_system *system, const struct op_mmap *map,
+				    struct op_object *app OP_UNUSED)
+{
+	struct op_imported *imported = imported_of(system);
+	if (map->pid != OP_NONE)
+		return user_object(imported, map);
+	const char *anchor = op_text_after(map->path, KERNEL_NAME);
+	if (anchor)
+		set_kernel(imported, map, anchor);
+	// Under kptr_restrict every module seems to be at 0.
+	return anchor || !map->start ? NULL : module_object(imported, map);
+}
+
+static bool is_ambiguous(const struct op_imported *imported, const struct op_object *object)
+{
+	const uint32_t *files =
+		object->guessed ? op_map_find(&imported->files_at, object->image.name) : NULL;
+	return files && *files > 1;
+}
+
+static void free_rules(void *cfi)
+{
+	op_cfi_free(cfi);
+}
+
+static void read_rules(struct op_imported *imported, struct op_object *object)
+{
+	const struct op_image *image = &object->image;
+	const struct op_wanted wanted = {
+		.path = image->kind == OP_IMAGE_FILE ? image->name : NULL,
+		.build_id = image->build_id,
+		.padded_id = image->flags & OP_IMAGE_PADDED_ID,
+	};
+	if (!wanted.path && !wanted.build_id)
+		return;
+	imported->finder = imported->finder ? imported->finder : op_finder_new(&imported->search);
+	op_autofree char *path = op_finder_binary(imported->finder, &wanted);
+	op_autoclose int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	object->source = object->cfi = fd >= 0 ? op_cfi_open(fd) : NULL;
+	object->release_source = object->cfi ? free_rules : NULL;
+}
+
+static void prepare(struct op_system *system, struct op_object *object)
+{
+	struct op_imported *imported = imported_of(system);
+	struct op_image *image = &object->image;
+	if (is_ambiguous(imported, object)) {
+		image->flags = OP_IMAGE_AMBIGUOUS;
+		return;
+	}
+	look_up_build(imported, object, image->kind == OP_IMAGE_KERNEL ? KERNEL_NAME : image->name);
+	if (image->kind == OP_IMAGE_FILE && !image->build_id)
+		image->flags |= OP_IMAGE_UNVERIFIED;
+	if (imported->unwinding && image->mode == OP_MODE_USER)
+		read_rules(imported, object);
+}
+
+static bool kernel_code(struct op_system *system, uint64_t address, struct op_kernel_code *ret)
+{
+	struct op_mapping *kernel = &imported_of(system)->kernel;
+	if (!kernel->object) // A recording of user mode has no map for it. Any base but 0 keeps the
+			     // addresses.
+		*kernel = (struct op_mapping){ 1, UINT64_MAX, 0, kernel_object(NULL, NULL, 1) };
+	ret->mapping = *kernel;
+	return address >= kernel->start && address < kernel->end;
+}
+
+struct jit_files {
+	struct op_jit *names;
+	bool from_dump;
+};
+
+static void jit_release(void *context)
+{
+	struct jit_files *files = context;
+	if (files->names)
+		op_jit_free(files->names);
+	free(files);
+}
+
+static void read_jit_file(const struct op_imported *imported, struct jit_files *files,
+			  const char *path, enum op_jit_format format)
+{
+	// Another machine's process has nothing to do with the one that has its pid here.
+	struct utsname here;
+	if (!imported->search.root &&
+	    (uname(&here) != 0 || !op_streq(here.nodename, imported->info->host)))
+		return;
+	op_autoclose int root = open(imported->search.root ? imported->search.root : "/",
+				     O_PATH | O_DIRECTORY | O_CLOEXEC);
+	op_autoclose int fd = -1;
+	op_auto(op_error) err = op_open_in_root(root, path, UINT64_MAX, &fd);
+	if (err)
+		return;
+	if (files->names)
+		op_jit_free(files->names);
+	files->names = op_jit_new(format);
+	op_warn_error(op_jit_update(files->names, fd, path));
+}
+
+static void *jit_follow(struct op_system *system, void *context, const struct op_mmap *map)
+{
+	const struct op_imported *imported = imported_of(system);
+	const struct perf_event_attr *attr = &imported->info->events.at[0]->feed.attr;
+	struct jit_files *files = context ? context : op_new(struct jit_files);
+	op_autofree char *perf_map = op_format("/tmp/perf-%u.map", map->pid);
+	if (!context)
+		read_jit_file(imported, files, perf_map, OP_JIT_PERF_MAP);
+	// A jitdump's times compare with the samples' only after `perf record -k mono`.
+	if (op_mapped_kind(map->path) == OP_MAPPED_JITDUMP && !files->from_dump &&
+	    attr->use_clockid && attr->clockid == CLOCK_MONOTONIC) {
+		read_jit_file(imported, files, map->path, OP_JIT_DUMP);
+		files->from_dump = true;
+	}
+	return files;
+}
+
+static struct op_jit *jit_names(struct op_system *system OP_UNUSED, void *files,
+				uint64_t time OP_UNUSED)
+{
+	return ((struct jit_files *)files)->names;
+}
+
+void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
+		      const struct op_search_path *search)
+{
+	*imported = (struct op_imported){
+		.system = {
+			.object = get_object,
+			.prepare = prepare,
+			.kernel_code = kernel_code,
+			.jit_follow = jit_follow,
+			.jit_names = jit_names,
+			.jit_release = jit_release,
+		},
+		.info = info,
+		.search = search ? *search : (struct op_search_path){ 0 },
+	};
+}
+
+void op_imported_review(struct op_imported *imported, struct op_recorder *recorder)
+{
+	op_each(entry, &imported->objects) {
+		struct op_object *object = entry->value;
+		if (!object->used || !is_ambiguous(imported, object))
+			continue;
+		object->image.flags = OP_IMAGE_AMBIGUOUS;
+		op_object_set(&object->image.build_id, NULL);
+		if (object->row_epoch != recorder->epoch)
+			continue;
+		// This changes a key in place. At worst, an equal image is later added as a row of
+		// its own.
+		struct op_image *row = op_profile_image(recorder->profile, object->row);
+		row->flags = OP_IMAGE_AMBIGUOUS;
+		row->build_id = NULL;
+	}
+}
+
+void op_imported_free(struct op_imported *imported)
+{
+	op_each(entry, &imported->objects)
+		op_object_unref(entry->value);
+	op_map_free(&imported->objects);
+	op_map_free(&imported->files_at);
+	op_object_unref(imported->kernel.object);
+	if (imported->finder)
+		op_finder_free(imported->finder);
+}

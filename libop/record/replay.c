@@ -1,0 +1,236 @@
+#include "libop/record/replay.h"
+
+#include <inttypes.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+#include "libop/event/ibs.h"
+#include "libop/record/recorder.h"
+
+// Without round markers, the older half of the queue goes ahead when it has grown to these.
+#define MAX_QUEUED_BYTES ((size_t)40 << 20)
+#define MAX_QUEUED_RECORDS 400000
+#define FLUSH_COUNTS 200000
+#define MAX_THREADS 100000 // Below this, no exited task is forgotten.
+
+enum {
+	LAST_KERNEL_RECORD = 22,
+	FIRST_OWN_RECORD = 64,
+	RECORD_FINISHED_ROUND = 68,
+	LAST_OWN_RECORD = 86
+};
+
+void op_replay_init(struct op_replay *replay, const char *name, const struct op_import *import,
+		    struct op_profile *profile)
+{
+	*replay = (struct op_replay){ .name = name, .import = import, .profile = profile };
+	op_imported_init(&replay->system, &replay->info, import->search);
+}
+
+// On x86 the id is VENDOR,FAMILY,MODEL,STEPPING.
+static uint32_t cpu_id_field(const char *id, size_t index)
+{
+	op_autostrings struct op_strings fields = { 0 };
+	op_text_split(id ? id : "", ',', &fields);
+	uint64_t value;
+	return index < fields.len && op_parse_u64(fields.at[index], 10, &value) ? (uint32_t)value
+										: 0;
+}
+
+static void make_recorder(struct op_replay *replay)
+{
+	const struct op_perf_info *info = &replay->info;
+	const struct op_recorder_config config = {
+		.origin = { .host = info->host,
+			    .cpu_name = info->cpu_name,
+			    .kernel_release = info->release,
+			    .separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL },
+		.machine = op_perf_info_machine(info),
+		.cpu_family = cpu_id_field(info->cpu_id, 1),
+		.cpu_model = cpu_id_field(info->cpu_id, 2),
+		.depth = UINT32_MAX,
+		.slice_ns = replay->import->detail == OP_READ_SLICES ? OP_SECOND : 0,
+		.wall_offset = info->wall_offset,
+	};
+	replay->recorder = op_recorder_new(&config, &replay->system.system, replay->profile);
+}
+
+static void add_derived_events(struct op_replay *replay, struct op_feed *feed,
+			       struct op_event event)
+{
+	const struct op_recorder_config *config = &replay->recorder->config;
+	const struct op_ibs_event *derived;
+	for (size_t i = 0; (derived = op_ibs_event_at(i)); i++) {
+		if (derived->unit != feed->ibs ||
+		    !op_ibs_is_valid(derived->code, config->cpu_family, config->cpu_model))
+			continue;
+		event.name = derived->name;
+		event.code = derived->code;
+		op_vec_push(&feed->derived,
+			    { derived->code, op_recorder_add_event(replay->recorder, event) });
+	}
+}
+
+static void add_event(struct op_replay *replay, struct op_perf_event *event)
+{
+	struct op_feed *feed = &event->feed;
+	if (feed->attr.type == PERF_TYPE_SOFTWARE && feed->attr.config == PERF_COUNT_SW_DUMMY)
+		return;
+	if (replay->profile->events.len > OP_MAX_EVENTS / 2)
+		return;
+	struct op_event described = op_perf_info_describe(&replay->info, event);
+	feed->event = op_recorder_add_event(replay->recorder, described);
+	feed->ibs = op_perf_info_ibs_unit(&replay->info, event);
+	if (feed->ibs != OP_IBS_NONE)
+		add_derived_events(replay, feed, described);
+	replay->system.unwinding |= (feed->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+}
+
+static void catch_up_with_info(struct op_replay *replay)
+{
+	struct op_perf_info *info = &replay->info;
+	if (!replay->recorder)
+		make_recorder(replay);
+	while (replay->events_added < info->events.len)
+		add_event(replay, info->events.at[replay->events_added++]);
+	for (; replay->ids_added < info->by_id.len; replay->ids_added++)
+		*op_map_slot(&replay->recorder->feeds, info->by_id.at[replay->ids_added].key) =
+			&info->by_id.at[replay->ids_added].value->feed;
+}
+
+static void flush(struct op_replay *replay)
+{
+	struct op_recorder *recorder = replay->recorder;
+	struct op_writer *writer = replay->import->writer;
+	op_recorder_flush(recorder, recorder->tasks.threads.len > MAX_THREADS
+					    ? replay->earliest - OP_MIN(replay->earliest, OP_SECOND)
+					    : 0);
+	op_imported_review(&replay->system, recorder);
+	if (!writer || replay->failure)
+		return;
+	replay->failure = op_writer_flush(writer, replay->profile);
+	if (replay->failure || !op_writer_wants_seal(writer, replay->profile))
+		return;
+	replay->failure = op_writer_seal(writer, replay->profile);
+	op_profile_free(replay->profile);
+	op_recorder_restart(recorder);
+}
+
+static void make_room(struct op_replay *replay)
+{
+	const struct op_recorder *recorder = replay->recorder;
+	bool counts_can_go = recorder->config.slice_ns ||
+			     replay->import->writer; // Otherwise they would only come back.
+	if ((counts_can_go && recorder->counts.len > FLUSH_COUNTS) ||
+	    recorder->tasks.threads.len > replay->threads_kept + MAX_THREADS) {
+		flush(replay);
+		replay->threads_kept = recorder->tasks.threads.len;
+	}
+}
+
+static void release(struct op_replay *replay, uint64_t limit)
+{
+	catch_up_with_info(replay);
+	uint64_t *zero = &replay->recorder->config.time_zero;
+	if (!replay->recorder->stats.samples) // Slices are counted from the first sample.
+		op_each(sample, &replay->order.samples)
+			*zero = *zero ? OP_MIN(*zero, sample->time) : sample->time;
+	op_order_release(&replay->order, limit, op_recorder_take, replay->recorder);
+	replay->earliest = OP_MAX(replay->earliest, OP_MIN(limit, replay->latest));
+	make_room(replay);
+}
+
+// A marker is no barrier: only what is no later than all that came before the previous one is safe.
+static void finish_round(struct op_replay *replay)
+{
+	if (replay->ignore_rounds)
+		return;
+	if (replay->latest_before_round)
+		release(replay, replay->latest_before_round);
+	replay->latest_before_round = replay->latest;
+}
+
+static void add_own_record(struct op_replay *replay, const struct op_record *record)
+{
+	struct op_cursor body = op_cursor_over(record->data, record->size, replay->info.big_endian);
+	op_cursor_bytes(&body, OP_RECORD_HEADER_SIZE);
+	if (record->type == RECORD_FINISHED_ROUND)
+		finish_round(replay);
+	else if (!op_perf_info_add_record(&replay->info, record->type, record->misc, body))
+		replay->unknown_records += record->type > LAST_OWN_RECORD;
+}
+
+static void find_feed(const struct op_perf_info *info, struct op_record *record)
+{
+	record->feed = &info->events.at[0]->feed; // All events keep the id in one place.
+	struct op_perf_event **event =
+		info->events.len > 1 ? op_map_find(&info->by_id, op_record_id(record)) : NULL;
+	if (event)
+		record->feed = &(*event)->feed;
+}
+
+static void queue(struct op_replay *replay, const struct op_record *record)
+{
+	struct op_order *order = &replay->order;
+	op_order_add_copy(order, record);
+	replay->latest = OP_MAX(replay->latest, record->time);
+	replay->earliest = replay->earliest ? replay->earliest : record->time;
+	if (order->copied < MAX_QUEUED_BYTES &&
+	    order->samples.len + order->changes.len < MAX_QUEUED_RECORDS)
+		return;
+	size_t before = order->copied;
+	release(replay, replay->earliest + (replay->latest - replay->earliest) / 2);
+	if (order->copied > before - before / 8) // The times are no guide.
+		release(replay, UINT64_MAX);
+}
+
+void op_replay_add(struct op_replay *replay, struct op_record *record)
+{
+	if (record->type >= FIRST_OWN_RECORD) {
+		add_own_record(replay, record);
+		return;
+	}
+	if (record->type > LAST_KERNEL_RECORD || !replay->info.events.len) {
+		replay->unknown_records++;
+		return;
+	}
+	replay->saw_lost |= record->type == PERF_RECORD_LOST;
+	if (record->type == PERF_RECORD_LOST_SAMPLES && replay->saw_lost)
+		return; // perf ends with each event's total of the same losses.
+	find_feed(&replay->info, record);
+	record->time = op_record_time(record);
+	record->time = record->time == UINT64_MAX ? 0 : record->time;
+	const struct perf_event_attr *attr = &record->feed->attr;
+	if ((attr->sample_type & PERF_SAMPLE_TIME) && attr->sample_id_all) {
+		queue(replay, record);
+		return;
+	}
+	catch_up_with_info(replay); // With no times to go by, the file's order is all there is.
+	if (!replay->recorder->config.time_zero)
+		replay->recorder->config.time_zero = record->time;
+	op_recorder_take(replay->recorder, record);
+	make_room(replay);
+}
+
+struct op_error *op_replay_finish(struct op_replay *replay)
+{
+	release(replay, UINT64_MAX);
+	flush(replay);
+	if (replay->unknown_records)
+		op_warn("%s: skipped %" PRIu64 " records of unknown types", replay->name,
+			replay->unknown_records);
+	if (replay->recorder->stats.malformed)
+		op_warn("%s: skipped %" PRIu64 " records that are too short for their fields",
+			replay->name, replay->recorder->stats.malformed);
+	return op_steal(&replay->failure);
+}
+
+void op_replay_free(struct op_replay *replay)
+{
+	if (replay->recorder)
+		op_recorder_free(replay->recorder);
+	op_imported_free(&replay->system);
+	op_order_free(&replay->order);
+	op_perf_info_free(&replay->info);
+	op_error_free(replay->failure);
+}
