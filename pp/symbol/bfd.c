@@ -78,7 +78,9 @@ static bool view_load(struct view *view, const char *target, bool dynamic)
 {
 	bfd_init();
 	bfd_set_error_handler(ignore_complaint);
-	bfd *file = bfd_openr_iovec("image", target, view_open, view, view_read, NULL, view_stat);
+	// Some releases print what is wrong with a damaged file regardless, under this name.
+	const char *name = view->object->path ?: "embedded ELF image";
+	bfd *file = bfd_openr_iovec(name, target, view_open, view, view_read, NULL, view_stat);
 	view->file = file;
 	if (!file || !bfd_check_format(file, bfd_object))
 		return false;

@@ -23,8 +23,6 @@ struct op_symbolizer {
 	struct OP_MAP(const char *, struct op_address_map) maps; // By path.
 	struct OP_MAP(uint32_t, const char *) guest_paths; // By pid; OP_NONE stands for any.
 	struct OP_MAP(const char *, struct op_kallsyms *) kernels; // Found by build-id, or NULL.
-	struct OP_MAP(const char *, const char *) files_by_name; // Below --image-path.
-	bool files_listed;
 };
 
 /** Names come from the first of these that has one: labels, @list, @file and its debug file. */
@@ -63,8 +61,8 @@ const struct op_functions *op_symtab_functions(struct op_symtab *table);
 void op_symtab_add_labels(struct op_symtab *table, const struct op_u32s *labels);
 void op_symtab_free(struct op_symtab *table);
 
-/** What the finder needs to know about @table's image, if it may lie at @path. */
-struct op_wanted op_symtab_wanted(const struct op_symtab *table, const char *path);
+/** What the finder needs to know about @image, which may lie at @path. */
+struct op_wanted op_image_wanted(const struct op_image *image, const char *path);
 
 /* Each sets up a new table for one sort of image. */
 void op_set_up_file(struct op_symtab *table);

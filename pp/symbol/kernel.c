@@ -105,18 +105,16 @@ struct op_error *op_check_kernel_sources(struct op_symbolizer *owner)
 	return NULL;
 }
 
-/** The list of the kernel @build_id: the running one's, or the copy in perf's cache. */
-static struct op_kallsyms *search_list(const char *build_id)
+/** The list of @kernel: the running one's, or the copy in perf's cache. */
+static struct op_kallsyms *search_list(struct op_symbolizer *owner, const struct op_image *kernel)
 {
 	struct op_kallsyms *list = NULL;
-	const char *home = getenv("HOME");
-	if (home && !strchr(build_id, '/')) {
-		op_autofree char *path =
-			op_format("%s/.debug/[kernel.kallsyms]/%s/kallsyms", home, build_id);
-		op_error_free(load_list(path, &list));
-	}
+	struct op_wanted wanted = op_image_wanted(kernel, NULL);
+	op_autofree char *cached = op_finder_kallsyms(owner->finder, &wanted);
+	if (cached)
+		op_error_free(load_list(cached, &list));
 	op_autofree char *running = list ? NULL : op_notes_build_id("/sys/kernel/notes");
-	if (op_streq(running, build_id))
+	if (op_streq(running, kernel->build_id))
 		op_error_free(load_list("/proc/kallsyms", &list));
 	return list;
 }
@@ -127,7 +125,7 @@ static const struct op_kallsyms *found_list(struct op_symbolizer *owner,
 	if (!kernel->build_id)
 		return NULL;
 	if (!op_map_find(&owner->kernels, kernel->build_id))
-		*op_map_slot(&owner->kernels, kernel->build_id) = search_list(kernel->build_id);
+		*op_map_slot(&owner->kernels, kernel->build_id) = search_list(owner, kernel);
 	return *op_map_find(&owner->kernels, kernel->build_id);
 }
 
@@ -189,7 +187,7 @@ static bool names_vmlinux(const char *alias)
 static char *search_vmlinux(struct op_symtab *table, bool search)
 {
 	const char *alias = names_vmlinux(table->image.alias) ? table->image.alias : NULL;
-	struct op_wanted wanted = op_symtab_wanted(table, alias);
+	struct op_wanted wanted = op_image_wanted(&table->image, alias);
 	if (!alias && !(search && wanted.build_id))
 		return NULL;
 	char *path = op_finder_binary(table->owner->finder, &wanted);
@@ -251,9 +249,9 @@ static bool agrees_with_labels(struct op_symtab *table)
 static void find_module_file(struct op_symtab *table)
 {
 	const struct op_image *image = &table->image;
-	struct op_wanted wanted = op_symtab_wanted(table, image->alias);
+	struct op_wanted wanted = op_image_wanted(&table->image, image->alias);
 	bool unverified = !wanted.build_id && !wanted.digest;
-	if (unverified && !(wanted.path && (image->flags & OP_IMAGE_UNVERIFIED)))
+	if (unverified && !(image->flags & OP_IMAGE_UNVERIFIED))
 		return;
 	// Distributions compress their modules: one that is no ELF file is no news.
 	op_autofree char *path = op_finder_binary(table->owner->finder, &wanted);

@@ -21,3 +21,10 @@ pp_libpp_a_SOURCES += pp/symbol/user.c
 pp_libpp_a_SOURCES += pp/symbol/java.c
 pp_libpp_a_SOURCES += pp/symbol/java.h
 testsuite_bin_unit_SOURCES += testsuite/unit/java.c
+
+EXTRA_DIST += testsuite/workloads/names.c
+testsuite_bin_unit_SOURCES += testsuite/unit/demangle.c
+testsuite_bin_unit_SOURCES += testsuite/unit/symbol_files.c
+testsuite_bin_unit_SOURCES += testsuite/unit/symbol_fixture.c
+testsuite_bin_unit_SOURCES += testsuite/unit/symbol_fixture.h
+testsuite_bin_unit_SOURCES += testsuite/unit/symbol_kernel.c

@@ -196,6 +196,12 @@ bool op_object_is_build(const struct op_object *object, const char *build_id)
 	return padding && padding[strspn(padding, "0")] == '\0';
 }
 
+bool op_object_has_full_table(const struct op_object *object)
+{
+	GElf_Shdr header;
+	return op_elf_section_of_type(object->elf, SHT_SYMTAB, &header);
+}
+
 bool op_object_has_lines(const struct op_object *object)
 {
 	GElf_Shdr header;

@@ -49,6 +49,8 @@ static inline bool op_object_is_big_endian(const struct op_object *object)
 
 /** Whether it is the build @build_id, which may have been padded with zeros. */
 bool op_object_is_build(const struct op_object *object, const char *build_id);
+/** Whether it has .symtab, and not merely the symbols that it exports. */
+bool op_object_has_full_table(const struct op_object *object);
 bool op_object_has_lines(const struct op_object *object);
 
 /** Step to the section after @section (NULL: the first), and give its header and name. */

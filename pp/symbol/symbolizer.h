@@ -50,7 +50,6 @@ const char *op_symtab_path(struct op_symtab *table);
 const char *op_symtab_debug_path(struct op_symtab *table);
 bool op_symtab_has_symbols(struct op_symtab *table);
 bool op_symtab_is_64bit(struct op_symtab *table);
-bool op_symtab_is_big_endian(struct op_symtab *table);
 /** The image's ELF file (pp/symbol/object.h), which for a vDSO may have no path; or NULL. */
 const struct op_object *op_symtab_object(struct op_symtab *table);
 

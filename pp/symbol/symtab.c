@@ -1,5 +1,4 @@
 // One image's names and lines. Each source is read when a question first needs it.
-#include "libop/base/cursor.h"
 #include "libop/base/text.h"
 #include "pp/symbol/internal.h"
 
@@ -33,12 +32,12 @@ void op_symtab_free(struct op_symtab *table)
 	free(table);
 }
 
-struct op_wanted op_symtab_wanted(const struct op_symtab *table, const char *path)
+struct op_wanted op_image_wanted(const struct op_image *image, const char *path)
 {
-	return (struct op_wanted){ .path = path && path[0] == '/' ? path : NULL,
-				   .build_id = table->image.build_id,
-				   .digest = table->image.digest,
-				   .padded_id = table->image.flags & OP_IMAGE_PADDED_ID };
+	return (struct op_wanted){ .path = path && path[0] == '/' ? path : image->name,
+				   .build_id = image->build_id,
+				   .digest = image->digest,
+				   .padded_id = image->flags & OP_IMAGE_PADDED_ID };
 }
 
 static struct op_object *file_of(struct op_symtab *table)
@@ -49,22 +48,17 @@ static struct op_object *file_of(struct op_symtab *table)
 	return table->file;
 }
 
-static bool has_full_table(const struct op_object *object)
-{
-	GElf_Shdr header;
-	return op_elf_section_of_type(object->elf, SHT_SYMTAB, &header);
-}
-
 static struct op_object *debug_file_of(struct op_symtab *table)
 {
 	struct op_object *file = file_of(table);
-	if (!file || table->debug_sought || (has_full_table(file) && op_object_has_lines(file)))
+	if (!file || table->debug_sought ||
+	    (op_object_has_full_table(file) && op_object_has_lines(file)))
 		return table->debug;
 	table->debug_sought = true;
 
 	const struct op_image *image = &table->image;
-	struct op_wanted wanted =
-		op_symtab_wanted(table, image->kind == OP_IMAGE_FILE ? image->name : image->alias);
+	struct op_wanted wanted = op_image_wanted(
+		&table->image, image->kind == OP_IMAGE_FILE ? image->name : image->alias);
 	wanted.build_id = file->build_id;
 	wanted.padded_id = false;
 	op_autofree char *path = op_finder_debug_file(table->owner->finder, &wanted, file->path);
@@ -153,11 +147,6 @@ bool op_symtab_has_symbols(struct op_symtab *table)
 bool op_symtab_is_64bit(struct op_symtab *table)
 {
 	return !file_of(table) || op_object_is_64bit(table->file);
-}
-
-bool op_symtab_is_big_endian(struct op_symtab *table)
-{
-	return file_of(table) ? op_object_is_big_endian(table->file) : OP_HOST_BIG_ENDIAN;
 }
 
 uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset)

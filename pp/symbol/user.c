@@ -27,7 +27,7 @@ void op_set_up_file(struct op_symtab *table)
 		return;
 	}
 
-	struct op_wanted wanted = op_symtab_wanted(table, image->name);
+	struct op_wanted wanted = op_image_wanted(&table->image, image->name);
 	op_autofree char *path = op_finder_binary(owner->finder, &wanted);
 	table->by_segment = true;
 	if (!path)
@@ -99,7 +99,7 @@ void op_set_up_vdso(struct op_symtab *table, struct op_bytes content)
 	}
 	if (try_given_vdsos(table) || !table->image.build_id || try_running_vdso(table))
 		return;
-	struct op_wanted wanted = op_symtab_wanted(table, NULL);
+	struct op_wanted wanted = op_image_wanted(&table->image, NULL);
 	op_autofree char *path = op_finder_binary(table->owner->finder, &wanted);
 	if (path)
 		op_symtab_open(table, path);
