@@ -1,3 +1,23 @@
 bin_PROGRAMS += bin/opreport
 bin_opreport_SOURCES = pp/opreport.c pp/opreport-options.c pp/opreport-options.h
 bin_opreport_LDADD = $(LIBPP)
+
+bin_PROGRAMS += bin/opannotate
+bin_opannotate_LDADD = $(LIBPP)
+bin_opannotate_SOURCES = pp/opannotate.c
+bin_opannotate_SOURCES += pp/opannotate/assembly.c
+bin_opannotate_SOURCES += pp/opannotate/listing.c
+bin_opannotate_SOURCES += pp/opannotate/listing.h
+bin_opannotate_SOURCES += pp/opannotate/objdump.c
+bin_opannotate_SOURCES += pp/opannotate/objdump.h
+bin_opannotate_SOURCES += pp/opannotate/pieces.c
+bin_opannotate_SOURCES += pp/opannotate/pieces.h
+bin_opannotate_SOURCES += pp/opannotate/source.c
+bin_opannotate_SOURCES += pp/opannotate/texts.c
+bin_opannotate_SOURCES += pp/opannotate/texts.h
+
+bin_PROGRAMS += bin/opgprof
+bin_opgprof_LDADD = $(LIBPP)
+bin_opgprof_SOURCES = pp/opgprof.c
+bin_opgprof_SOURCES += pp/opgprof/gmon.c
+bin_opgprof_SOURCES += pp/opgprof/gmon.h
