@@ -21,3 +21,6 @@ bin_opgprof_LDADD = $(LIBPP)
 bin_opgprof_SOURCES = pp/opgprof.c
 bin_opgprof_SOURCES += pp/opgprof/gmon.c
 bin_opgprof_SOURCES += pp/opgprof/gmon.h
+
+EXTRA_DIST += testsuite/workloads/listed.s
+cli_tests += testsuite/cli/annotate.sh

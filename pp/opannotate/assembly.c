@@ -77,23 +77,34 @@ static void put_source(struct printer *printer, uint64_t address)
 	*shown = (struct lines_shown){ at.line, OP_MAX(shown->furthest, at.line) };
 }
 
-/** @text with our name, or none, in its closing "ADDRESS <NAME+OFFSET>"; NULL to keep objdump's. */
-static char *rename_target(const struct printer *printer, const char *text)
+/** The address that ends @text: "ADDRESS <NAME>", or "0xADDRESS" if objdump has no symbols. */
+static const char *find_target(const char *text)
 {
-	const char *name = strstr(text, " <"), *digits = name;
-	if (!printer->stripped || !name || !op_text_ends_with(text, ">"))
-		return NULL;
+	const char *name = op_text_ends_with(text, ">") ? strstr(text, " <") : NULL;
+	const char *end = name ?: text + strlen(text), *digits = end;
 	while (digits > text && strchr("0123456789abcdef", digits[-1]))
 		digits--;
-	uint64_t target = strtoull(digits, NULL, 16);
+	if (name)
+		return digits;
+	bool is_word = digits - text > 3 && (op_text_after(digits - 3, " 0x") ||
+					     op_text_after(digits - 3, "\t0x"));
+	return is_word ? digits - 2 : NULL;
+}
+
+/** @text with our name for its target, or without objdump's guess; NULL to leave it alone. */
+static char *rename_target(const struct printer *printer, const char *text)
+{
+	const char *digits = printer->stripped ? find_target(text) : NULL;
+	if (!digits)
+		return NULL;
+	char *name;
+	uint64_t target = strtoull(digits, &name, 16);
 	const struct op_symbol *symbol = op_symtab_find(printer->table, target);
-	int kept = (int)(name - text);
-	if (symbol && symbol->address == target)
-		return op_format("%.*s <%s>", kept, text, symbol->name);
-	if (symbol)
-		return op_format("%.*s <%s+0x%" PRIx64 ">", kept, text, symbol->name,
-				 target - symbol->address);
-	return strstr(name, "+0x") ? op_strndup(text, (size_t)kept) : NULL;
+	if (!symbol)
+		return strstr(name, "+0x") ? op_strndup(text, (size_t)(name - text)) : NULL;
+	op_autofree char *offset = op_format("+0x%" PRIx64, target - symbol->address);
+	return op_format("%.*s%" PRIx64 " <%s%s>", (int)(digits - text), text, target, symbol->name,
+			 target == symbol->address ? "" : offset);
 }
 
 static void put_instruction(struct printer *printer, const struct op_instruction *instruction,
