@@ -6,6 +6,8 @@ bin_opevents_SOURCES += utils/opevents/cpumap.c
 bin_opevents_SOURCES += utils/opevents/import.c
 bin_opevents_SOURCES += utils/opevents/import.h
 bin_opevents_SOURCES += utils/opevents/libpfm4.c
+bin_opevents_SOURCES += utils/opevents/lint.c
+bin_opevents_SOURCES += utils/opevents/lint.h
 bin_opevents_SOURCES += utils/opevents/mapfile.c
 bin_opevents_SOURCES += utils/opevents/names.c
 bin_opevents_SOURCES += utils/opevents/names.h
@@ -17,3 +19,27 @@ bin_opevents_SOURCES += utils/opevents/write.h
 if REPORTS
 bin_opevents_SOURCES += utils/opevents/json.c
 endif
+
+bin_PROGRAMS += bin/ophelp
+bin_ophelp_LDADD = $(LIBOP) $(XML_LIBS)
+bin_ophelp_SOURCES = utils/ophelp.c
+bin_ophelp_SOURCES += utils/ophelp/listing.c
+bin_ophelp_SOURCES += utils/ophelp/listing.h
+bin_ophelp_SOURCES += utils/ophelp/text.c
+if REPORTS
+bin_ophelp_SOURCES += utils/ophelp/xml.c
+endif
+
+bin_PROGRAMS += bin/ocount
+bin_ocount_SOURCES = utils/ocount.c
+bin_ocount_SOURCES += utils/ocount/counters.c
+bin_ocount_SOURCES += utils/ocount/counters.h
+bin_ocount_SOURCES += utils/ocount/report.c
+bin_ocount_SOURCES += utils/ocount/report.h
+bin_ocount_SOURCES += utils/ocount/run.c
+bin_ocount_SOURCES += utils/ocount/run.h
+bin_ocount_SOURCES += utils/ocount/target.c
+bin_ocount_SOURCES += utils/ocount/target.h
+
+bin_PROGRAMS += bin/op-check-perfevents
+bin_op_check_perfevents_SOURCES = utils/op-check-perfevents.c

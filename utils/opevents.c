@@ -1,9 +1,10 @@
-// opevents: make event tables from a vendor's lists.
+// opevents: check event tables, or make them from a vendor's lists.
 #include <stdio.h>
 
 #include "libop/base/options.h"
 #include "libop/base/text.h"
 #include "utils/opevents/import.h"
+#include "utils/opevents/lint.h"
 
 struct options {
 	const char *output, *cpu_type;
@@ -15,6 +16,18 @@ static void print_lines(const struct op_strings *lines)
 		op_autofree char *printable = op_text_printable(*line, "");
 		puts(printable);
 	}
+}
+
+static struct op_error *lint(const struct op_strings *dirs)
+{
+	op_autostrings struct op_strings faults = { 0 };
+	struct op_error *err = NULL;
+	op_each(dir, dirs)
+		err = op_error_first(err, lint_folder(*dir, &faults));
+	print_lines(&faults);
+	if (!err && faults.len)
+		err = op_error_new("%zu %s", faults.len, faults.len == 1 ? "fault" : "faults");
+	return err;
 }
 
 static struct op_error *import(const struct op_strings *sources, const struct options *opts)
@@ -32,8 +45,10 @@ static struct op_error *run(const struct op_strings *words, const struct options
 		const struct op_strings operands = { words->at + 1, words->len - 1 };
 		if (op_streq(words->at[0], "import"))
 			return import(&operands, opts);
+		if (op_streq(words->at[0], "lint") && !opts->output && !opts->cpu_type)
+			return lint(&operands);
 	}
-	return op_error_new("expected 'import [OPTION...] SOURCE...'");
+	return op_error_new("expected 'lint DIR...' or 'import [OPTION...] SOURCE...'");
 }
 
 int main(int argc, const char **argv)
@@ -48,7 +63,7 @@ int main(int argc, const char **argv)
 	};
 	op_scoped(op_command_line_free) struct op_command_line line = {
 		.table = table,
-		.operand_help = "import {libpfm4|FOLDER|FILE.json}...",
+		.operand_help = "lint DIR... | import {libpfm4|FOLDER|FILE.json}...",
 	};
 	struct op_error *err = op_options_parse(argc, argv, &line);
 	if (!err && !line.finished)

@@ -39,3 +39,11 @@ void op_strings_sort(struct op_strings *strings)
 {
 	op_vec_sort(strings, compare_strings, NULL);
 }
+
+bool op_u32s_contain(const struct op_u32s *numbers, uint32_t number)
+{
+	op_each(each, numbers)
+		if (*each == number)
+			return true;
+	return false;
+}

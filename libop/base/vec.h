@@ -93,6 +93,7 @@ void op_vec_free(void *vec);
 
 struct op_u32s OP_VEC(uint32_t);
 struct op_u64s OP_VEC(uint64_t);
+bool op_u32s_contain(const struct op_u32s *numbers, uint32_t number);
 
 /** Strings that the vector owns. */
 struct op_strings OP_VEC(char *);

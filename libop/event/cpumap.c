@@ -100,12 +100,13 @@ struct op_error *op_cpu_map_load(const struct op_strings *roots, struct op_cpu_m
 	return NULL;
 }
 
-void op_cpu_map_lint(const char *root, struct op_strings *faults)
+bool op_cpu_map_lint(const char *root, struct op_strings *faults)
 {
 	op_scoped(op_cpu_map_free) struct op_cpu_map map = { 0 };
 	op_auto(op_error) err = read_root(root, &map, faults);
 	if (err)
 		op_vec_push(faults, op_strdup(op_error_message(err)));
+	return map.lines.len || faults->len;
 }
 
 void op_cpu_map_free(struct op_cpu_map *map)

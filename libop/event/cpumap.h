@@ -23,8 +23,9 @@ struct op_cpu_map {
 
 /** Read the maps in @roots, as op_event_roots() gives them. The caller frees @map either way. */
 OP_CHECKED struct op_error *op_cpu_map_load(const struct op_strings *roots, struct op_cpu_map *map);
-/** Append "FILE:LINE: CAUSE" to @faults for each fault of the maps in the folder @root. */
-void op_cpu_map_lint(const char *root, struct op_strings *faults);
+/** Append "FILE:LINE: CAUSE" to @faults for each fault of the maps in @root. False if it has none.
+ */
+bool op_cpu_map_lint(const char *root, struct op_strings *faults);
 void op_cpu_map_free(struct op_cpu_map *map);
 
 /** The first line for @type, or NULL. */

@@ -152,6 +152,10 @@ static void add_entry(struct op_table_parser *p, char *line)
 		read_extra(p, &line, &entry);
 	line = op_text_trim(line);
 	entry.description = !*line && entry.name ? entry.name : op_parser_keep(p, line);
+	if (entry.name && op_mask_find(p->set, entry.name))
+		op_parser_blemish(
+			p, "mask name '%s' is repeated, so this entry cannot be chosen by it",
+			entry.name);
 	if (p->set->entries.len == OP_MASKS_PER_SET)
 		op_parser_fault(p, "mask set '%s' has more than %d entries", p->set->name,
 				OP_MASKS_PER_SET);
