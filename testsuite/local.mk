@@ -48,3 +48,11 @@ testsuite_bin_unit_SOURCES += testsuite/unit/stored_folder.c
 testsuite_bin_unit_SOURCES += testsuite/unit/stored_format.c
 EXTRA_DIST += testsuite/data/format-1.stream
 cli_tests += testsuite/cli/event-tables.sh
+EXTRA_DIST += testsuite/cli/opreport.bash testsuite/data/opreport/shop.txt
+if REPORTS
+check_PROGRAMS += testsuite/bin/make-profile
+testsuite_bin_make_profile_SOURCES = testsuite/tools/make-profile.c
+testsuite_bin_unit_SOURCES += testsuite/unit/spec.c
+cli_tests += testsuite/cli/legacy-corpus.sh testsuite/cli/opreport-clients.sh
+cli_tests += testsuite/cli/opreport-totals.sh testsuite/cli/opreport.sh
+endif

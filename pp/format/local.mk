@@ -28,3 +28,4 @@ pp_libpp_a_SOURCES += pp/format/xml.h
 pp_libpp_a_SOURCES += pp/format/stream.c
 pp_libpp_a_SOURCES += pp/format/changes.c
 pp_libpp_a_SOURCES += pp/format/columns.h
+dist_doc_DATA += pp/format/opreport.xsd

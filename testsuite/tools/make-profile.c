@@ -1,0 +1,169 @@
+/*
+ * usage: make-profile DIR <DESCRIPTION   Adds a segment with exactly the described counts to DIR.
+ *
+ * The description is words of the form KEY=VALUE, in which %XX is a byte. Each value holds until
+ * it is set again, and "samples=N" makes a count of the values so far. A stack is frames with ";"
+ * between them, outermost first: IMAGE@OFFSET, IMAGE@OFFSET@NAME to name the 16 bytes there, or
+ * "..." where it was cut short. An image that is a file here is recorded with its build-id.
+ */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/image/binary.h"
+#include "libop/profile/writer.h"
+
+#define START (1700000000 * OP_SECOND) // 2023-11-14T22:13:20Z
+
+static struct op_profile profile;
+static struct OP_MAP(const char *, const char *) values;
+
+static const char *text(const char *key, const char *otherwise)
+{
+	const char **value = op_map_find(&values, key);
+	return value && **value ? *value : otherwise;
+}
+
+static uint64_t number(const char *key, uint64_t otherwise)
+{
+	return text(key, NULL) ? strtoull(text(key, NULL), NULL, 0) : otherwise;
+}
+
+static uint32_t add_image(const char *name)
+{
+	struct op_image image = { .name = name,
+				  .kind = OP_IMAGE_FILE,
+				  .digest = text("build", NULL) };
+	if (name[0] == '[') {
+		bool kernel = op_streq(name, "[kernel]");
+		image.kind = kernel ? OP_IMAGE_KERNEL : OP_IMAGE_MODULE;
+		image.alias = kernel ? "/no-vmlinux" : NULL;
+		image.mode = OP_MODE_KERNEL;
+	}
+	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	op_autoclose int fd = open(name, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		op_warn_error(op_binary_read(fd, name, &binary));
+		image.build_id = binary.identity.build_id;
+	}
+	return op_profile_add_image(&profile, image);
+}
+
+static uint32_t add_frame(const char *description, uint32_t caller)
+{
+	op_autostrings struct op_strings parts = { 0 };
+	op_text_split(description, '@', &parts);
+	if (parts.len < 2)
+		return OP_TRUNCATED;
+	struct op_frame frame = { strtoull(parts.at[1], NULL, 0), add_image(parts.at[0]), caller };
+	if (parts.len > 2)
+		op_profile_add_label(&profile,
+				     (struct op_label){ frame.offset & ~UINT64_C(15), 16,
+							parts.at[2], NULL, frame.image, 0 });
+	return op_profile_add_frame(&profile, frame);
+}
+
+static uint32_t add_origin(void)
+{
+	uint32_t separate = (uint32_t)number("separate", OP_SEPARATE_LIB | OP_SEPARATE_KERNEL);
+	return op_profile_add_origin(
+		&profile, (struct op_origin){ text("host", "alpha"), text("type", "timer"),
+					      "Test CPU", NULL, 2500000, separate });
+}
+
+static uint16_t add_event(void)
+{
+	struct op_event event = { .name = text("event", "TIMER"),
+				  .count = number("count", 1000000),
+				  .unit_mask = (uint32_t)number("mask", 0),
+				  .asked_name = text("asked", NULL),
+				  .asked_count = number("asked-count", 0),
+				  .description = "Test event",
+				  .flags = number("weight", 0) ? OP_EVENT_FREQUENCY : 0,
+				  .origin = add_origin() };
+	return (uint16_t)op_profile_add_event(&profile, event);
+}
+
+static uint32_t add_task(void)
+{
+	uint32_t tgid = (uint32_t)number("tgid", 100);
+	struct op_task task = { .comm = text("comm", NULL),
+				.cgroup = text("cgroup", NULL),
+				.container = text("container", NULL),
+				.tgid = tgid,
+				.tid = (uint32_t)number("tid", tgid),
+				.app = text("app", NULL) ? add_image(text("app", NULL)) : OP_NONE,
+				.origin = add_origin() };
+	return op_profile_add_task(&profile, task);
+}
+
+static void add_count(void)
+{
+	uint64_t start = START + number("second", 0) * OP_SECOND;
+	struct op_count count = {
+		.samples = number("samples", 0),
+		.weight = number("weight", 0),
+		.stack = OP_NONE,
+		.task = add_task(),
+		.slice = op_profile_add_slice(&profile,
+					      (struct op_slice){ start, start + OP_SECOND }),
+		.event = add_event(),
+		.cpu = (uint16_t)number("cpu", 0),
+	};
+	op_autostrings struct op_strings frames = { 0 };
+	op_text_split(text("stack", "/bin/nothing@0"), ';', &frames);
+	op_each(frame, &frames)
+		count.stack = add_frame(*frame, count.stack);
+	if (count.samples)
+		op_vec_push(&profile.counts, count);
+}
+
+static char *decode(char *value)
+{
+	char *out = value;
+	for (const char *in = value; *in; in++) {
+		*out++ = *in;
+		if (*in == '%' && in[1] && in[2]) {
+			out[-1] = (char)strtoul((char[]){ in[1], in[2], '\0' }, NULL, 16);
+			in += 2;
+		}
+	}
+	*out = '\0';
+	return value;
+}
+
+static struct op_error *apply(char *word)
+{
+	char *value = strchr(word, '=');
+	if (!value)
+		return op_error_new("expected KEY=VALUE, found '%s'", word);
+	*value++ = '\0';
+	*op_map_slot(&values, word) = decode(value);
+	if (op_streq(word, "samples"))
+		add_count();
+	if (op_streq(word, "lost")) {
+		uint16_t event = add_event();
+		op_profile_tally(&profile, event)->lost += number("lost", 0);
+	}
+	return NULL;
+}
+
+static struct op_error *make(const char *dir)
+{
+	op_autovec struct op_buffer description = { 0 };
+	OP_TRY(op_fd_read(STDIN_FILENO, "standard input", SIZE_MAX, &description));
+	char *rest = op_buffer_text(&description);
+	for (char *word; (word = op_text_word(&rest));)
+		OP_TRY(apply(word));
+	return op_profile_write_dir(&profile, dir);
+}
+
+int main(int argc, char **argv)
+{
+	struct op_error *err = argc == 2 ? make(argv[1]) : op_error_new("usage: make-profile DIR");
+	op_map_free(&values);
+	op_profile_free(&profile);
+	return op_error_finish(err);
+}
