@@ -64,8 +64,13 @@ static int compare_classes(const void *left, const void *right, void *query)
 void op_classes_find(const struct op_query *query, struct op_classes *classes)
 {
 	merge_events(query, classes);
-	op_each(count, &query->profile.counts)
-		*op_map_slot(&classes->index, class_of(query, classes, count)) = 0;
+	const struct op_count *previous = NULL; // Counts come in runs of one class.
+	op_each(count, &query->profile.counts) {
+		if (!previous || count->task != previous->task || count->event != previous->event ||
+		    count->cpu != previous->cpu)
+			*op_map_slot(&classes->index, class_of(query, classes, count)) = 0;
+		previous = count;
+	}
 	op_each(entry, &classes->index)
 		op_vec_push(&classes->list, entry->key);
 	op_vec_sort(&classes->list, compare_classes, query);

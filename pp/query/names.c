@@ -7,13 +7,14 @@
 
 struct image_names {
 	uint32_t canonical;
+	bool stands_for_others;
 	const char *label;
 	struct op_symtab *table;
 };
 
 struct function_key {
 	uint64_t address;
-	uint64_t name; // The interned raw name's address; 0 for a placeholder.
+	uint64_t name; // The raw name's address; 0 for a placeholder.
 	uint64_t image;
 };
 
@@ -61,6 +62,7 @@ struct op_names *op_names_new(const struct op_profile *profile)
 		uint32_t *first = op_map_slot(&alike, likeness(*image));
 		*first = *first ? *first : i + 1;
 		names->images[i].canonical = *first - 1;
+		names->images[*first - 1].stands_for_others = *first - 1 != i;
 		if (image->kind == OP_IMAGE_KERNEL && names->kernel == OP_NONE)
 			names->kernel = i;
 	}
@@ -168,8 +170,11 @@ static uint32_t add_function(struct op_names *names, struct op_function function
 {
 	struct function_key key = { .image = function.image };
 	if (function.symbol) {
+		const char *name = function.symbol->name;
+		if (names->images[function.image].stands_for_others)
+			name = op_pool_intern(&names->pool, name);
 		key.address = function.symbol->address;
-		key.name = (uintptr_t)op_pool_intern(&names->pool, function.symbol->name);
+		key.name = (uintptr_t)name;
 	}
 	size_t known = names->functions.len;
 	uint32_t index = op_map_intern(&names->functions, key);

@@ -15,6 +15,7 @@ enum image_verdict {
 struct verdicts {
 	bool *events, *tasks, *slices;
 	uint8_t *images; // enum image_verdict.
+	bool any_image; // No image is ruled out, so frames need not be looked at.
 };
 
 static void verdicts_free(struct verdicts *verdicts)
@@ -158,8 +159,11 @@ static void judge_all(struct op_query *query, struct verdicts *verdicts)
 	}
 	for (uint32_t i = 0; i < profile->tasks.len; i++)
 		verdicts->tasks[i] = judge_task(query, op_profile_task(profile, i));
-	for (uint32_t i = 0; i < profile->images.len; i++)
+	verdicts->any_image = !query->options->exclude_dependent;
+	for (uint32_t i = 0; i < profile->images.len; i++) {
 		verdicts->images[i] = judge_image(query, i);
+		verdicts->any_image &= verdicts->images[i] == (OK_AS_APP | OK_AS_LEAF | NAMED);
+	}
 	judge_slices(query, verdicts->slices);
 }
 
@@ -172,6 +176,8 @@ static bool keeps(const struct op_query *query, const struct verdicts *verdicts,
 	if (query->spec->items[OP_TAG_TIME].len &&
 	    (count->slice == OP_NONE || !verdicts->slices[count->slice]))
 		return false;
+	if (verdicts->any_image)
+		return true;
 	uint32_t image = op_query_image(query, op_profile_frame(&query->profile, frame)->image);
 	uint32_t app = op_query_recorded_app(query, count->task, image);
 	unsigned as_app = verdicts->images[app], as_leaf = verdicts->images[image];

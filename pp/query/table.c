@@ -12,21 +12,54 @@ void op_table_add_row(struct op_table *table, struct op_subject subject, const s
 		op_table_add(table, subject, row->cells[i].class, row->cells[i].amount);
 }
 
+// Counts of one frame that are known to belong to one cell, and are not yet in the table.
+struct pending {
+	struct op_amount amount;
+	uint32_t task, class;
+};
+
+static void add_pending(struct op_table *table, struct op_query *query, enum op_level level,
+			uint32_t frame, const struct pending *pending)
+{
+	uint32_t image = op_profile_frame(&query->profile, frame)->image;
+	struct op_subject subject = {
+		.app = op_query_app(query, pending->task, image),
+		.item = level == OP_BY_IMAGE ? op_query_image(query, image)
+					     : op_query_function_at(query, frame),
+		.detail = level == OP_BY_ADDRESS ? op_query_address(query, frame) : 0,
+	};
+	op_table_add(table, subject, pending->class, pending->amount);
+}
+
+static bool same_program(const struct op_profile *profile, uint32_t left, uint32_t right)
+{
+	const struct op_task *a = op_profile_task(profile, left),
+			     *b = op_profile_task(profile, right);
+	return a->app == b->app && a->origin == b->origin;
+}
+
+// Most counts cost one addition in an array by frame; names and hashing come once a frame.
 void op_table_add_counts(struct op_table *table, struct op_query *query,
 			 const struct op_classes *classes, enum op_level level)
 {
-	op_each(count, &query->profile.counts) {
-		uint32_t image = op_profile_frame(&query->profile, count->stack)->image;
-		struct op_subject subject = {
-			.app = op_query_app(query, count->task, image),
-			.item = level == OP_BY_IMAGE ? op_query_image(query, image)
-						     : op_query_function_at(query, count->stack),
-			.detail =
-				level == OP_BY_ADDRESS ? op_query_address(query, count->stack) : 0,
-		};
+	const struct op_profile *profile = &query->profile;
+	op_autofree struct pending *by_frame = op_calloc(profile->frames.len, sizeof(*by_frame));
+	op_each(count, &profile->counts) {
 		uint32_t class = classes->list.len == 1 ? 0 : op_classes_of(query, classes, count);
-		op_table_add(table, subject, class, op_amount_of(count));
+		struct pending *pending = &by_frame[count->stack];
+		if (pending->amount.samples &&
+		    (pending->class != class ||
+		     !same_program(profile, pending->task, count->task))) {
+			add_pending(table, query, level, count->stack, pending);
+			pending->amount = (struct op_amount){ 0 };
+		}
+		op_amount_add(&pending->amount, op_amount_of(count));
+		pending->task = count->task;
+		pending->class = class;
 	}
+	for (uint32_t frame = 0; frame < profile->frames.len; frame++)
+		if (by_frame[frame].amount.samples)
+			add_pending(table, query, level, frame, &by_frame[frame]);
 }
 
 static int compare_items(const struct op_subject *a, const struct op_subject *b)
@@ -85,6 +118,8 @@ void op_table_free(struct op_table *table)
 
 struct op_amount op_row_amount(const struct op_row *row, uint32_t class)
 {
+	if (class < row->len && row->cells[class].class == class) // No class before it is missing.
+		return row->cells[class].amount;
 	const struct {
 		const struct op_cell *at;
 		size_t len;

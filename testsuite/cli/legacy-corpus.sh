@@ -37,7 +37,7 @@ test_old_and_new_samples_in_one_folder_both_count() {
 	unpack plain
 	mv plain/var/lib/oprofile oprofile_data
 	expect_total 3102 --group-by=symbol,mode --root=plain
-	shop
+	shop separate=3
 	expect_total 4102
 	expect_total 820 tgid:100
 	opreport --format=stream >both

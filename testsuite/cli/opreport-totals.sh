@@ -62,7 +62,7 @@ random_session() {
 	rm -rf oprofile_data facts
 	RANDOM=$((${TEST_SEED:-0} * 100 + $1))
 	random_counts >description
-	describe <description
+	describe current <description
 }
 
 # shellcheck disable=SC2016 # The conditions are awk's.

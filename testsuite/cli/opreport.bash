@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2119,SC2120 # The functions' arguments are optional.
 # Sessions with known counts, for the tests of opreport.
 # shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "${BASH_SOURCE[0]}")/lib.bash"
