@@ -28,9 +28,10 @@ test_op2calltree_reads_the_details() {
 	need_command op2calltree
 	record
 	opreport -gdf | op2calltree
-	expect_in oprof.out.ratio "events: TIMER"
+	cat oprof.out.* >calltree
+	expect_in calltree "events: TIMER"
 	expect_eq "$(awk '/^fn=/ { hot = /hot_five/ } hot && /^0x/ { n += $3 } END { print n }' \
-		oprof.out.ratio)" "$HOT" "the samples of hot_five"
+		calltree)" "$HOT" "the samples of hot_five"
 }
 
 # Eclipse's plug-in takes anything on stderr for an error.
