@@ -86,8 +86,8 @@ static const char *find_target(const char *text)
 		digits--;
 	if (name)
 		return digits;
-	bool is_word = digits - text > 3 && (op_text_after(digits - 3, " 0x") ||
-					     op_text_after(digits - 3, "\t0x"));
+	bool is_word = digits - text > 3 &&
+		       (op_text_after(digits - 3, " 0x") || op_text_after(digits - 3, "\t0x"));
 	return is_word ? digits - 2 : NULL;
 }
 

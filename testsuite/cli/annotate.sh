@@ -63,7 +63,7 @@ expect_listing() {
 }
 
 margin_total() {
-	awk '/^ *[0-9]+ +[0-9.e-]+ :/ { sum += $1 } END { printf "%.0f\n", sum }' "${1:-stdout}"
+	awk '/^ *[0-9]+ +[0-9.e-]+ :/ { sum += $1 } END { printf "%.0f\n", sum }' stdout
 }
 
 test_source_listing() {
