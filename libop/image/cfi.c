@@ -245,8 +245,8 @@ static bool is_chained(const struct op_abi *abi, const struct op_cfi_rule *rule)
 	       (rule->cfa.how == OP_CFI_SUM && rule->cfa.reg == abi->fp);
 }
 
-static bool read_rule(struct op_cfi *cfi, Dwarf_CFI *table, uint64_t address,
-		      struct op_cfi_rule *rule)
+static bool read_rule_in(struct op_cfi *cfi, Dwarf_CFI *table, uint64_t address,
+			 struct op_cfi_rule *rule)
 {
 	op_autofree Dwarf_Frame *frame = NULL;
 	if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
@@ -267,8 +267,16 @@ static bool read_rule(struct op_cfi *cfi, Dwarf_CFI *table, uint64_t address,
 			(struct op_cfi_place){ .how = OP_CFI_SUM, .reg = cfi->abi->link };
 	find_register(cfi, frame, cfi->abi->fp, &rule->fp);
 	find_register(cfi, frame, cfi->abi->base, &rule->base);
+	if (is_signal)
+		find_register(cfi, frame, cfi->abi->sp, &rule->sp);
 	rule->chained = is_chained(cfi->abi, rule);
 	return true;
+}
+
+static bool read_rule(struct op_cfi *cfi, uint64_t address, struct op_cfi_rule *rule)
+{
+	return read_rule_in(cfi, cfi->eh_frame, address, rule) ||
+	       read_rule_in(cfi, cfi->debug_frame, address, rule);
 }
 
 struct op_cfi_rule op_cfi_entry_rule(const struct op_abi *abi)
@@ -308,13 +316,17 @@ static struct op_cfi_rule make_rule(struct op_cfi *cfi, uint64_t offset)
 {
 	struct op_cfi_rule rule = { .kind = OP_CFI_NONE };
 	uint64_t address;
-	if (!find_address(cfi, offset, &address) || read_rule(cfi, cfi->eh_frame, address, &rule) ||
-	    read_rule(cfi, cfi->debug_frame, address, &rule))
+	if (!find_address(cfi, offset, &address) || read_rule(cfi, address, &rule))
 		return rule;
+	// Callers are looked up a byte early, which not every trampoline's rules allow for.
+	struct op_cfi_rule other = { .kind = OP_CFI_NONE };
+	if (read_rule(cfi, address + 1, &other) && other.kind == OP_CFI_SIGNAL)
+		return other;
 	op_each(stubs, &cfi->stubs)
 		if (holds(stubs, address))
 			return op_cfi_entry_rule(cfi->abi);
-	if (holds(&cfi->entry, address))
+	// The entry of a 32-bit vDSO is an ordinary function, and has rules.
+	if (holds(&cfi->entry, address) && !read_rule(cfi, cfi->entry.start, &other))
 		rule.kind = OP_CFI_OUTERMOST;
 	return rule;
 }

@@ -51,6 +51,7 @@ enum op_cfi_kind {
 
 struct op_cfi_rule {
 	struct op_cfi_place cfa, return_address, fp, base; // See struct op_abi.
+	struct op_cfi_place sp; // Only across a signal frame may it differ from the CFA.
 	uint8_t kind; // enum op_cfi_kind.
 	bool chained; // The frame pointer points at the caller's, and at the return address.
 };

@@ -140,13 +140,16 @@ bool op_step_by_rule(const struct op_stack_copy *stack, const struct op_cfi *cfi
 {
 	const struct op_abi *abi = stack->abi;
 	struct scope scope = { stack, cfi, regs, 0 };
-	uint64_t pc, fp, base;
+	uint64_t pc, sp, fp, base;
 	if (!find_cfa(&scope, rule) || !restore(&scope, &rule->return_address, abi->link, &pc))
 		return false;
 	bool has_fp = restore(&scope, &rule->fp, abi->fp, &fp);
 	bool has_base = restore(&scope, &rule->base, abi->base, &base);
+	if (rule->kind != OP_CFI_SIGNAL || rule->sp.how == OP_CFI_SAME ||
+	    !restore(&scope, &rule->sp, abi->sp, &sp))
+		sp = scope.cfa;
 
-	enter_caller(abi, regs, pc, scope.cfa);
+	enter_caller(abi, regs, pc, sp);
 	regs->interrupted = rule->kind == OP_CFI_SIGNAL;
 	if (has_fp)
 		op_register_set(regs, abi->fp, fp);

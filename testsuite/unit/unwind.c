@@ -22,6 +22,7 @@ enum {
 	FRAMED = 0x400,
 	LEAF = 0x500,
 	TRAMPOLINE = 0x600,
+	BARE_TRAMPOLINE = 0x680, // As in the 32-bit vDSO of Linux 7.
 	STUB = 0x700,
 	JIT = 0x800, // Has no rules.
 	PLT = 0x900, // Has no rules, but a section.
@@ -68,7 +69,7 @@ static void add_function(struct program *p, uint32_t start, const uint8_t *rules
 	op_autovec struct op_buffer cie = { 0 };
 	op_buffer_uint(&cie, p->debug_frame ? UINT32_MAX : 0, 4, false);
 	op_buffer_uint(&cie, 1, 1, false);
-	bool is_signal = start == TRAMPOLINE - 1;
+	bool is_signal = start >= TRAMPOLINE - 1 && start < STUB;
 	op_buffer_string(&cie, is_signal ? "S" : "");
 	if (p->machine == EM_X86_64)
 		op_buffer_add(&cie,
@@ -142,6 +143,8 @@ static struct program x86_program(size_t word, bool debug_frame)
 		add_function(&p, TRAMPOLINE - 1,
 			     BYTES(DW_CFA_def_cfa_expression, 3, DW_OP_breg0 + sp, 0, DW_OP_deref,
 				   DW_CFA_expression, ip, 2, DW_OP_breg0 + sp, word));
+	add_function(&p, BARE_TRAMPOLINE,
+		     BYTES(DW_CFA_def_cfa_offset, 2 * word, DW_CFA_offset + sp, 2));
 	// As linkers describe a PLT: one more word is pushed from byte 11 of each 16 on.
 	add_function(&p, STUB,
 		     BYTES(DW_CFA_def_cfa_expression, 11, DW_OP_breg0 + sp, word, DW_OP_breg0 + ip,
@@ -273,6 +276,8 @@ TEST(a_signal_interrupts_an_instruction_and_not_a_call)
 	PROGRAM p = x86_program(8, false);
 	STACK_IS(&p, CODE + TRAMPOLINE, STACK + 32, CODE + PLAIN, 0, 0, 0, 0, FROM(START));
 	EXPECT_STR(unwind_at(&p, LEAF), "500 600 300 210 end");
+	STACK_IS(&p, CODE + BARE_TRAMPOLINE, STACK + 32, CODE + PLAIN, 0, 0, 0, 0, FROM(START));
+	EXPECT_STR(unwind_at(&p, LEAF), "500 680 300 210 end");
 
 	STACK_IS(&p, CODE + TRAMPOLINE, STACK + 8, CODE + TRAMPOLINE); // It interrupts itself.
 	EXPECT(op_text_ends_with(unwind_at(&p, LEAF), "600 600 cut"));
