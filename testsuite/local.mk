@@ -55,4 +55,15 @@ testsuite_bin_make_profile_SOURCES = testsuite/tools/make-profile.c
 testsuite_bin_unit_SOURCES += testsuite/unit/spec.c
 cli_tests += testsuite/cli/legacy-corpus.sh testsuite/cli/opreport-clients.sh
 cli_tests += testsuite/cli/opreport-totals.sh testsuite/cli/opreport.sh
+check_PROGRAMS += testsuite/bin/from-folded
+testsuite_bin_from_folded_SOURCES = testsuite/tools/from-folded.c
+EXTRA_DIST += testsuite/page/checks.js
+EXTRA_DIST += testsuite/workloads/stacks.c
+EXTRA_DIST += testsuite/workloads/three.c
+if REPORTS
+cli_tests += testsuite/cli/compare.sh
+cli_tests += testsuite/cli/exports.sh
+cli_tests += testsuite/cli/fleet.sh
+cli_tests += testsuite/cli/html.sh
+cli_tests += testsuite/cli/stacks.sh
 endif

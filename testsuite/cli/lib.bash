@@ -85,6 +85,21 @@ build_workload() {
 	"${WORKLOAD_CC:-cc}" -O1 -g -Wl,--build-id -o "$2" "$OP_SRCDIR/testsuite/workloads/$1" "${@:3}"
 }
 
+# from_folded FILE: make a profile from standard input; see testsuite/tools/from-folded.c.
+from_folded() {
+	"$OP_BUILDDIR/testsuite/bin/from-folded" >"$1"
+}
+
+# browse PAGE [CHROMIUM_OPTION...]: print the document after its scripts have run.
+browse() {
+	local as_root=()
+	[ "$(id -u)" != 0 ] || as_root=(--no-sandbox)
+	chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "${as_root[@]}" \
+		--disable-background-networking --disable-component-update --window-size=1200,900 \
+		--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$PWD/browser" "${@:2}" \
+		--dump-dom "file://$PWD/$1" 2>browser.log
+}
+
 # samples_where JQ_CONDITION OPREPORT_ARG...: the samples in the JSON rows that meet it.
 samples_where() {
 	opreport --format=json "${@:2}" | jq "[.rows[] | select($1) | .samples] | add // 0"

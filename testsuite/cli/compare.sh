@@ -1,0 +1,84 @@
+#!/bin/bash
+# { A } { B } with --group-by and the newer formats.
+# shellcheck source=lib.bash
+. "$(dirname "$0")/lib.bash"
+
+PAIR=('{' input:a '}' '{' input:b '}')
+
+# changes OPREPORT_ARG...: "SYMBOL BEFORE AFTER CHANGE SIGNIFICANT" a line.
+changes() {
+	opreport --format=json --group-by=symbol "$@" |
+		jq -r '.rows[] | "\(.symbol) \(.baseline_samples) \(.samples) \(.change) \(.significant)"'
+}
+
+make_pair() {
+	from_folded a <<<$'same 1000\nslower 1000\ngone 100\nrare 2'
+	from_folded b <<<$'same 1040\nslower 2000\nnew 50\nrare 6'
+}
+
+test_a_function_that_did_not_change_is_unchanged_though_its_share_fell() {
+	make_pair
+	expect_eq "$(changes "${PAIR[@]}")" 'slower 1000 2000 100 true
+gone 100 0 -100 true
+new 0 50 null true
+same 1000 1040 4 false
+rare 2 6 200 false'
+}
+
+test_every_format_shows_the_comparison() {
+	make_pair
+	opreport --group-by=symbol "${PAIR[@]}" | tr -s ' ' >text
+	expect_in text '+100.0%'
+	grep -q 'unchanged same$' text || fail "$(cat text)"
+	opreport --format=csv --group-by=symbol "${PAIR[@]}" | tr -d '\r' >csv
+	expect_in csv 'baseline_samples,cost,baseline_cost,change,significant'
+	expect_in csv '1000,2000000000,1000000000,100'
+	expect_eq "$(opreport --format=jsonl --group-by=symbol "${PAIR[@]}" | jq -s length)" 5
+	run 0 opreport --format=folded "${PAIR[@]}"
+	expect_in stdout 'slower 1000 2000'
+	expect_in stdout 'gone 100 0'
+}
+
+test_the_threshold_keeps_what_is_large_on_either_side() {
+	make_pair
+	expect_eq "$(changes -t 3 "${PAIR[@]}" | cut -d' ' -f1 | xargs)" 'slower gone same'
+}
+
+test_costs_are_compared_when_periods_differ() {
+	from_folded a <<<$'@period 250000\nf 4000'
+	from_folded b <<<'f 1000'
+	expect_eq "$(changes "${PAIR[@]}")" 'f 4000 1000 0 false'
+	expect_eq "$(opreport --format=folded "${PAIR[@]}")" 'f 1000 1000'
+}
+
+test_a_compilers_clones_are_one_function() {
+	from_folded a <<<$'f.isra.0 500\nf.part.3 500\norg.part.One 100'
+	from_folded b <<<$'f.constprop.1 1000\norg.part.One 100'
+	expect_eq "$(changes "${PAIR[@]}")" $'f 1000 1000 0 false\norg.part.One 100 100 0 false'
+}
+
+test_different_events_are_not_compared() {
+	from_folded a <<<$'@event PAGE_FAULTS\nf 10'
+	from_folded b <<<'f 10'
+	run 1 opreport --group-by=symbol "${PAIR[@]}"
+	expect_in stderr 'no event in common'
+}
+
+# Two runs on a busy machine differ by more than sampling noise, so the functions are measured
+# against each other. With TEST_IDLE=1 the figures themselves must hold.
+test_a_rebuilt_and_renamed_program_is_matched_function_by_function() {
+	need_sampling
+	build_workload three.c old
+	build_workload three.c new -DSLOWDOWN=2
+	run 0 operf -e TIMER:1000000 --stream=a ./old
+	run 0 operf -e TIMER:1000000 --stream=b ./new
+	rm old new
+	opreport --format=json --group-by=image,symbol "${PAIR[@]}" |
+		jq --arg image "$PWD/new" '[.rows[] | select(.image == $image) | {("\(.symbol)"): .}] | add' >rows
+	expect_between 1.6 "$(jq '(100 + .compute.change) / (100 + .parse.change)' rows)" 2.5
+	[ -n "${TEST_IDLE-}" ] || return 0
+	expect_between 85 "$(jq .compute.change rows)" 115
+	expect_eq "$(jq -c '[.parse, .compute, .render] | map(.significant)' rows)" '[false,true,false]'
+}
+
+run_tests

@@ -1,0 +1,115 @@
+#!/bin/bash
+# Many hosts' streams, merged by opreport and loaded into ClickHouse.
+# The ClickHouse test starts two servers, and so runs only with TEST_CLICKHOUSE=1.
+# shellcheck source=lib.bash
+. "$(dirname "$0")/lib.bash"
+
+CONTRIB=$OP_SRCDIR/contrib/clickhouse
+HOSTS=(web1 web2 "db'1\\")
+NOW=$(date +%s)
+
+# Each host has 30 + 3N samples from an hour ago, and 5 that are still settling.
+make_hosts() {
+	local n
+	for n in 0 1 2; do
+		from_folded "host$n" <<-EOF
+			@host ${HOSTS[n]}
+			@time $((NOW - 3600))
+			main;serve $((10 + n))
+			main;it's "odd" $((10 + n))
+			@time $((NOW - 3500))
+			main;serve $((10 + n))
+			@time $NOW
+			main;serve 5
+		EOF
+	done
+}
+
+test_streams_merge_and_group_by_host() {
+	make_hosts
+	expect_eq "$(samples_where '.host == "web2"' --group-by=host input:host0,host1,host2)" 38
+	expect_eq "$(cat host? | samples_where true input:-)" 114
+}
+
+# start_shard N: its HTTP port is PORT + N, and its native one PORT + 10 + N.
+start_shard() {
+	local dir=$PWD/shard$1 replica='<replica><host>127.0.0.1</host><port>%d</port></replica>'
+	mkdir "$dir"
+	cat >"$dir/config.xml" <<-EOF
+		<yandex>
+		<logger><level>information</level><console>1</console></logger>
+		<listen_host>127.0.0.1</listen_host>
+		<http_port>$((PORT + $1))</http_port><tcp_port>$((PORT + 10 + $1))</tcp_port>
+		<path>$dir/</path><mark_cache_size>5368709120</mark_cache_size>
+		<users_config>config.xml</users_config><profiles><default/></profiles><quotas><default/></quotas>
+		<users><default><password/><networks><ip>127.0.0.1</ip></networks>
+		<profile>default</profile><quota>default</quota></default></users>
+		<remote_servers><reprofile>
+		$(printf "<shard>$replica</shard>" $((PORT + 10)) $((PORT + 11)))
+		</reprofile></remote_servers>
+		</yandex>
+	EOF
+	clickhouse-server --config-file="$dir/config.xml" >"$dir/log" 2>&1 &
+	at_exit wait $!
+	at_exit kill $!
+	# The ports were chosen at random: make sure that it is this server that got them.
+	for _ in {1..300}; do
+		! grep -qs 'Ready for connections' "$dir/log" || break
+		kill -0 $! || fail "$(cat "$dir/log")"
+		sleep 0.1
+	done
+	expect_in "$dir/log" 'Ready for connections'
+	clickhouse-client --host 127.0.0.1 --port $((PORT + 10 + $1)) --multiquery <"$CONTRIB/schema.sql"
+}
+
+# sql SHARD: the query is on standard input.
+sql() {
+	curl -sS --noproxy '*' --data-binary @- "http://127.0.0.1:$((PORT + $1))/"
+}
+
+expect_totals() {
+	expect_eq "$(sql 1 <<<'SELECT host, code.symbol, toUInt32(sum(code.samples))
+		FROM reprofile.slices FINAL ARRAY JOIN code GROUP BY host, code.symbol FORMAT JSONCompact' |
+		jq -c '.data | sort')" \
+		"$(opreport --format=json --group-by=host,symbol "$@" |
+			jq -c '[.rows[] | [.host, .symbol, .samples]] | sort')"
+}
+
+test_clickhouse_has_opreports_totals_however_often_it_is_loaded() {
+	[ -n "${TEST_CLICKHOUSE-}" ] || skip "set TEST_CLICKHOUSE=1 to start two ClickHouse servers"
+	need_command clickhouse-server clickhouse-client curl
+	PORT=$((20000 + RANDOM % 10000))
+	export CLICKHOUSE_URL=http://127.0.0.1:$PORT no_proxy=127.0.0.1 REPROFILE_SETTLE=1800
+	local n all=input:host0,host1,host2
+	for n in 0 1; do # Each shard gets at least one host.
+		start_shard $n
+		HOSTS[n]=$(sql $n <<<"SELECT concat('web', toString(number)) AS name FROM numbers(100)
+			WHERE cityHash64(name) % 2 = $n LIMIT 1")
+	done
+	make_hosts
+
+	for n in 0 1 2 0 1 2; do
+		"$CONTRIB/reprofile-load" "input:host$n"
+	done
+	expect_totals "$all" time:..3000
+	"$CONTRIB/reprofile-load" --finished "$all"
+	expect_totals "$all"
+	"$CONTRIB/reprofile-load" --finished --again "$all"
+	expect_totals "$all"
+	for n in 0 1; do
+		expect_between 1 "$(sql $n <<<'SELECT uniqExact(host) FROM reprofile.slices_local')" 2
+	done
+
+	expect_eq "$(sql 0 <"$CONTRIB/top-functions.sql" | head -n 1 | cut -f 1,3,5)" $'serve\t81\t3'
+	expect_eq "$(sed s/FUNCTION/serve/ "$CONTRIB/function-over-time.sql" | sql 0 | cut -f 2 | xargs)" \
+		'33 33 15'
+	sql 0 <<<"INSERT INTO reprofile.slices_local VALUES ('h', 'TIMER', now(), 1000000, ['', ''],
+		['', ''], ['', ''], ['OLD_BUILD', 'NEW_BUILD'], ['f', 'f'], [1000, 2000])"
+	expect_eq "$(sql 0 <"$CONTRIB/compare-builds.sql")" $'f\t1\t2\t100\t1'
+
+	sql 0 <<<'DROP TABLE reprofile.slices'
+	run 1 "$CONTRIB/reprofile-load" "$all"
+	expect_in stderr "ClickHouse answered"
+}
+
+run_tests
