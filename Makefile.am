@@ -30,6 +30,7 @@ dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy tools/lint tools/packages.txt
+EXTRA_DIST += quickstart tools/count-results tools/install-packages
 LINT_CPPFLAGS =
 TESTS =
 

@@ -67,3 +67,5 @@ cli_tests += testsuite/cli/fleet.sh
 cli_tests += testsuite/cli/html.sh
 cli_tests += testsuite/cli/stacks.sh
 endif
+cli_tests += testsuite/cli/operf.sh
+cli_tests += testsuite/cli/perf-corpus.sh

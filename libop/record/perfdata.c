@@ -43,6 +43,9 @@ static void read_records(struct op_replay *replay, const struct op_import *impor
 	struct op_record record;
 	for (uint64_t count = 1; !replay->failure && op_perf_stream_next(stream, &record);
 	     count++) {
+		if (stream->payload.size)
+			op_perf_info_add_feature(&replay->info, OP_PERF_FEATURE_TRACING,
+						 stream->payload);
 		op_replay_add(replay, &record);
 		if (import->progress && count % PROGRESS_RECORDS == 0)
 			import->progress(replay->name, stream->source->offset,

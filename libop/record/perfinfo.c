@@ -20,7 +20,8 @@ enum {
 	UPDATE_NAME = 2
 };
 enum {
-	FEATURE_BUILD_IDS = 2,
+	FEATURE_TRACING = OP_PERF_FEATURE_TRACING,
+	FEATURE_BUILD_IDS,
 	FEATURE_HOST,
 	FEATURE_RELEASE,
 	FEATURE_ARCH = 6,
@@ -61,8 +62,13 @@ static void decode_attr(struct op_cursor c, struct perf_event_attr *attr)
 	const uint8_t *flags = op_cursor_bytes(&c, 8);
 	attr->exclude_user = attr_flag(flags, 4, c.big_endian);
 	attr->exclude_kernel = attr_flag(flags, 5, c.big_endian);
+	attr->exclude_hv = attr_flag(flags, 6, c.big_endian);
 	attr->freq = attr_flag(flags, 10, c.big_endian);
+	attr->precise_ip = attr_flag(flags, 15, c.big_endian) << c.big_endian |
+			   attr_flag(flags, 16, c.big_endian) << !c.big_endian;
 	attr->sample_id_all = attr_flag(flags, 18, c.big_endian);
+	attr->exclude_host = attr_flag(flags, 19, c.big_endian);
+	attr->exclude_guest = attr_flag(flags, 20, c.big_endian);
 	attr->use_clockid = attr_flag(flags, 25, c.big_endian);
 	op_cursor_seek(&c, offsetof(struct perf_event_attr, branch_sample_type));
 	attr->branch_sample_type = op_cursor_u64(&c);
@@ -160,6 +166,39 @@ static void take_pmus(struct op_perf_info *info, struct op_cursor *c)
 	}
 }
 
+// A tracepoint's format starts "name: NAME\nID: NUMBER\n".
+static void add_tracepoint(struct op_perf_info *info, const char *system, struct op_cursor format)
+{
+	const char *whole = rest_as_text(info, format);
+	op_autofree char *text = op_strdup(whole ? whole : "");
+	char *rest = text;
+	const char *words[4];
+	for (size_t i = 0; i < OP_ARRAY_LEN(words); i++)
+		words[i] = op_text_word(&rest);
+	uint64_t id;
+	if (!words[3] || !op_parse_u64(words[3], 10, &id))
+		return;
+	op_autofree char *name = op_format("%s:%s", system, words[1]);
+	*op_map_slot(&info->tracepoints, id) = op_pool_intern(&info->pool, name);
+}
+
+static void take_tracing(struct op_perf_info *info, struct op_cursor *c)
+{
+	op_cursor_string(c); // Magic and version,
+	op_cursor_bytes(c, 6); // byte order, and the sizes of a long and a page.
+	for (int header = 0; header < 2; header++) {
+		op_cursor_string(c);
+		op_cursor_bytes(c, op_cursor_u64(c));
+	}
+	for (uint32_t own = op_cursor_u32(c); own-- && !c->overrun;) // ftrace's own events.
+		op_cursor_bytes(c, op_cursor_u64(c));
+	for (uint32_t systems = op_cursor_u32(c); systems-- && !c->overrun;) {
+		const char *system = op_cursor_string(c);
+		for (uint32_t events = op_cursor_u32(c); events-- && !c->overrun;)
+			add_tracepoint(info, system, op_cursor_part(c, op_cursor_u64(c)));
+	}
+}
+
 static void take_directory(struct op_perf_info *info, struct op_cursor *c OP_UNUSED)
 {
 	info->is_directory = true;
@@ -176,6 +215,7 @@ static const struct feature {
 	void (*take)(struct op_perf_info *info, struct op_cursor *c);
 	size_t string; // Or it is one string, which goes to this member.
 } features[FEATURE_LIMIT] = {
+	[FEATURE_TRACING] = { take_tracing },
 	[FEATURE_BUILD_IDS] = { take_builds },
 	[FEATURE_HOST] = { NULL, offsetof(struct op_perf_info, host) },
 	[FEATURE_RELEASE] = { NULL, offsetof(struct op_perf_info, release) },
@@ -248,6 +288,21 @@ static const char *generic_name(const struct perf_event_attr *attr)
 		       : NULL;
 }
 
+// The letters after the colon, by perf's rule: a side is named only where the choice is not the
+// usual one.
+static const char *with_modifiers(struct op_perf_info *info, const char *name,
+				  const struct perf_event_attr *attr)
+{
+	bool narrowed = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+	bool sides = attr->exclude_host || attr->exclude_guest == (narrowed || attr->precise_ip);
+	op_autofree char *full = op_format(
+		"%s:%s%s%s%.*s%s%s", name, narrowed && !attr->exclude_kernel ? "k" : "",
+		narrowed && !attr->exclude_user ? "u" : "",
+		narrowed && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp",
+		sides && !attr->exclude_host ? "H" : "", sides && !attr->exclude_guest ? "G" : "");
+	return op_text_ends_with(full, ":") ? name : op_pool_intern(&info->pool, full);
+}
+
 static const char *name_of(struct op_perf_info *info, const struct op_perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->feed.attr;
@@ -260,12 +315,16 @@ static const char *name_of(struct op_perf_info *info, const struct op_perf_event
 				   : op_map_find(&info->names_by_config, attr->config);
 	if (old && *old)
 		return *old;
+	const char **tracepoint = op_map_find(&info->tracepoints, attr->config);
+	if (attr->type == PERF_TYPE_TRACEPOINT && tracepoint)
+		return *tracepoint;
 	const char **pmu = op_map_find(&info->pmus, attr->type);
 	op_autofree char *made =
 		attr->type == PERF_TYPE_RAW || !pmu || !*pmu
 			? op_format("r%" PRIx64, (uint64_t)attr->config)
 			: op_format("%s/config=%#" PRIx64 "/", *pmu, (uint64_t)attr->config);
-	return generic_name(attr) ? generic_name(attr) : op_pool_intern(&info->pool, made);
+	return generic_name(attr) ? with_modifiers(info, generic_name(attr), attr)
+				  : op_pool_intern(&info->pool, made);
 }
 
 struct op_event op_perf_info_describe(struct op_perf_info *info, const struct op_perf_event *event)
@@ -327,6 +386,7 @@ void op_perf_info_free(struct op_perf_info *info)
 	op_map_free(&info->by_id);
 	op_map_free(&info->names_by_config);
 	op_map_free(&info->pmus);
+	op_map_free(&info->tracepoints);
 	op_map_free(&info->builds);
 	op_pool_free(&info->pool);
 }

@@ -4,6 +4,8 @@
 #include "libop/profile/profile.h"
 #include "libop/record/decode.h"
 
+#define OP_PERF_FEATURE_TRACING 1
+
 struct op_perf_event {
 	struct op_feed feed;
 	const char *name; // NULL if the recording gives none.
@@ -20,6 +22,7 @@ struct op_perf_info {
 	struct OP_VEC(struct op_perf_event *) events;
 	struct OP_MAP(uint64_t, struct op_perf_event *) by_id;
 	struct OP_MAP(uint64_t, const char *) names_by_config; // From the oldest recordings.
+	struct OP_MAP(uint64_t, const char *) tracepoints; // By config.
 	struct OP_MAP(uint32_t, const char *) pmus; // By type.
 	struct OP_MAP(const char *, struct op_perf_build) builds; // By path.
 	const char *host, *release, *arch, *cpu_name, *cpu_id;

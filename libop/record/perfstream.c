@@ -6,6 +6,7 @@
 #include "libop/record/perfdata.h"
 
 #define UNPACK_STEP ((size_t)128 * 1024)
+#define MAX_PAYLOAD ((size_t)16 << 20)
 #define MAX_RECORD_TYPE 0xffff
 
 enum {
@@ -89,8 +90,19 @@ static bool next_plain(struct op_perf_stream *stream, struct op_record *record)
 	return true;
 }
 
+static bool take_payload(struct op_perf_stream *stream, struct op_record *record, uint32_t size)
+{
+	stream->pending += size;
+	struct op_cursor c = op_source_peek(stream->source, OP_MIN(stream->pending, MAX_PAYLOAD));
+	c.big_endian = stream->big_endian;
+	record->data = op_cursor_bytes(&c, record->size);
+	stream->payload = op_cursor_part(&c, size);
+	return true;
+}
+
 bool op_perf_stream_next(struct op_perf_stream *stream, struct op_record *record)
 {
+	stream->payload.size = 0;
 	while (stream->end) {
 		if (stream->decoder && next_unpacked(stream, record))
 			return true;
@@ -101,12 +113,12 @@ bool op_perf_stream_next(struct op_perf_stream *stream, struct op_record *record
 		struct op_cursor body =
 			op_cursor_over(record->data, record->size, stream->big_endian);
 		op_cursor_bytes(&body, OP_RECORD_HEADER_SIZE);
-		if (record->type == RECORD_TRACING_DATA || record->type == RECORD_AUXTRACE) {
-			uint64_t payload =
-				op_cursor_uint(&body, record->type == RECORD_AUXTRACE ? 8 : 4);
-			stream->pending += OP_MIN(
-				payload,
-				(uint64_t)INT64_MAX); // It follows, outside the record's size.
+		if (record->type == RECORD_TRACING_DATA)
+			return take_payload(stream, record, op_cursor_u32(&body));
+		if (record->type ==
+		    RECORD_AUXTRACE) { // A trace follows, outside the record's size.
+			uint64_t size = op_cursor_u64(&body);
+			stream->pending += OP_MIN(size, (uint64_t)INT64_MAX);
 		} else if (record->type == RECORD_COMPRESSED ||
 			   record->type == RECORD_COMPRESSED2) {
 			uint64_t size = record->type == RECORD_COMPRESSED2 ? op_cursor_u64(&body)

@@ -12,6 +12,7 @@ struct op_perf_stream {
 	uint64_t end; // The source's offset after the last record; UINT64_MAX for its end.
 	bool big_endian;
 
+	struct op_cursor payload; // The tracepoint formats that follow a pipe's record about them.
 	uint64_t pending; // Bytes of the last record, not yet stepped over.
 	struct ZSTD_DCtx_s *decoder;
 	struct op_cursor packed; // What is left of the compressed record in hand.
