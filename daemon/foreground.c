@@ -155,6 +155,16 @@ static struct op_error *catch_signals(struct recording *r)
 			      : NULL;
 }
 
+static struct op_error *open_sampler(struct recording *r)
+{
+	struct op_error *err = op_sampler_open(&r->config, &r->sampler);
+	if (op_error_code(err) == EACCES && r->config.target == OP_TARGET_SYSTEM)
+		return op_error_hint(
+			err,
+			"To do system-wide profiling, either you must be root or that setting must be 0 or -1.");
+	return err;
+}
+
 static struct op_error *open_stream(struct recording *r)
 {
 	const char *path = r->options->stream;
@@ -222,7 +232,7 @@ static struct op_error *start(struct recording *r)
 	if (r->options->command)
 		OP_TRY(hold_command(r));
 	OP_TRY(catch_signals(r));
-	OP_TRY(op_sampler_open(&r->config, &r->sampler));
+	OP_TRY(open_sampler(r));
 	OP_TRY(r->options->stream ? open_stream(r) : open_session(r));
 	OP_TRY(op_sampler_start(r->sampler));
 	announce(r);

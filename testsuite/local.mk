@@ -69,3 +69,8 @@ cli_tests += testsuite/cli/stacks.sh
 endif
 cli_tests += testsuite/cli/operf.sh
 cli_tests += testsuite/cli/perf-corpus.sh
+
+EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run
+.PHONY: bench
+bench: all
+	OP_BINDIR='$(abs_top_builddir)/bin' $(top_srcdir)/testsuite/bench/run $(PARTS)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # operf on live programs.
-# shellcheck source=lib.bash
-. "$OP_SRCDIR/testsuite/cli/lib.bash"
+# shellcheck source=testsuite/cli/lib.bash
+. "$(dirname "$0")/lib.bash"
 
 build_workload ratio.c "$SUITE_DIR/ratio"
 ratio=$SUITE_DIR/ratio

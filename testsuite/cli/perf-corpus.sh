@@ -1,7 +1,7 @@
 #!/bin/bash
 # Recordings made by perf on other machines, against the counts that are known for them.
-# shellcheck source=lib.bash
-. "$OP_SRCDIR/testsuite/cli/lib.bash"
+# shellcheck source=testsuite/cli/lib.bash
+. "$(dirname "$0")/lib.bash"
 
 # Where a recording has no usable kernel map, its kernel samples may be called either name.
 kernel_may_be_unknown='hybrid-zstd-6.6.data compressed2-6.16.data features-6.12.pipe.data simpleperf-x86.data'
@@ -96,7 +96,8 @@ test_recordings_give_their_stacks() {
 		for event in $(report_on "$name" --format=json | jq -r '.events[] | select(.samples > 0).name'); do
 			report_on "$name" --format=folded "event:$event" >>folded
 		done
-		sed -E 's/^\[truncated];//; s/ ([0-9]+)$/\t\1/' folded | add_up >stacks
+		# The cases have no libc, but this machine may have the same build's debug file.
+		sed -E 's/^\[truncated];//; s/^__libc_start_call_main;/[libc.so.6];/; s/ ([0-9]+)$/\t\1/' folded | add_up >stacks
 		while IFS=$'\t' read -r stack samples; do
 			grep -qxF "$stack	$samples" stacks || fail "$name lacks $stack $samples: $(head -n 30 stacks)"
 		done < <(tail -n +2 "$file")
