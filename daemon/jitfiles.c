@@ -6,6 +6,7 @@
 #include "daemon/proc.h"
 #include "libop/base/clock.h"
 #include "libop/image/binary.h"
+#include "libop/image/jitdump.h"
 
 #define SEARCH_INTERVAL (100 * OP_MILLISECOND)
 
@@ -34,9 +35,13 @@ static void meet_process(struct op_jit_files *jit)
 	jit->started = op_proc_start_time(jit->pid) + op_clock_now(CLOCK_REALTIME) -
 		       op_clock_now(CLOCK_BOOTTIME);
 	jit->root = op_proc_open_root(jit->pid, jit->tid);
-	if (jit->root >= 0)
-		jit->files[OP_JIT_PERF_MAP].path =
-			op_format("/tmp/perf-%" PRIu64 ".map", inner_pid);
+	if (jit->root < 0)
+		return;
+	jit->files[OP_JIT_PERF_MAP].path = op_format("/tmp/perf-%" PRIu64 ".map", inner_pid);
+	// Where /tmp is mounted noexec, libopagent cannot announce its file.
+	if (!jit->files[OP_JIT_DUMP].path)
+		jit->files[OP_JIT_DUMP].path =
+			op_format(OP_JITDUMP_AGENT_FOLDER "/%" PRIu64 ".dump", inner_pid);
 }
 
 // Anyone can write in /tmp, and an earlier process with this pid may have left its map there.
@@ -58,15 +63,15 @@ static void refresh(struct op_job *job)
 	for (size_t format = 0; format < OP_ARRAY_LEN(jit->files) && jit->root >= 0; format++) {
 		struct jit_file *file = &jit->files[format];
 		if (file->path && file->fd < 0) {
-			op_error_free(
-				op_open_in_root(jit->root, file->path, UINT64_MAX, &file->fd));
+			op_error_free(op_open_in_root_nofollow(jit->root, file->path, UINT64_MAX,
+							       &file->fd));
 			if (file->fd >= 0 && is_its_own(jit, file->fd))
 				file->names = op_jit_new((enum op_jit_format)format);
 			else
 				op_close(&file->fd);
 		}
 		if (file->names)
-			op_error_free(op_jit_update(file->names, file->fd, file->path));
+			op_warn_error(op_jit_update(file->names, file->fd, file->path));
 	}
 }
 
@@ -96,8 +101,11 @@ struct op_jit_files *op_jit_files_follow(struct op_worker *worker, struct op_jit
 						.files = { { .fd = -1 }, { .fd = -1 } } };
 		op_job_init(&files->job, refresh, destroy);
 	}
-	if (announced && !files->files[OP_JIT_DUMP].path)
-		files->files[OP_JIT_DUMP].path = op_mapped_path(map->path);
+	struct jit_file *dump = &files->files[OP_JIT_DUMP];
+	if (announced && dump->fd < 0) {
+		free(dump->path);
+		dump->path = op_mapped_path(map->path);
+	}
 	op_worker_post(worker, &files->job);
 	return files;
 }

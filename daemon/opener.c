@@ -162,13 +162,9 @@ static int open_by_path(int root, const char *path)
 static int open_by_link(const struct op_mmap *map, const char *name)
 {
 	op_autofree char *link = op_format("/proc/%u/%s", map->tid, name);
-	op_autoclose int place = open(link, O_PATH | O_CLOEXEC);
-	struct stat st;
-	if (place < 0 || fstat(place, &st) != 0 || !S_ISREG(st.st_mode) ||
-	    (uint64_t)st.st_size > OP_MAX_BINARY_SIZE)
-		return -1;
-	op_autofree char *again = op_format("/proc/self/fd/%d", place);
-	return open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = -1;
+	op_error_free(op_open_in_root(AT_FDCWD, link, OP_MAX_BINARY_SIZE, &fd));
+	return fd;
 }
 
 struct op_opened *op_opener_open(struct op_opener *opener, const struct op_mmap *map)
