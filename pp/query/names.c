@@ -211,12 +211,12 @@ const char *op_query_demangle(struct op_query *query, const char *name)
 	return op_pool_intern(&query->names->pool, readable);
 }
 
-const char *op_query_function_name(struct op_query *query, uint32_t index)
+const char *op_query_function_name(struct op_query *query, uint32_t function)
 {
-	struct op_function *function = &query->names->functions.at[index].value.function;
-	if (function->symbol && !function->name)
-		function->name = op_query_demangle(query, function->symbol->name);
-	return function->name;
+	struct op_function *entry = &query->names->functions.at[function].value.function;
+	if (entry->symbol && !entry->name)
+		entry->name = op_query_demangle(query, entry->symbol->name);
+	return entry->name;
 }
 
 const char *op_query_function_label(struct op_query *query, uint32_t function)

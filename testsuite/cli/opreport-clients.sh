@@ -29,7 +29,7 @@ test_op2calltree_reads_the_details() {
 	record
 	opreport -gdf | op2calltree
 	cat oprof.out.* >calltree
-	expect_in calltree "events: TIMER"
+	grep -E "^events: +TIMER$" calltree
 	expect_eq "$(awk '/^fn=/ { hot = /hot_five/ } hot && /^0x/ { n += $3 } END { print n }' \
 		calltree)" "$HOT" "the samples of hot_five"
 }
