@@ -55,6 +55,7 @@ testsuite_bin_make_profile_SOURCES = testsuite/tools/make-profile.c
 testsuite_bin_unit_SOURCES += testsuite/unit/spec.c
 cli_tests += testsuite/cli/legacy-corpus.sh testsuite/cli/opreport-clients.sh
 cli_tests += testsuite/cli/opreport-totals.sh testsuite/cli/opreport.sh
+endif
 check_PROGRAMS += testsuite/bin/from-folded
 testsuite_bin_from_folded_SOURCES = testsuite/tools/from-folded.c
 EXTRA_DIST += testsuite/page/checks.js
