@@ -4,6 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,12 +59,19 @@ struct op_error *op_file_read(const char *path, size_t limit, struct op_buffer *
 
 struct op_error *op_file_read_text(const char *path, size_t limit, char **ret)
 {
+	op_autoclose int fd = -1;
+	OP_TRY(op_file_open(path, O_RDONLY, &fd));
+	return op_fd_read_text(fd, path, limit, ret);
+}
+
+struct op_error *op_fd_read_text(int fd, const char *name, size_t limit, char **ret)
+{
 	op_autovec struct op_buffer content = { 0 };
-	OP_TRY(op_file_read(path, limit, &content));
+	OP_TRY(op_fd_read(fd, name, limit, &content));
 	if (strlen(op_buffer_text(&content)) != content.len)
 		return op_error_new(
 			"%s: not a text file (it holds a NUL byte); if it is UTF-16, save it as UTF-8",
-			path);
+			name);
 	*ret = op_buffer_steal_text(&content);
 	return NULL;
 }
@@ -107,6 +117,19 @@ struct op_error *op_file_replace(const char *path, const void *data, size_t size
 	if (err)
 		unlink(temporary);
 	return err;
+}
+
+struct op_error *op_fd_copy(int from, int to, uint64_t size, const char *name)
+{
+	off_t done = ioctl(to, FICLONE, from) == 0 ? (off_t)size : 0;
+	while ((uint64_t)done < size) {
+		ssize_t sent = sendfile(to, from, &done, OP_MIN(size - (uint64_t)done, INT32_MAX));
+		if (sent == 0)
+			return op_error_errno(ESTALE, "%s shrank while it was being copied", name);
+		if (sent < 0 && errno != EINTR)
+			return op_error_errno(errno, "copying %s", name);
+	}
+	return NULL;
 }
 
 struct op_error *op_fd_check_trusted(int fd, const char *path)

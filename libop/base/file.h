@@ -18,6 +18,7 @@ OP_CHECKED struct op_error *op_fd_write(int fd, const char *name, const void *da
 OP_CHECKED struct op_error *op_file_read(const char *path, size_t limit, struct op_buffer *out);
 /** The file as a string that the caller owns. A NUL byte in it is an error. */
 OP_CHECKED struct op_error *op_file_read_text(const char *path, size_t limit, char **ret);
+OP_CHECKED struct op_error *op_fd_read_text(int fd, const char *name, size_t limit, char **ret);
 /** The first line of a small file, trimmed, as /proc and /sys have them; NULL if unreadable. */
 char *op_file_line(const char *path);
 /** A file that holds one number, decimal or C-style hex. */
@@ -26,6 +27,9 @@ OP_CHECKED struct op_error *op_file_read_u64(const char *path, uint64_t *ret);
 /** Write a new file and rename it over @path: readers see the old content or the new. */
 OP_CHECKED struct op_error *op_file_replace(const char *path, const void *data, size_t size,
 					    mode_t mode);
+
+/** Copy the first @size bytes of @from into the empty file @to, by reflink where that works. */
+OP_CHECKED struct op_error *op_fd_copy(int from, int to, uint64_t size, const char *name);
 
 /** For root: refuse a file or folder that another user could have written. Others pass. */
 OP_CHECKED struct op_error *op_fd_check_trusted(int fd, const char *path);

@@ -3,9 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -119,15 +116,9 @@ static struct op_error *verify(const struct original *file, int copy)
 
 static struct op_error *fill(const struct op_store *store, const struct original *file, int copy)
 {
-	off_t done = ioctl(copy, FICLONE, file->fd) == 0 ? file->st.st_size : 0;
-	while (done < file->st.st_size) {
-		ssize_t sent = sendfile(copy, file->fd, &done,
-					(size_t)OP_MIN(file->st.st_size - done, INT32_MAX));
-		if (sent == 0)
-			return changed(file);
-		if (sent < 0 && errno != EINTR)
-			return op_error_errno(errno, "copying %s to %s", file->name, store->path);
-	}
+	struct op_error *err = op_fd_copy(file->fd, copy, (uint64_t)file->st.st_size, file->name);
+	if (err)
+		return op_error_wrap(err, "%s", store->path);
 	return verify(file, copy);
 }
 
