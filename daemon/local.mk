@@ -32,3 +32,14 @@ daemon_libdaemon_a_SOURCES += daemon/sampler.c
 bin_PROGRAMS += bin/operf
 bin_operf_SOURCES = daemon/operf.c
 bin_operf_LDADD = $(LIBDAEMON)
+
+bin_PROGRAMS += bin/oprofiled
+bin_oprofiled_LDADD = $(LIBDAEMON)
+bin_oprofiled_SOURCES = daemon/oprofiled.c
+bin_oprofiled_SOURCES += daemon/oprofiled/arguments.c
+bin_oprofiled_SOURCES += daemon/oprofiled/arguments.h
+bin_oprofiled_SOURCES += daemon/oprofiled/recorder.c
+bin_oprofiled_SOURCES += daemon/oprofiled/recorder.h
+bin_oprofiled_SOURCES += daemon/oprofiled/server.c
+bin_oprofiled_SOURCES += daemon/oprofiled/server.h
+dist_man_MANS += doc/man/oprofiled.1

@@ -266,12 +266,17 @@ static void settle(struct op_sampler *sampler, uint64_t now, bool thorough)
 	sampler->flushes++;
 }
 
-static struct op_error *seal(struct op_sampler *sampler)
+static void start_afresh(struct op_sampler *sampler)
 {
-	OP_TRY(op_writer_seal(sampler->writer, &sampler->profile));
 	op_profile_free(&sampler->profile);
 	op_recorder_restart(sampler->recorder);
 	name_own_cgroup(sampler);
+}
+
+static struct op_error *seal(struct op_sampler *sampler)
+{
+	OP_TRY(op_writer_seal(sampler->writer, &sampler->profile));
+	start_afresh(sampler);
 	return NULL;
 }
 
@@ -400,6 +405,15 @@ struct op_error *op_sampler_detach(struct op_sampler *sampler)
 	OP_TRY(seal(sampler));
 	op_writer_free(op_steal(&sampler->writer));
 	return note_write_result(sampler, NULL);
+}
+
+void op_sampler_discard(struct op_sampler *sampler)
+{
+	catch_up(sampler);
+	if (sampler->writer)
+		op_writer_free(op_steal(&sampler->writer));
+	start_afresh(sampler);
+	op_error_free(note_write_result(sampler, NULL));
 }
 
 struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)

@@ -54,6 +54,8 @@ OP_CHECKED struct op_error *op_sampler_open(const struct op_sampler_config *conf
 void op_sampler_attach(struct op_sampler *sampler, struct op_writer *writer);
 /** Store all that has been sampled so far, seal it and free the writer. Attach another to go on. */
 OP_CHECKED struct op_error *op_sampler_detach(struct op_sampler *sampler);
+/** The same, but what is not yet stored is dropped, so it works on a full disk. */
+void op_sampler_discard(struct op_sampler *sampler);
 
 /** Switch sampling on or off. The first start finds the tasks that are already running. */
 OP_CHECKED struct op_error *op_sampler_start(struct op_sampler *sampler);

@@ -75,3 +75,6 @@ EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run
 .PHONY: bench
 bench: all
 	OP_BINDIR='$(abs_top_builddir)/bin' $(top_srcdir)/testsuite/bench/run $(PARTS)
+EXTRA_DIST += testsuite/cli/opcontrol.bash
+cli_tests += testsuite/cli/opcontrol-settings.sh
+testsuite_bin_unit_SOURCES += testsuite/unit/control.c utils/opcontrol/settings.c

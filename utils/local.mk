@@ -43,3 +43,27 @@ bin_ocount_SOURCES += utils/ocount/target.h
 
 bin_PROGRAMS += bin/op-check-perfevents
 bin_op_check_perfevents_SOURCES = utils/op-check-perfevents.c
+pkglibexec_PROGRAMS += libexec/reprofile/opcontrol
+libexec_reprofile_opcontrol_LDADD = $(LIBDAEMON)
+libexec_reprofile_opcontrol_SOURCES = utils/opcontrol.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/actions.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/actions.h
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/call.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/call.h
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/daemon.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/daemon.h
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/home.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/home.h
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/settings.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/settings.h
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/setup.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/setup.h
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/status.c
+libexec_reprofile_opcontrol_SOURCES += utils/opcontrol/status.h
+bin_SCRIPTS += bin/opcontrol
+CLEANFILES += bin/opcontrol
+EXTRA_DIST += utils/opcontrol.in
+bin/opcontrol: utils/opcontrol.in Makefile | libexec/reprofile/opcontrol$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) bin && $(SED) 's|@pkglibexecdir[@]|$(pkglibexecdir)|' \
+		$(srcdir)/utils/opcontrol.in >$@.tmp && chmod +x $@.tmp && mv $@.tmp $@
+dist_man_MANS += doc/man/opcontrol.1
