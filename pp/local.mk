@@ -24,3 +24,21 @@ bin_opgprof_SOURCES += pp/opgprof/gmon.h
 
 EXTRA_DIST += testsuite/workloads/listed.s
 cli_tests += testsuite/cli/annotate.sh
+bin_PROGRAMS += bin/oparchive
+bin_oparchive_LDADD = $(LIBPP)
+bin_oparchive_SOURCES = pp/oparchive.c
+bin_oparchive_SOURCES += pp/oparchive/archive.c
+bin_oparchive_SOURCES += pp/oparchive/archive.h
+bin_oparchive_SOURCES += pp/oparchive/images.c
+bin_oparchive_SOURCES += pp/oparchive/images.h
+bin_oparchive_SOURCES += pp/oparchive/samples.c
+bin_oparchive_SOURCES += pp/oparchive/samples.h
+
+bin_PROGRAMS += bin/opimport
+bin_opimport_LDADD = $(LIBPP)
+bin_opimport_SOURCES = pp/opimport.c
+dist_man_MANS += doc/man/oparchive.1
+dist_man_MANS += doc/man/opimport.1
+cli_tests += testsuite/cli/opcontrol.sh
+cli_tests += testsuite/cli/opcontrol-faults.sh
+cli_tests += testsuite/cli/oparchive.sh

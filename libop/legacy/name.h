@@ -29,6 +29,11 @@ struct op_legacy_name {
 	uint32_t tgid, tid, cpu; // OP_NONE stands for "all".
 };
 
+/** What settles a count's file, as rows of a profile. Several of these may give one name. */
+struct op_legacy_placement {
+	uint32_t event, task, cpu, image, callee;
+};
+
 /** Parse a @path relative to the session. The strings in *@ret live in @pool. */
 OP_CHECKED bool op_legacy_name_parse(const char *path, struct op_pool *pool,
 				     struct op_legacy_name *ret);

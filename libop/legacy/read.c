@@ -27,7 +27,8 @@ struct reader {
 	const char *dir;
 	struct op_profile *profile;
 	struct op_pool pool;
-	struct OP_VEC(struct sample_file) files;
+	struct op_strings paths;
+	struct OP_VEC(struct sample_file) files; // One for each of @paths.
 	struct OP_MAP(const char *, struct image_facts) facts;
 };
 
@@ -36,6 +37,7 @@ static void reader_free(struct reader *reader)
 	op_each(file, &reader->files)
 		op_legacy_file_free(&file->content);
 	op_vec_free(&reader->files);
+	op_strings_free(&reader->paths);
 	op_map_free(&reader->facts);
 	op_pool_free(&reader->pool);
 }
@@ -244,59 +246,108 @@ static void add_arcs(struct reader *reader, const struct sample_file *file, stru
 	}
 }
 
-static struct op_error *add_file(struct reader *reader, const struct sample_file *file,
-				 uint32_t *first_event)
+/** What all of @file's counts have in common. */
+static struct op_count add_key(struct reader *reader, const struct sample_file *file)
 {
 	const struct op_legacy_name *name = &file->name;
 	uint32_t origin = add_origin(reader->profile, &file->content);
 	uint32_t event = add_event(reader->profile, file, origin);
-	if (event >= OP_MAX_EVENTS)
-		return op_error_new("%s: more than %d events", reader->dir, OP_MAX_EVENTS);
-	*first_event = OP_MIN(*first_event, event);
-
 	uint64_t bias;
 	struct op_task task = { .tgid = name->tgid,
 				.tid = name->tid,
 				.app = add_image(reader, name, &name->app, &bias),
 				.origin = origin };
-	struct op_count count = { .task = op_profile_add_task(reader->profile, task),
+	return (struct op_count){ .task = op_profile_add_task(reader->profile, task),
 				  .slice = OP_NONE,
-				  .event = (uint16_t)event,
+				  .event = (uint16_t)OP_MIN(event, OP_MAX_EVENTS),
 				  .cpu = name->cpu == OP_NONE ? OP_NO_CPU : (uint16_t)name->cpu };
-	if (name->callee.root)
-		add_arcs(reader, file, count);
-	else
-		add_samples(reader, file, count);
-	return NULL;
 }
 
-static struct op_error *read_files(const char *dir, const struct op_strings *files,
-				   struct op_profile *profile, uint32_t *first_event)
+static struct op_error *load_all(struct reader *reader)
 {
-	op_scoped(reader_free) struct reader reader = { .dir = dir, .profile = profile };
-	op_each(relative, files)
-		OP_TRY(load(&reader, *relative));
-	op_each(file, &reader.files) {
-		OP_TRY(add_file(&reader, file, first_event));
-		op_legacy_file_free(&file->content);
-	}
+	OP_TRY(op_legacy_list(reader->dir, &reader->paths));
+	op_each(relative, &reader->paths)
+		OP_TRY(load(reader, *relative));
 	return NULL;
-}
-
-struct op_error *op_legacy_read_files(const char *dir, const struct op_strings *files,
-				      struct op_profile *profile)
-{
-	uint32_t first_event = OP_NONE;
-	return read_files(dir, files, profile, &first_event);
 }
 
 struct op_error *op_legacy_read(const char *dir, struct op_profile *profile)
 {
-	op_autostrings struct op_strings files = { 0 };
+	op_scoped(reader_free) struct reader reader = { .dir = dir, .profile = profile };
+	OP_TRY(load_all(&reader));
 	uint32_t first_event = OP_NONE;
-	OP_TRY(op_legacy_list(dir, &files));
-	OP_TRY(read_files(dir, &files, profile, &first_event));
+	op_each(file, &reader.files) {
+		struct op_count key = add_key(&reader, file);
+		if (key.event == OP_MAX_EVENTS)
+			return op_error_new("%s: more than %d events", dir, OP_MAX_EVENTS);
+		first_event = OP_MIN(first_event, key.event);
+		if (file->name.callee.root)
+			add_arcs(&reader, file, key);
+		else
+			add_samples(&reader, file, key);
+		op_legacy_file_free(&file->content);
+	}
 	if (first_event != OP_NONE)
 		op_legacy_stats_read(dir, first_event, profile);
+	return NULL;
+}
+
+struct placements OP_MAP(struct op_legacy_placement, bool);
+
+static void note_placements(const struct op_profile *profile, const struct op_counts *counts,
+			    struct placements *placements)
+{
+	op_each(count, counts) {
+		const struct op_frame *leaf = op_profile_frame(profile, count->stack);
+		struct op_legacy_placement at = { count->event, count->task, count->cpu,
+						  leaf->image, OP_NONE };
+		if (op_frame_has_caller(leaf)) {
+			at.image = op_profile_frame(profile, leaf->caller)->image;
+			at.callee = leaf->image;
+		}
+		*op_map_slot(placements, at) = true;
+	}
+}
+
+// Adding a row that a profile already has only looks it up.
+static struct op_legacy_placement placement_of(struct reader *reader,
+					       const struct sample_file *file)
+{
+	const struct op_legacy_name *name = &file->name;
+	struct op_count key = add_key(reader, file);
+	uint64_t bias;
+	uint32_t image = add_image(reader, name, &name->image, &bias);
+	uint32_t callee =
+		name->callee.root ? add_image(reader, name, &name->callee, &bias) : OP_NONE;
+	return (struct op_legacy_placement){ key.event, key.task, key.cpu, image, callee };
+}
+
+static void list_jit_object(const char *dir, const struct op_legacy_name *name,
+			    struct op_strings *files)
+{
+	if (name->image.root != OP_LEGACY_ANON)
+		return;
+	op_autofree char *relative = op_legacy_jit_object(name, &name->image);
+	op_autofree char *path = op_path_join(dir, relative);
+	if (op_path_exists(path) && !op_strings_contain(files, relative))
+		op_vec_push(files, op_steal(&relative));
+}
+
+struct op_error *op_legacy_list_selected(const char *dir, struct op_profile *profile,
+					 struct op_strings *files)
+{
+	op_automap struct placements selected = { 0 };
+	note_placements(profile, &profile->counts, &selected);
+	note_placements(profile, &profile->arcs, &selected);
+
+	op_scoped(reader_free) struct reader reader = { .dir = dir, .profile = profile };
+	OP_TRY(load_all(&reader));
+	for (size_t i = 0; i < reader.files.len; i++) {
+		if (op_map_find(&selected, placement_of(&reader, &reader.files.at[i]))) {
+			op_vec_push(files, op_steal(&reader.paths.at[i]));
+			list_jit_object(dir, &reader.files.at[i].name, files);
+		}
+	}
+	op_strings_sort(files);
 	return NULL;
 }

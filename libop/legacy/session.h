@@ -24,9 +24,12 @@ OP_CHECKED struct op_error *op_legacy_read(const char *dir, struct op_profile *p
 
 /** Append the paths of @dir's sample files, relative to it, in byte order. */
 OP_CHECKED struct op_error *op_legacy_list(const char *dir, struct op_strings *files);
-/** Add some of those @files to @profile. */
-OP_CHECKED struct op_error *op_legacy_read_files(const char *dir, const struct op_strings *files,
-						 struct op_profile *profile);
+/**
+ * The same for those that @profile, which was read from @dir and then filtered, still has a count
+ * or an arc of, and the JIT objects that go with them. @profile stays as it is.
+ */
+OP_CHECKED struct op_error *op_legacy_list_selected(const char *dir, struct op_profile *profile,
+						    struct op_strings *files);
 
 /** The file that OProfile's tools will take an image's symbols from. */
 struct op_legacy_binary {

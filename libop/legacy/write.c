@@ -10,11 +10,6 @@
 
 #define MAX_NODES_PER_KEY 65536
 
-/** What settles a count's file, as rows of the profile. Several of these may give one name. */
-struct placement {
-	uint32_t event, task, cpu, image, callee;
-};
-
 struct output {
 	struct op_legacy_file file;
 	struct OP_MAP(uint64_t, uint64_t) counts;
@@ -24,7 +19,7 @@ struct writer {
 	const struct op_profile *profile;
 	const struct op_legacy_binary *binaries;
 	struct op_pool pool;
-	struct OP_MAP(struct placement, uint32_t) placed; // The index in @outputs.
+	struct OP_MAP(struct op_legacy_placement, uint32_t) placed; // The index in @outputs.
 	struct OP_MAP(const char *, struct output) outputs;
 };
 
@@ -68,7 +63,7 @@ static bool in_kernel(const struct writer *writer, uint32_t image)
 	return image != OP_NONE && op_profile_image(writer->profile, image)->mode != OP_MODE_USER;
 }
 
-static struct op_legacy_name name_file(struct writer *writer, struct placement at)
+static struct op_legacy_name name_file(struct writer *writer, struct op_legacy_placement at)
 {
 	const struct op_event *event = op_profile_event(writer->profile, at.event);
 	const struct op_task *task = op_profile_task(writer->profile, at.task);
@@ -106,7 +101,7 @@ static int cpu_number(const struct op_event *event, const struct op_origin *orig
 	return cpu->number;
 }
 
-static void fill_header(const struct writer *writer, struct placement at,
+static void fill_header(const struct writer *writer, struct op_legacy_placement at,
 			const struct op_legacy_name *name, struct op_legacy_file *file)
 {
 	const struct op_event *event = op_profile_event(writer->profile, at.event);
@@ -127,7 +122,7 @@ static void fill_header(const struct writer *writer, struct placement at,
 static void add(struct writer *writer, const struct op_count *count, uint32_t image,
 		uint32_t callee, uint64_t key)
 {
-	struct placement at = { count->event, count->task, count->cpu, image, callee };
+	struct op_legacy_placement at = { count->event, count->task, count->cpu, image, callee };
 	size_t known = writer->placed.len;
 	uint32_t *index = op_map_slot(&writer->placed, at);
 	if (writer->placed.len > known) {

@@ -137,6 +137,13 @@ struct op_error *op_session_discard(const struct op_session *session, const char
 	return op_error_wrap(err, "%s/" DISCARDED, session->samples);
 }
 
+struct op_error *op_session_replace(const struct op_session *session, const char *from,
+				    const char *to)
+{
+	OP_TRY(op_session_discard(session, to));
+	return move(session, from, to);
+}
+
 struct op_error *op_session_reset(const struct op_session *session)
 {
 	OP_TRY(op_session_discard(session, CURRENT));

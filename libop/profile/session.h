@@ -39,5 +39,8 @@ OP_CHECKED struct op_error *op_session_check_name(const struct op_session *sessi
 OP_CHECKED struct op_error *op_session_save(const struct op_session *session, const char *name);
 /** Remove samples/@name, if it is there. */
 OP_CHECKED struct op_error *op_session_discard(const struct op_session *session, const char *name);
+/** Rename samples/@from to samples/@to, discarding what had that name. */
+OP_CHECKED struct op_error *op_session_replace(const struct op_session *session, const char *from,
+					       const char *to);
 /** Leave samples/current empty. */
 OP_CHECKED struct op_error *op_session_reset(const struct op_session *session);

@@ -29,3 +29,4 @@ pp_libpp_a_SOURCES += pp/query/stages.h
 pp_libpp_a_SOURCES += pp/query/table.c
 pp_libpp_a_SOURCES += pp/query/changes.c
 pp_libpp_a_SOURCES += pp/query/changes.h
+pp_libpp_a_SOURCES += pp/query/input.h

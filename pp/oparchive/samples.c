@@ -1,0 +1,99 @@
+#include "pp/oparchive/samples.h"
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/legacy/abi.h"
+#include "libop/profile/copy.h"
+#include "libop/profile/folder.h"
+#include "libop/profile/reader.h"
+
+#define DRAFT ".draft"
+#define MAX_STATS_DEPTH 2
+
+static struct op_error *copy_tree(struct archive *archive, const char *source, const char *into,
+				  const char *name, unsigned depth)
+{
+	op_autofree char *path = op_path_join(source, name);
+	if (!op_path_is_dir(path))
+		return op_path_exists(path) ? archive_copy(archive, path, into, name) : NULL;
+	op_autostrings struct op_strings names = { 0 };
+	if (depth)
+		OP_TRY(op_dir_list(path, &names));
+	op_each(child, &names) {
+		op_autofree char *below = op_path_join(name, *child);
+		OP_TRY(copy_tree(archive, source, into, below, depth - 1));
+	}
+	return NULL;
+}
+
+/** OProfile's files stay as they are, so that the release that wrote them can still read them. */
+static struct op_error *copy_sample_files(struct archive *archive, struct op_query *query,
+					  const char *source, const char *into)
+{
+	op_autostrings struct op_strings files = { 0 };
+	OP_TRY(op_legacy_list_selected(source, &query->profile, &files));
+	OP_TRY(copy_tree(archive, source, into, "stats", MAX_STATS_DEPTH));
+	op_each(file, &files)
+		OP_TRY(copy_tree(archive, source, into, *file, 0));
+	return NULL;
+}
+
+static struct op_error *list_sources(struct archive *archive, struct op_query *query,
+				     const char *source)
+{
+	op_each(input, &query->spec->items[OP_TAG_INPUT])
+		archive_list(archive, *input);
+	if (!source)
+		return NULL;
+	OP_TRY(copy_sample_files(archive, query, source, NULL));
+	op_scoped(op_folder_close) struct op_folder folder = OP_NO_FOLDER;
+	op_scoped(op_segments_free) struct op_segments segments = { 0 };
+	OP_TRY(op_folder_open(source, &folder));
+	OP_TRY(op_folder_list(&folder, &segments));
+	op_each(segment, &segments)
+		if (!segment->covered)
+			archive_list(archive, segment->path);
+	return NULL;
+}
+
+static struct op_error *write_selection(const struct archive *archive, const struct op_query *query,
+					const struct op_legacy_binary *binaries, const char *into)
+{
+	const struct op_profile *whole = &query->profile;
+	if (archive->legacy)
+		return op_legacy_write(whole, binaries, into);
+	op_scoped(op_profile_free) struct op_profile part = { 0 };
+	op_profile_copy(&part, whole,
+			(struct op_choice){ &whole->counts, &whole->arcs, &query->events });
+	return op_profile_write_dir(&part, into);
+}
+
+struct op_error *archive_samples(struct archive *archive, struct op_query *query,
+				 const struct op_legacy_binary *binaries, const char *source,
+				 const char *name)
+{
+	if (!archive->dir)
+		return list_sources(archive, query, source);
+	op_autofree char *into = op_path_join(archive->session->samples, name);
+	if (source && !archive->legacy && !op_segments_exist(source) && !op_segments_exist(into))
+		return copy_sample_files(archive, query, source, into);
+
+	// Segments add up, so what an earlier run left under this name has to go; but only at the
+	// end.
+	op_autofree char *draft = op_path_join(archive->session->samples, DRAFT);
+	OP_TRY(op_session_discard(archive->session, DRAFT));
+	OP_TRY(op_dir_create(draft, 0777));
+	struct op_error *err = write_selection(archive, query, binaries, draft);
+	if (err)
+		return op_error_first(err, op_session_discard(archive->session, DRAFT));
+	return op_session_replace(archive->session, DRAFT, name);
+}
+
+struct op_error *archive_logs(struct archive *archive, const char *session_dir)
+{
+	static const char *const names[] = { "abi", "samples/oprofiled.log", "samples/operf.log" };
+	const char *into = archive->dir ? archive->session->dir : NULL;
+	for (size_t i = 0; session_dir && i < OP_ARRAY_LEN(names); i++)
+		OP_TRY(copy_tree(archive, session_dir, into, names[i], 0));
+	return into && archive->legacy ? op_legacy_abi_write(into) : NULL;
+}
