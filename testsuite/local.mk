@@ -5,12 +5,17 @@ SH_LOG_DRIVER = $(LOG_DRIVER)
 SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export OP_SRCDIR='$(abs_top_srcdir)' OP_BUILDDIR='$(abs_top_builddir)';
 
-# The unit tests' program. Tests of pp/ are added under "if REPORTS".
 check_PROGRAMS += testsuite/bin/unit
 TESTS += testsuite/bin/unit
 testsuite_bin_unit_SOURCES = testsuite/unit/harness.c testsuite/unit/harness.h
+
+# The unit tests of pp/, and the tests in cli/, need the report tools.
+pp_unit_tests =
+cli_tests =
 if REPORTS
+testsuite_bin_unit_SOURCES += $(pp_unit_tests)
 testsuite_bin_unit_LDADD = daemon/libdaemon.a $(LIBPP)
+TESTS += $(cli_tests)
 else
 testsuite_bin_unit_LDADD = $(LIBDAEMON)
 endif
@@ -18,8 +23,6 @@ endif
 # Tests compile the programs that they profile, so that the build's flags do not reach them.
 EXTRA_DIST += testsuite/cli/lib.bash $(cli_tests)
 EXTRA_DIST += testsuite/workloads/ratio.c
-cli_tests =
-TESTS += $(cli_tests)
 
 testsuite_bin_unit_SOURCES += testsuite/unit/base.c
 testsuite_bin_unit_SOURCES += testsuite/unit/legacy.c
@@ -49,25 +52,21 @@ testsuite_bin_unit_SOURCES += testsuite/unit/stored_format.c
 EXTRA_DIST += testsuite/data/format-1.stream
 cli_tests += testsuite/cli/event-tables.sh
 EXTRA_DIST += testsuite/cli/opreport.bash testsuite/data/opreport/shop.txt
-if REPORTS
 check_PROGRAMS += testsuite/bin/make-profile
 testsuite_bin_make_profile_SOURCES = testsuite/tools/make-profile.c
-testsuite_bin_unit_SOURCES += testsuite/unit/spec.c
+pp_unit_tests += testsuite/unit/spec.c
 cli_tests += testsuite/cli/legacy-corpus.sh testsuite/cli/opreport-clients.sh
 cli_tests += testsuite/cli/opreport-totals.sh testsuite/cli/opreport.sh
-endif
 check_PROGRAMS += testsuite/bin/from-folded
 testsuite_bin_from_folded_SOURCES = testsuite/tools/from-folded.c
 EXTRA_DIST += testsuite/page/checks.js
 EXTRA_DIST += testsuite/workloads/stacks.c
 EXTRA_DIST += testsuite/workloads/three.c
-if REPORTS
 cli_tests += testsuite/cli/compare.sh
 cli_tests += testsuite/cli/exports.sh
 cli_tests += testsuite/cli/fleet.sh
 cli_tests += testsuite/cli/html.sh
 cli_tests += testsuite/cli/stacks.sh
-endif
 cli_tests += testsuite/cli/operf.sh
 cli_tests += testsuite/cli/perf-corpus.sh
 
