@@ -1,12 +1,10 @@
 #include "libop/image/jit.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libop/base/file.h"
 #include "libop/base/source.h"
 #include "libop/base/text.h"
 #include "libop/image/jitcode.h"
@@ -28,12 +26,6 @@ struct op_jit {
 	uint64_t lines_address; // The function that @lines are waiting for.
 	struct op_jit_lines lines;
 };
-
-bool op_jit_is_dump_path(const char *path)
-{
-	return fnmatch("jit-*.dump", op_path_base(path), 0) == 0 ||
-	       fnmatch("*/.oprofile/jitdump/*.dump", path, 0) == 0;
-}
 
 struct op_jit *op_jit_new(enum op_jit_format format)
 {

@@ -21,9 +21,6 @@ struct op_jit_function {
 	uint64_t line_start, line_size;
 };
 
-/** Whether an executable mapping of @path is a runtime's way to announce a jitdump. */
-bool op_jit_is_dump_path(const char *path);
-
 struct op_jit; // One file of one process.
 
 OP_ALLOCATES struct op_jit *op_jit_new(enum op_jit_format format);

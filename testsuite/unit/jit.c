@@ -182,10 +182,3 @@ TEST(garbled_jit_files_give_only_functions_that_hold_the_address)
 			EXPECT(0x100c - f.start < f.size && *f.name && f.line_size <= f.size);
 	}
 }
-
-TEST(jitdump_files_are_known_by_their_names)
-{
-	EXPECT(op_jit_is_dump_path("/srv/jit-12.dump"));
-	EXPECT(op_jit_is_dump_path(OP_JITDUMP_AGENT_FOLDER "/12.dump"));
-	EXPECT(!op_jit_is_dump_path("/srv/jit-x/core.dump"));
-}
