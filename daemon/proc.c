@@ -100,6 +100,7 @@ bool op_proc_parse_mapping(char *line, struct op_mmap *map)
 	map->size = end - map->start;
 	map->device = makedev(major, minor);
 	map->executable = strchr(permissions, 'x');
+	map->shared = strchr(permissions, 's');
 	map->path = line ? line + strspn(line, " ") : "";
 	for (char *newline = line; newline && (newline = strstr(newline, "\\012"));) {
 		*newline++ = '\n';

@@ -1,4 +1,5 @@
 // The records that are not samples: what they change in tasks, maps and tallies.
+#include "libop/base/text.h"
 #include "libop/record/jitted.h"
 #include "libop/record/recorder.h"
 
@@ -22,6 +23,9 @@ void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map)
 	struct op_process *process = op_tasks_thread(&recorder->tasks, map->pid, map->tid)->process;
 	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
 	enum op_mapped kind = op_mapped_kind(map->path);
+	// A runtime that keeps no page both writable and executable maps one memfd twice.
+	if (map->shared && op_text_after(map->path, "/memfd:"))
+		kind = OP_MAPPED_ANON;
 	if (kind == OP_MAPPED_ANON || kind == OP_MAPPED_JITDUMP) {
 		mapping.object = op_object_ref(op_jitted_map(recorder, process, map));
 		mapping.offset = mapping.object ? map->start - mapping.object->image.start : 0;

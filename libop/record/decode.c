@@ -170,8 +170,10 @@ bool op_mmap_decode(const struct op_record *record, struct op_mmap *map)
 		decode_file_identity(&c, record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID, map);
 		// Some 3.10 kernels wrote no protection and flags: then this is already the path.
 		struct op_cursor ahead = c;
-		if (op_cursor_u32(&ahead) <= (PROT_READ | PROT_WRITE | PROT_EXEC))
+		if (op_cursor_u32(&ahead) <= (PROT_READ | PROT_WRITE | PROT_EXEC)) {
+			map->shared = op_cursor_u32(&ahead) & MAP_SHARED;
 			op_cursor_bytes(&c, 8);
+		}
 	}
 	map->path = op_cursor_string(&c);
 	map->size = OP_MIN(map->size, UINT64_MAX - map->start);

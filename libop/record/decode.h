@@ -50,7 +50,7 @@ struct op_mmap {
 	uint64_t time; // 0 if it was there before the recording.
 	const char *path; // Borrowed.
 	uint32_t pid, tid;
-	bool executable;
+	bool executable, shared;
 	char build_id[2 * 20 + 1];
 };
 
