@@ -113,9 +113,9 @@ expect_split() {
 		shift
 	done
 	opreport --format=json --group-by=symbol "${@:2}" >split.json
+	mapfile -t counts < <(jq '$ARGS.positional[] as $name |
+		[.rows[] | select(.symbol == $name) | .samples] | add // 0' split.json --args "${wanted[@]%=*}")
 	for i in "${!wanted[@]}"; do
-		counts[i]=$(jq --arg name "${wanted[i]%=*}" \
-			'[.rows[] | select(.symbol == $name) | .samples] | add // 0' split.json)
 		total=$((total + counts[i]))
 	done
 	[ "$total" -gt 0 ] || fail "no samples in ${wanted[*]}: $(head -c 2000 split.json)"

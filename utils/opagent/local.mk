@@ -9,6 +9,8 @@ utils_opagent_libopagent_la_LDFLAGS = -version-info 1:0:0 \
 	-Wl,--version-script=$(top_srcdir)/utils/opagent/opagent.map
 EXTRA_utils_opagent_libopagent_la_DEPENDENCIES = utils/opagent/opagent.map
 EXTRA_DIST += utils/opagent/opagent.map utils/opagent/opagent.pc.in
+# The tests' workloads include <opagent.h>, as users do.
+LINT_CPPFLAGS += -I$(abs_top_srcdir)/utils/opagent
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = utils/opagent/opagent.pc
