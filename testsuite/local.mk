@@ -86,3 +86,6 @@ EXTRA_DIST += testsuite/workloads/agent-calls.c
 EXTRA_DIST += testsuite/workloads/clock.c
 EXTRA_DIST += testsuite/workloads/lifecycle.c
 EXTRA_DIST += testsuite/workloads/toyjit.c
+testsuite_bin_unit_SOURCES += testsuite/unit/recording.c
+testsuite_bin_unit_SOURCES += testsuite/unit/recording.h
+testsuite_bin_unit_SOURCES += testsuite/unit/record.c

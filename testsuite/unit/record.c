@@ -1,0 +1,297 @@
+#include "daemon/proc.h"
+#include "libop/record/container.h"
+#include "libop/record/order.h"
+#include "testsuite/unit/harness.h"
+#include "testsuite/unit/recording.h"
+
+#define USER PERF_RECORD_MISC_USER
+#define KERNEL PERF_RECORD_MISC_KERNEL
+#define XEN_TEXT UINT64_C(0xffff82d040201000)
+
+enum {
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_FEATURE = 80,
+	FEATURE_CPU_ID = 9,
+	FEATURE_PMUS = 16
+};
+
+// A line for each count, "COMM/TID MODE LEAF+OFFSET<CALLER+OFFSET... SAMPLES", in byte order.
+static const char *counts_of(const struct recording *r, const char *event)
+{
+	op_scoped(op_profile_free) struct op_profile profile = { 0 };
+	op_autostrings struct op_strings lines = { 0 };
+	EXPECT_OK(recording_read(r->bytes.at, r->bytes.len, &profile));
+	op_each(count, &profile.counts) {
+		if (event && !op_streq(op_profile_event(&profile, count->event)->name, event))
+			continue;
+		const struct op_task *task = op_profile_task(&profile, count->task);
+		const struct op_frame *frame = op_profile_frame(&profile, count->stack);
+		struct op_buffer line = { 0 };
+		op_buffer_printf(&line, "%s/%u %s", task->comm ? task->comm : "", task->tid,
+				 op_mode_name(op_profile_image(&profile, frame->image)->mode));
+		for (const char *joint = " ";;
+		     frame = op_profile_frame(&profile, frame->caller), joint = "<") {
+			op_buffer_printf(&line, "%s%s+%llx", joint,
+					 op_profile_image(&profile, frame->image)->name,
+					 (unsigned long long)frame->offset);
+			if (!op_frame_has_caller(frame))
+				break;
+		}
+		op_buffer_printf(&line, "%s %llu", frame->caller == OP_TRUNCATED ? "..." : "",
+				 (unsigned long long)count->samples);
+		op_vec_push(&lines, op_buffer_steal_text(&line));
+	}
+	op_strings_sort(&lines);
+	op_autofree char *text = op_text_join(&lines, "\n");
+	return test_format("%s", text);
+}
+
+static void start_program(struct recording *r, bool big_endian, uint64_t more_fields)
+{
+	recording_start(r, big_endian, PERF_TYPE_SOFTWARE, more_fields);
+	recording_exec(r, 10, "a");
+	recording_map(r, 10, 0x1000, 0x3000, "/a");
+}
+
+TEST(guest_and_hypervisor_addresses_are_not_the_hosts)
+{
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		op_scoped(recording_free) struct recording r;
+		start_program(&r, big_endian, 0);
+		recording_sample(&r, USER, 10, 10, 0x1010);
+		recording_sample(&r, PERF_RECORD_MISC_GUEST_USER, 10, 10, 0x1010);
+		recording_sample(&r, PERF_RECORD_MISC_GUEST_KERNEL, 10, 10, 0x1010);
+		recording_sample(&r, PERF_RECORD_MISC_HYPERVISOR, 10, 10, 0x1010);
+		recording_sample(&r, KERNEL, 10, 10, XEN_TEXT);
+		EXPECT_STR(counts_of(&r, NULL), "a/10 guest-kernel [guest-kernel]+1010 1\n"
+						"a/10 guest-user [guest-user]+1010 1\n"
+						"a/10 hypervisor [unknown]+0 1\n"
+						"a/10 hypervisor [xen]+ffff82d040201000 1\n"
+						"a/10 user /a+10 1");
+	}
+}
+
+static void add_feature_string(struct recording *r, const char *text)
+{
+	recording_u32(r, strlen(text) / 8 * 8 + 8);
+	recording_text(r, text);
+	recording_end(r);
+}
+
+static void add_ibs_op(struct recording *r, uint64_t data3)
+{
+	const uint64_t registers[] = { 1 << 18, 0x1010, 7 << 16, 0, data3, 0, 0 };
+	recording_begin_sample(r, USER, 10, 10, 0x1010);
+	recording_u32(r, 4 + sizeof(registers));
+	recording_u32(r, 0xff);
+	for (size_t i = 0; i < OP_ARRAY_LEN(registers); i++)
+		recording_u64(r, registers[i]);
+	recording_end(r);
+}
+
+TEST(raw_ibs_samples_become_derived_events)
+{
+	const uint64_t load = 1, store = 2, missed = 1 << 7;
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		op_scoped(recording_free) struct recording r;
+		recording_start(&r, big_endian, 11, PERF_SAMPLE_RAW);
+		recording_begin(&r, RECORD_FEATURE, 0);
+		recording_u64(&r, FEATURE_CPU_ID);
+		add_feature_string(&r, "AuthenticAMD,16,2,3");
+		recording_begin(&r, RECORD_FEATURE, 0);
+		recording_u64(&r, FEATURE_PMUS);
+		recording_u32(&r, 1);
+		recording_u32(&r, 11);
+		add_feature_string(&r, "ibs_op");
+		recording_map(&r, 10, 0x1000, 0x1000, "/a");
+		add_ibs_op(&r, load | missed | UINT64_C(300) << 32);
+		add_ibs_op(&r, load);
+		add_ibs_op(&r, store);
+		EXPECT_STR(counts_of(&r, "IBS_OP_ALL"), "/10 user /a+10 3");
+		EXPECT_STR(counts_of(&r, "IBS_OP_LOAD"), "/10 user /a+10 2");
+		EXPECT_STR(counts_of(&r, "IBS_OP_DC_LOAD_LAT"), "/10 user /a+10 300");
+		EXPECT_STR(counts_of(&r, "IBS_OP_TAG_TO_RETIRE"), "/10 user /a+10 21");
+	}
+}
+
+TEST(a_sample_written_before_its_mapping_still_finds_it)
+{
+	op_scoped(recording_free) struct recording r;
+	start_program(&r, false, 0);
+	r.time = 3000; // One CPU's ring,
+	recording_sample(&r, USER, 10, 10, 0x2010);
+	recording_begin(&r, RECORD_FINISHED_ROUND, 0);
+	recording_end(&r);
+	r.time = 2000; // and a round later, another's.
+	recording_sample(&r, USER, 10, 10, 0x2010);
+	recording_map(&r, 10, 0x2000, 0x1000, "/b");
+	recording_sample(&r, USER, 10, 10, 0x3010);
+	EXPECT_STR(counts_of(&r, NULL),
+		   "a/10 user /a+1010 1\na/10 user /a+2010 1\na/10 user /b+10 1");
+}
+
+TEST(fork_copies_maps_exec_empties_them_and_a_reused_pid_has_none_of_them)
+{
+	op_scoped(recording_free) struct recording r;
+	start_program(&r, false, 0);
+	recording_task(&r, PERF_RECORD_FORK, 10, 20, 20);
+	recording_map(&r, 10, 0x1000, 0x1000, "/later");
+	recording_sample(&r, USER, 20, 20, 0x1001);
+	recording_exec(&r, 20, "b");
+	recording_map(&r, 20, 0x8000, 0x1000, "/b");
+	recording_sample(&r, USER, 20, 20, 0x1002);
+	recording_task(&r, PERF_RECORD_EXIT, 10, 20, 20);
+	recording_task(&r, PERF_RECORD_FORK, 10, 20, 20);
+	recording_sample(&r, USER, 20, 20, 0x8003);
+	EXPECT_STR(counts_of(&r, NULL),
+		   "a/20 user /a+1 1\na/20 user [unknown]+0 1\nb/20 user [unknown]+0 1");
+}
+
+TEST(a_chain_holds_call_sites_and_ends_where_it_leaves_the_code)
+{
+	op_scoped(recording_free) struct recording r;
+	start_program(&r, true, PERF_SAMPLE_CALLCHAIN);
+	const uint64_t chain[] = { PERF_CONTEXT_USER, 0x1010, 0x1105, 0xdead0000, 0x1205 };
+	for (size_t length = 3; length <= OP_ARRAY_LEN(chain); length += 2) {
+		recording_begin_sample(&r, USER, 10, 10, 0x1010);
+		recording_u64(&r, length);
+		for (size_t i = 0; i < length; i++)
+			recording_u64(&r, chain[i]);
+		recording_end(&r);
+	}
+	EXPECT_STR(counts_of(&r, NULL), "a/10 user /a+10</a+104 1\na/10 user /a+10</a+104... 1");
+}
+
+TEST(a_cut_recording_gives_what_came_before_and_says_where)
+{
+	op_scoped(recording_free) struct recording r;
+	start_program(&r, false, 0);
+	recording_begin(&r, 200, 0);
+	recording_end(&r);
+	recording_sample(&r, USER, 10, 10, 0x1010);
+	recording_sample(&r, USER, 10, 10, 0x1020);
+	r.bytes.len -= 3;
+	EXPECT_STR(counts_of(&r, NULL), "a/10 user /a+10 1");
+	const char *said = test_warnings();
+	EXPECT_CONTAINS(said, test_format("made-up: cut short at byte %zu", r.open));
+	EXPECT_CONTAINS(said, "skipped 1 records of unknown types");
+}
+
+TEST(no_damage_makes_a_recording_yield_more_samples_than_could_fit)
+{
+	for (int round = 0; round < 1500; round++) {
+		op_scoped(recording_free) struct recording r;
+		start_program(&r, round & 1, round & 2 ? test_random() & (PERF_SAMPLE_MAX - 1) : 0);
+		recording_task(&r, PERF_RECORD_FORK, 10, 20, 20);
+		recording_map(&r, 20, 0x2000, 0x1000, "//anon");
+		for (int i = 0; i < 10; i++) {
+			recording_begin_sample(&r, test_random_below(8), 20, 20,
+					       test_random_below(0x5000));
+			for (int word = 0; word < 20; word++)
+				recording_u64(&r, test_random_below(3) * 4);
+			recording_end(&r);
+		}
+		for (uint64_t flips = test_random_below(6); flips--;)
+			r.bytes.at[8 + test_random_below(r.bytes.len - 8)] = (uint8_t)test_random();
+		op_scoped(op_profile_free) struct op_profile profile = { 0 };
+		op_error_free(
+			recording_read(r.bytes.at, r.bytes.len - test_random_below(200), &profile));
+		uint64_t total = 0;
+		op_each(count, &profile.counts)
+			total += count->samples;
+		EXPECT(total <= r.bytes.len / OP_RECORD_HEADER_SIZE);
+		test_warnings();
+	}
+}
+
+struct seen {
+	uint64_t last_change, latest_sample, count;
+};
+
+static void check_order(void *context, const struct op_record *record)
+{
+	struct seen *seen = context;
+	EXPECT(record->time >= seen->last_change);
+	EXPECT_EQ(record->data[0], (uint8_t)record->time);
+	if (record->type == PERF_RECORD_SAMPLE) {
+		seen->latest_sample = OP_MAX(seen->latest_sample, record->time);
+	} else {
+		EXPECT(record->time > seen->latest_sample);
+		seen->last_change = record->time;
+	}
+	seen->count++;
+}
+
+TEST(every_sample_is_released_between_the_changes_around_it)
+{
+	op_scoped(op_order_free) struct op_order order = { 0 };
+	struct seen seen = { 0 };
+	for (uint64_t round = 1; round <= 50; round++) {
+		for (int i = 0; i < 100; i++) {
+			uint64_t time = 100 * round + 1 + test_random_below(300);
+			uint32_t type =
+				test_random_below(5) ? PERF_RECORD_SAMPLE : PERF_RECORD_MMAP;
+			op_order_add_copy(&order, &(struct op_record){ .data = &(uint8_t){ time },
+								       .size = 1,
+								       .time = time,
+								       .type = type });
+		}
+		op_order_release(&order, round < 50 ? 100 * round + 100 : UINT64_MAX, check_order,
+				 &seen);
+	}
+	EXPECT_EQ(seen.count, 5000);
+}
+
+TEST(maps_agree_with_a_table_of_pages)
+{
+	op_scoped(op_maps_free) struct op_maps maps = { 0 };
+	uint64_t offsets[64] = { 0 }; // 0 where nothing is mapped.
+	for (uint64_t round = 1; round < 2000; round++) {
+		uint64_t start = test_random_below(64), end = start + test_random_below(65 - start);
+		struct op_object *object =
+			test_random_below(4) ? op_object_new((struct op_image){ 0 }) : NULL;
+		op_maps_add(&maps, (struct op_mapping){ start, end, 100 * round, object });
+		for (uint64_t page = 0; page < 64; page++) {
+			if (page >= start && page < end)
+				offsets[page] = object ? 100 * round + page - start : 0;
+			const struct op_mapping *found = op_maps_find(&maps, page);
+			EXPECT_EQ(found ? op_mapping_offset(found, page) : 0, offsets[page]);
+		}
+		op_object_unref(object);
+	}
+}
+
+TEST(container_ids_are_found_in_cgroup_paths)
+{
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+	static const char *const cases[][2] = {
+		{ "/docker/" ID, ID },
+		{ "/system.slice/docker-" ID ".scope", ID },
+		{ "/kubepods.slice/kubepods-pod1.slice/cri-containerd-" ID ".scope", ID },
+		{ "/machine.slice/libpod-" ID ".scope/container", ID },
+		{ "/machine.slice/libpod-conmon-" ID ".scope", NULL },
+		{ "/machine.slice/systemd-nspawn@web.service/payload", "web" },
+		{ "/machine.slice/machine-my\\x2dbox.scope", "my-box" },
+		{ "/user.slice/user-1000.slice/session-2.scope", NULL },
+	};
+	for (size_t i = 0; i < OP_ARRAY_LEN(cases); i++) {
+		op_autofree char *id = op_container_of_cgroup(cases[i][0]);
+		EXPECT_STR(id, cases[i][1]);
+	}
+}
+
+TEST(a_line_of_proc_maps_is_read_whatever_its_path)
+{
+	const char *const line = "7f00-8f00 r-xp 00002000 fe:01 1234      /a b\\012c (deleted)";
+	struct op_mmap map;
+	op_autofree char *whole = op_strdup(line);
+	EXPECT(op_proc_parse_mapping(whole, &map) && map.executable);
+	EXPECT(map.start == 0x7f00 && map.size == 0x1000 && map.offset == 0x2000 &&
+	       map.inode == 1234);
+	EXPECT_STR(map.path, "/a b\nc (deleted)");
+	for (int round = 0; round < 2000; round++) {
+		op_autofree char *text = op_strndup(line, 1 + test_random_below(strlen(line)));
+		text[test_random_below(strlen(text))] = (char)test_random();
+		EXPECT(!op_proc_parse_mapping(text, &map) || strlen(map.path) < strlen(line));
+	}
+}
