@@ -6,3 +6,6 @@ dist_man_MANS += doc/man/opreport.1
 dist_man_MANS += doc/man/opannotate.1
 dist_man_MANS += doc/man/opgprof.1
 dist_doc_DATA += doc/symbols.md
+dist_man_MANS += doc/man/operf.1
+dist_doc_DATA += doc/architecture.md
+dist_doc_DATA += doc/importing.md
