@@ -140,6 +140,13 @@ const struct op_event_table *op_catalog_table_of(const struct op_catalog *c, con
 	return op_event_table_find(&c->common, name, NULL) ? &c->common : NULL;
 }
 
+// A model's table may repeat an architectural event without saying that it is one.
+static uint32_t filter_of(const struct op_catalog *c, const struct op_event_def *event)
+{
+	const struct op_event_def *twin = op_event_table_find(&c->common, event->name, NULL);
+	return event->filter | (twin && twin->code == event->code ? twin->filter : 0);
+}
+
 struct op_error *op_catalog_check(const struct op_catalog *c, const struct op_event_def *event)
 {
 	if (event->ibs && !op_ibs_is_valid(event->code, c->cpu.family, c->cpu.model))
@@ -147,7 +154,7 @@ struct op_error *op_catalog_check(const struct op_catalog *c, const struct op_ev
 				    "%xh): its IBS registers do not tell",
 				    event->name, c->cpu.family, c->cpu.model);
 	// On a hybrid processor, CPUID answers for whichever core happened to be asked.
-	if (event->filter & c->cpu.withdrawn && c->cores.len == 1)
+	if (filter_of(c, event) & c->cpu.withdrawn && c->cores.len == 1)
 		return op_error_hint(op_error_legacy("Cannot find event %s", event->name),
 				     "This processor withdraws it, by CPUID or by an erratum.");
 	return NULL;

@@ -84,7 +84,10 @@ test_imported_cores_take_oprofiles_names() {
 		i386/sapphirerapids topdown:10000003:backend_bound_slots 0x2a4
 		x86-64/zen1 CPU_CLK_UNHALTED:100000 0x76
 		x86-64/zen4 OP_CACHE_HIT_MISS:100000:oc_miss 0x20000048f
+		x86-64/zen4 IBS_OP_NB_LOCAL_L3:100000 0x80000
 	EOF
+	run 1 ophelp --cpu-type=x86-64/zen3 --encode IBS_OP_NB_LOCAL_L3:100000
+	expect_in stderr "IBS_OP_NB_LOCAL_L3 has no meaning"
 }
 
 # json_encodings TYPE FILE...: what the JSON says, for expect_encodings. Fixed counters are left out.
@@ -105,6 +108,7 @@ json_encodings() {
 test_vendor_lists_encode_as_they_say() {
 	need_corpus events/perfmon
 	need_command jq
+	ophelp -c timer -X >/dev/null 2>&1 || skip "built without json-c"
 	local intel=$CORPUS_DIR/events/perfmon linux=$CORPUS_DIR/events/pmu-events
 	run 0 opevents import -o out "$intel" "$linux"
 	run 0 opevents lint out
@@ -120,6 +124,15 @@ test_vendor_lists_encode_as_they_say() {
 		echo i386/nehalemep cpu_clk_unhalted:2000003:thread 0x3c
 		echo i386/bonnell cpu_clk_unhalted:2000003:ref 0x300
 	} | expect_encodings
+
+	local list pmu specs
+	for list in goldencove:cpu_core gracemont:cpu_atom; do
+		pmu=${list#*:}
+		json_encodings - "$intel"/ADL/events/*"${list%:*}"*.json >rows
+		mapfile -t specs < <(cut -d' ' -f2 rows)
+		ophelp --cpu-type=i386/alderlake --encode "${specs[@]}" | grep "pmu=$pmu$" | cut -d' ' -f2,3 |
+			diff - <(awk '{ print "config=" $3, "config1=" $4 }' rows) || fail "$pmu encodes otherwise"
+	done
 }
 
 run_tests
