@@ -15,7 +15,7 @@ types_in() {
 
 made_up_cpu() {
 	mkdir -p tables/acme/one
-	printf 'AcmeAcmeAcme-6-2A acme/one TICKS:7000 Acme <One> & "only"\n' >tables/cpus.acme
+	printf 'GenuineIntel-6-FD acme/one TICKS:7000 Acme <One> & "only"\n' >tables/cpus.acme
 	printf '%s\n' 'name:zero type:mandatory default:0x0' $'\t0x0 None' \
 		'name:kinds type:exclusive default:slow' $'\t0x01 extra: fast Quick ones' \
 		$'\t0x01 extra:cmask=10,inv,pebs slow Slow ones' $'\t0x02 Others' >tables/acme/one/unit_masks
@@ -180,7 +180,7 @@ test_detection_under_emulated_processors() {
 		Opteron_G4 AMD64 family15h
 		EPYC,family=40 AMD64 generic
 		Nehalem,vendor=CentaurHauls Generic processor
-		Nehalem,vendor=AcmeAcmeAcme,model=42 Acme <One> & "only"
+		Nehalem,model=253 Acme <One> & "only"
 	EOF
 }
 
