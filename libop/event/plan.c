@@ -27,7 +27,8 @@ static struct op_error *need_catalog(struct op_planner *p)
 	return op_catalog_open(p->machine, NULL, &p->own);
 }
 
-static const char *label_of(struct op_planner *p, const struct op_spec *spec, const char *name)
+static const char *label_of(struct op_planner *p, const struct op_event_spec *spec,
+			    const char *name)
 {
 	if (spec->mask_name)
 		name = keep(p, "%s:%s", name, spec->mask_name);
@@ -36,14 +37,14 @@ static const char *label_of(struct op_planner *p, const struct op_spec *spec, co
 	return spec->has_modes ? keep(p, "%s:%d:%d", name, spec->kernel, spec->user) : name;
 }
 
-static const char *full_spec(struct op_planner *p, const struct op_spec *spec,
+static const char *full_spec(struct op_planner *p, const struct op_event_spec *spec,
 			     const char *mask_name, uint32_t mask)
 {
 	return keep(p, "%s:%" PRIu64 ":%s:%d:%d", spec->name, spec->count,
 		    mask_name ? mask_name : keep(p, "%u", mask), spec->kernel, spec->user);
 }
 
-static struct op_planned_event *add_event(struct op_planner *p, const struct op_spec *spec,
+static struct op_planned_event *add_event(struct op_planner *p, const struct op_event_spec *spec,
 					  const char *name, uint64_t code, const char *description)
 {
 	op_vec_push(&p->plan->events,
@@ -62,7 +63,7 @@ static struct op_planned_event *add_event(struct op_planner *p, const struct op_
 	return op_vec_last(&p->plan->events);
 }
 
-static struct op_error *check_count(const struct op_planner *p, const struct op_spec *spec,
+static struct op_error *check_count(const struct op_planner *p, const struct op_event_spec *spec,
 				    uint64_t minimum, bool hardware)
 {
 	minimum =
@@ -73,7 +74,7 @@ static struct op_error *check_count(const struct op_planner *p, const struct op_
 			       spec->count, spec->name, minimum);
 }
 
-static struct op_error *check_counters(const struct op_planner *p, const struct op_spec *spec)
+static struct op_error *check_counters(const struct op_planner *p, const struct op_event_spec *spec)
 {
 	if (p->has_counters || p->request->names_only)
 		return NULL;
@@ -84,7 +85,7 @@ static struct op_error *check_counters(const struct op_planner *p, const struct 
 		"TIMER, PAGE_FAULTS, CONTEXT_SWITCHES and CPU_MIGRATIONS work everywhere.");
 }
 
-static struct op_planned_event *add_software(struct op_planner *p, const struct op_spec *spec,
+static struct op_planned_event *add_software(struct op_planner *p, const struct op_event_spec *spec,
 					     const struct op_builtin *builtin, uint64_t count)
 {
 	struct op_planned_event *event =
@@ -107,7 +108,7 @@ static uint64_t stand_in_period(const struct op_planner *p, uint64_t cycles)
 	return OP_MAX(least, (uint64_t)OP_MIN(period, 0x1p62));
 }
 
-static struct op_error *plan_stand_in(struct op_planner *p, const struct op_spec *spec)
+static struct op_error *plan_stand_in(struct op_planner *p, const struct op_event_spec *spec)
 {
 	OP_TRY(check_count(p, spec, OP_USUAL_MINIMUM, false));
 	uint64_t period = stand_in_period(p, spec->count);
@@ -120,10 +121,10 @@ static struct op_error *plan_stand_in(struct op_planner *p, const struct op_spec
 	return NULL;
 }
 
-static struct op_error *plan_software(struct op_planner *p, const struct op_spec *spec,
+static struct op_error *plan_software(struct op_planner *p, const struct op_event_spec *spec,
 				      const struct op_builtin *builtin)
 {
-	OP_TRY(op_spec_expect_no_mask(spec));
+	OP_TRY(op_event_spec_expect_no_mask(spec));
 	if (builtin->config == PERF_COUNT_SW_CPU_CLOCK && !spec->count && !p->request->counting) {
 		// What OProfile's timer mode called its event.
 		add_software(p, spec, builtin, stand_in_period(p, 0))->asked_name = builtin->name;
@@ -134,7 +135,7 @@ static struct op_error *plan_software(struct op_planner *p, const struct op_spec
 	return NULL;
 }
 
-static void describe_choice(struct op_planner *p, const struct op_spec *spec,
+static void describe_choice(struct op_planner *p, const struct op_event_spec *spec,
 			    const struct op_choice *choice)
 {
 	const struct op_event_def *def = choice->event;
@@ -151,11 +152,11 @@ static void describe_choice(struct op_planner *p, const struct op_spec *spec,
 		event->registers = def->counters ? def->counters : UINT32_MAX;
 }
 
-static struct op_error *plan_from_table(struct op_planner *p, const struct op_spec *spec,
+static struct op_error *plan_from_table(struct op_planner *p, const struct op_event_spec *spec,
 					const struct op_event_table *table)
 {
 	op_autovec struct op_choices choices = { 0 };
-	OP_TRY(op_spec_choose(spec, table, &choices));
+	OP_TRY(op_event_spec_choose(spec, table, &choices));
 	op_each(choice, &choices) {
 		OP_TRY(op_catalog_check(p->catalog, choice->event));
 		OP_TRY(check_count(p, spec, choice->event->minimum, true));
@@ -172,10 +173,10 @@ static struct op_error *plan_from_table(struct op_planner *p, const struct op_sp
 }
 
 // An event that no table describes. If @on_core, it takes one of the core's counters.
-static struct op_error *add_untabled(struct op_planner *p, const struct op_spec *spec,
+static struct op_error *add_untabled(struct op_planner *p, const struct op_event_spec *spec,
 				     uint64_t code, const char *description, bool on_core)
 {
-	OP_TRY(op_spec_expect_no_mask(spec));
+	OP_TRY(op_event_spec_expect_no_mask(spec));
 	OP_TRY(check_count(p, spec, OP_USUAL_MINIMUM, true));
 	add_event(p, spec, spec->name, code, description)->registers = on_core ? UINT32_MAX : 0;
 	return on_core ? check_counters(p, spec) : NULL;
@@ -192,7 +193,7 @@ static bool any_has(const struct op_pmus *pmus, const char *name)
 }
 
 // NAME on the cores, PMU/NAME/ or PMU/FIELD=VALUE,.../.
-static struct op_error *plan_from_sysfs(struct op_planner *p, const struct op_spec *spec)
+static struct op_error *plan_from_sysfs(struct op_planner *p, const struct op_event_spec *spec)
 {
 	op_autofree char *copy = op_strdup(spec->name);
 	char *rest = copy;
@@ -211,7 +212,7 @@ static struct op_error *plan_from_sysfs(struct op_planner *p, const struct op_sp
 	return NULL;
 }
 
-static struct op_error *plan_spec(struct op_planner *p, const struct op_spec *spec)
+static struct op_error *plan_spec(struct op_planner *p, const struct op_event_spec *spec)
 {
 	const struct op_builtin *builtin = op_builtin_find(spec->name);
 	bool software = builtin && builtin->type == PERF_TYPE_SOFTWARE;
@@ -233,7 +234,7 @@ static struct op_error *plan_spec(struct op_planner *p, const struct op_spec *sp
 	return NULL;
 }
 
-static struct op_error *parse_default(struct op_planner *p, struct op_spec *spec)
+static struct op_error *parse_default(struct op_planner *p, struct op_event_spec *spec)
 {
 	op_autofree char *text = NULL;
 	if (p->has_counters || p->request->names_only) {
@@ -243,7 +244,7 @@ static struct op_error *parse_default(struct op_planner *p, struct op_spec *spec
 		text = op_format("%s:%d", p->machine->cpuid ? "CPU_CLK_UNHALTED" : "CPU_CYCLES",
 				 OP_DEFAULT_COUNT);
 	}
-	OP_TRY(op_spec_parse(text, (struct op_spec_syntax){ 0 }, &p->plan->pool, spec));
+	OP_TRY(op_event_spec_parse(text, (struct op_event_spec_syntax){ 0 }, &p->plan->pool, spec));
 	spec->count = p->request->counting ? 0 : spec->count;
 	return NULL;
 }
@@ -251,13 +252,13 @@ static struct op_error *parse_default(struct op_planner *p, struct op_spec *spec
 static struct op_error *plan_text(struct op_planner *p, const char *text)
 {
 	const struct op_plan_request *request = p->request;
-	struct op_spec_syntax syntax = { request->counting, request->event_lists,
-					 request->event_lists };
-	struct op_spec spec;
+	struct op_event_spec_syntax syntax = { request->counting, request->event_lists,
+					       request->event_lists };
+	struct op_event_spec spec;
 	if (op_streq(text, "default"))
 		OP_TRY(parse_default(p, &spec));
 	else
-		OP_TRY(op_spec_parse(text, syntax, &p->plan->pool, &spec));
+		OP_TRY(op_event_spec_parse(text, syntax, &p->plan->pool, &spec));
 	return plan_spec(p, &spec);
 }
 
@@ -290,7 +291,7 @@ static void gather(const struct op_plan_request *request, struct op_strings *tex
 		const char *text = request->specs->at[i];
 		size_t before = texts->len;
 		if (request->event_lists)
-			op_spec_split(text, texts);
+			op_event_spec_split(text, texts);
 		if (texts->len == before)
 			op_vec_push(texts, op_strdup(text));
 	}

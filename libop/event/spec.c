@@ -14,7 +14,7 @@ static struct op_error *parse_number(const char *text, int base, uint64_t max, u
 	return NULL;
 }
 
-static struct op_error *parse_count(const char *text, bool decimal, struct op_spec *spec)
+static struct op_error *parse_count(const char *text, bool decimal, struct op_event_spec *spec)
 {
 	if (!text || !*text)
 		return op_error_hint(op_error_legacy("Invalid count for event %s", spec->text),
@@ -24,7 +24,8 @@ static struct op_error *parse_count(const char *text, bool decimal, struct op_sp
 	return parse_number(text, decimal && !hex ? 10 : 0, INT64_MAX, &spec->count);
 }
 
-static struct op_error *parse_mask(const char *text, struct op_pool *pool, struct op_spec *spec)
+static struct op_error *parse_mask(const char *text, struct op_pool *pool,
+				   struct op_event_spec *spec)
 {
 	uint64_t value = 0;
 	spec->has_mask = text && *text;
@@ -39,7 +40,7 @@ static struct op_error *parse_mask(const char *text, struct op_pool *pool, struc
 	return NULL;
 }
 
-static struct op_error *parse_mode(const char *text, bool *mode, struct op_spec *spec)
+static struct op_error *parse_mode(const char *text, bool *mode, struct op_event_spec *spec)
 {
 	uint64_t value = 1;
 	if (text && *text) {
@@ -50,13 +51,13 @@ static struct op_error *parse_mode(const char *text, bool *mode, struct op_spec 
 	return NULL;
 }
 
-struct op_error *op_spec_parse(const char *text, struct op_spec_syntax syntax, struct op_pool *pool,
-			       struct op_spec *spec)
+struct op_error *op_event_spec_parse(const char *text, struct op_event_spec_syntax syntax,
+				     struct op_pool *pool, struct op_event_spec *spec)
 {
 	op_autofree char *copy = op_strdup(text);
 	char *rest = op_text_trim(copy);
-	*spec = (struct op_spec){ .text = op_pool_intern(pool, rest),
-				  .zero_may_be_default = syntax.zero_may_be_default };
+	*spec = (struct op_event_spec){ .text = op_pool_intern(pool, rest),
+					.zero_may_be_default = syntax.zero_may_be_default };
 	spec->name = op_pool_intern(pool, strsep(&rest, ":"));
 	if (!*spec->name)
 		return op_error_legacy("Invalid event %s", text);
@@ -70,7 +71,7 @@ struct op_error *op_spec_parse(const char *text, struct op_spec_syntax syntax, s
 	return NULL;
 }
 
-void op_spec_split(const char *list, struct op_strings *specs)
+void op_event_spec_split(const char *list, struct op_strings *specs)
 {
 	bool in_terms = false;
 	for (const char *end = list;; end++) {
@@ -150,8 +151,8 @@ static void choose_defaults(const struct op_event_table *table, const char *name
 	}
 }
 
-static struct op_error *choose_given(const struct op_spec *spec, const struct op_event_table *table,
-				     struct op_choices *choices)
+static struct op_error *choose_given(const struct op_event_spec *spec,
+				     const struct op_event_table *table, struct op_choices *choices)
 {
 	for (const struct op_event_def *e = NULL;
 	     (e = op_event_table_find(table, spec->name, e));) {
@@ -169,7 +170,7 @@ static struct op_error *choose_given(const struct op_spec *spec, const struct op
 	return NULL;
 }
 
-static struct op_error *mask_error(const struct op_spec *spec)
+static struct op_error *mask_error(const struct op_event_spec *spec)
 {
 	if (spec->mask_name && isdigit((unsigned char)*spec->mask_name))
 		return op_error_legacy("Invalid event part %s", spec->mask_name);
@@ -179,7 +180,7 @@ static struct op_error *mask_error(const struct op_spec *spec)
 	return op_error_legacy("Invalid unit mask 0x%x for event %s", spec->mask, spec->name);
 }
 
-static struct op_error *explain_masks(const struct op_spec *spec,
+static struct op_error *explain_masks(const struct op_event_spec *spec,
 				      const struct op_event_table *table)
 {
 	op_autostrings struct op_strings masks = { 0 };
@@ -199,8 +200,9 @@ static struct op_error *explain_masks(const struct op_spec *spec,
 	return op_error_hint(err, "Its masks are: %s", list);
 }
 
-struct op_error *op_spec_choose(const struct op_spec *spec, const struct op_event_table *table,
-				struct op_choices *choices)
+struct op_error *op_event_spec_choose(const struct op_event_spec *spec,
+				      const struct op_event_table *table,
+				      struct op_choices *choices)
 {
 	struct op_error *err = spec->has_mask ? choose_given(spec, table, choices) : NULL;
 	bool zero = spec->zero_may_be_default && !spec->mask_name && !spec->mask;
@@ -212,7 +214,7 @@ struct op_error *op_spec_choose(const struct op_spec *spec, const struct op_even
 	return err || choices->len ? err : explain_masks(spec, table);
 }
 
-struct op_error *op_spec_expect_no_mask(const struct op_spec *spec)
+struct op_error *op_event_spec_expect_no_mask(const struct op_event_spec *spec)
 {
 	if (spec->mask_name || spec->mask)
 		return op_error_hint(mask_error(spec), "This event takes no mask.");
