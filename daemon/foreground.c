@@ -15,6 +15,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/profile/lock.h"
 
 #define DEFAULT_SESSION_DIR "oprofile_data"
 
@@ -198,6 +199,8 @@ static struct op_error *open_session(struct recording *r)
 static struct op_error *start_session(struct recording *r)
 {
 	if (!r->options->append && op_session_has(r->session, "current")) {
+		op_auto(op_lock) lock = NULL; // A daemon's session is not ours to move.
+		OP_TRY(op_lock_take(r->session, &lock));
 		OP_TRY(op_session_discard(r->session, "previous"));
 		OP_TRY(op_session_save(r->session, "previous"));
 	}

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -126,15 +127,19 @@ struct op_error *op_session_save(const struct op_session *session, const char *n
 	return move(session, CURRENT, name);
 }
 
+// Also comes first, for what a crash left.
+static struct op_error *clear_discarded(const struct op_session *session)
+{
+	op_autofree char *path = op_fd_path(session->samples_fd, DISCARDED);
+	return op_error_wrap(op_tree_remove(path), "%s/" DISCARDED, session->samples);
+}
+
 struct op_error *op_session_discard(const struct op_session *session, const char *name)
 {
-	op_autofree char *discarded = op_fd_path(session->samples_fd, DISCARDED);
-	struct op_error *err = op_tree_remove(discarded); // What a crash left.
-	if (!err && op_session_has(session, name)) {
+	OP_TRY(clear_discarded(session));
+	if (op_session_has(session, name))
 		OP_TRY(move(session, name, DISCARDED));
-		err = op_tree_remove(discarded);
-	}
-	return op_error_wrap(err, "%s/" DISCARDED, session->samples);
+	return clear_discarded(session);
 }
 
 struct op_error *op_session_replace(const struct op_session *session, const char *from,
@@ -144,9 +149,29 @@ struct op_error *op_session_replace(const struct op_session *session, const char
 	return move(session, from, to);
 }
 
+static bool is_profile_data(const char *name)
+{
+	static const char *const patterns[] = { "{root}",     "{kern}",	     "stats",
+						"[0-9]*.seg", "[0-9]*.open", "compacting.tmp" };
+	for (size_t i = 0; i < OP_ARRAY_LEN(patterns); i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return false;
+}
+
 struct op_error *op_session_reset(const struct op_session *session)
 {
-	OP_TRY(op_session_discard(session, CURRENT));
-	op_autoclose int fd = -1;
-	return open_folder(session->samples_fd, session->current, true, &fd);
+	op_autoclose int old = -1;
+	op_autostrings struct op_strings names = { 0 };
+	OP_TRY(clear_discarded(session));
+	OP_TRY(open_folder(session->samples_fd, session->current, true, &old));
+	OP_TRY(op_dir_list_at(old, session->current, &names));
+	OP_TRY(move(session, CURRENT, DISCARDED));
+	op_each(name, &names) {
+		op_autofree char *path = op_fd_path(old, *name);
+		if (is_profile_data(*name))
+			OP_TRY(op_error_wrap(op_tree_remove(path), "%s/" DISCARDED,
+					     session->samples));
+	}
+	return move(session, DISCARDED, CURRENT);
 }

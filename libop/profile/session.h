@@ -42,5 +42,5 @@ OP_CHECKED struct op_error *op_session_discard(const struct op_session *session,
 /** Rename samples/@from to samples/@to, discarding what had that name. */
 OP_CHECKED struct op_error *op_session_replace(const struct op_session *session, const char *from,
 					       const char *to);
-/** Leave samples/current empty. */
+/** Remove the profile from samples/current, ours or OProfile's. Other files stay. */
 OP_CHECKED struct op_error *op_session_reset(const struct op_session *session);

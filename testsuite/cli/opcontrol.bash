@@ -13,7 +13,13 @@ set_up() {
 	SESSION=$PWD/session
 	opcontrol --session-dir="$SESSION" --image="$PWD/ratio" --unwind=fp \
 		--event=TIMER:$((1000000000 / SAMPLES_A_SECOND))
-	at_exit opcontrol --session-dir="$SESSION" --shutdown
+	at_exit tear_down
+}
+
+# The daemon's stderr is its log, so that is where a sanitizer speaks.
+tear_down() {
+	opcontrol --session-dir="$SESSION" --shutdown || true
+	! grep -s -A 20 'Sanitizer\|runtime error' "$SESSION/samples/oprofiled.log" || exit 1
 }
 
 daemon_pid() {

@@ -73,8 +73,10 @@ test_stop_save_and_reset() {
 	run 1 opcontrol --save first
 	expect_eq "$(cat stderr)" "session $SESSION/samples/first already exists"
 
-	./ratio 0.2
+	./ratio 0.1
+	echo mine >"$SESSION/samples/current/notes"
 	expect_eq "$(opcontrol --reset)" "Signalling daemon... done"
+	expect_in "$SESSION/samples/current/notes" mine
 	./ratio 0.1
 	expect_eq "$(opcontrol -t)" "Stopping profiling."
 	expect_between 300 "$(total)" 600
@@ -94,6 +96,8 @@ test_settings_wait_for_the_next_daemon() {
 	run 0 opcontrol --status
 	expect_in stdout "depth: 0"
 	run 1 opcontrol --session-dir=second --start
+	expect_in stderr "is already recording in $SESSION"
+	run 1 operf --session-dir="$SESSION" true
 	expect_in stderr "is already recording in $SESSION"
 	opcontrol --shutdown
 	run 0 opcontrol --status
