@@ -3,14 +3,18 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <malloc.h>
+#include <sys/stat.h>
 
 #include "libop/base/map.h"
 #include "libop/base/text.h"
 #include "libop/image/abi.h"
 
-#define MAX_TABLE_BYTES (UINT64_C(256) << 20) // The largest browsers have a fifth of this.
+#define MAX_TABLE_BYTES (UINT64_C(256) << 20)
 #define MAX_CACHED_RULES (1 << 18)
 #define MAX_EXPRESSION 32
+#define MAX_FRAME_BYTES \
+	65536 // libdw makes room for every register up to the highest that is named.
 #define LIBDW_BYTES_PER_RULE 32 // It keeps each function's entry, which several rules share.
 /** Start-up code, the dynamic linker's above all, often has no rules. It is never longer. */
 #define ENTRY_CODE_BYTES 96
@@ -27,6 +31,7 @@ struct op_cfi {
 	struct range entry;
 	struct OP_VEC(struct range) stubs; // The PLT, for which only some linkers write rules.
 	size_t table_bytes;
+	bool distrusted; // It has named an absurd register, and is asked no more.
 
 	void *image; // What @elf reads, if that is not a file.
 	Elf *elf;
@@ -76,12 +81,14 @@ static bool survey_sections(struct op_cfi *cfi, size_t names)
 	return has_debug_frame;
 }
 
-static void read_tables(struct op_cfi *cfi)
+static void read_tables(struct op_cfi *cfi, uint64_t file_size)
 {
 	size_t sections = 0, names;
 	if (elf_getshdrnum(cfi->elf, &sections) != 0 || sections == 0) {
 		// libdw finds .eh_frame through its segment, and reads on to the end of the file.
-		cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
+		cfi->table_bytes = file_size;
+		if (file_size <= MAX_TABLE_BYTES)
+			cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
 		return;
 	}
 	GElf_Shdr header;
@@ -97,7 +104,7 @@ static void read_tables(struct op_cfi *cfi)
 }
 
 /** Takes @elf and @image. */
-static struct op_cfi *load(Elf *elf, void *image)
+static struct op_cfi *load(Elf *elf, void *image, uint64_t file_size)
 {
 	op_auto(op_cfi) cfi = op_new(struct op_cfi);
 	cfi->elf = elf;
@@ -113,7 +120,7 @@ static struct op_cfi *load(Elf *elf, void *image)
 	if (header.e_entry)
 		cfi->entry = (struct range){ header.e_entry, ENTRY_CODE_BYTES };
 
-	read_tables(cfi);
+	read_tables(cfi, file_size);
 	elf_cntl(elf, ELF_C_FDDONE);
 	return cfi->eh_frame || cfi->debug_frame ? op_steal(&cfi) : NULL;
 }
@@ -121,14 +128,16 @@ static struct op_cfi *load(Elf *elf, void *image)
 struct op_cfi *op_cfi_open(int fd)
 {
 	elf_version(EV_CURRENT);
-	return load(elf_begin(fd, ELF_C_READ, NULL), NULL);
+	struct stat status;
+	return fstat(fd, &status) ? NULL
+				  : load(elf_begin(fd, ELF_C_READ, NULL), NULL, status.st_size);
 }
 
 struct op_cfi *op_cfi_parse(const void *data, size_t size)
 {
 	elf_version(EV_CURRENT);
 	void *image = op_memdup(data, size);
-	return load(elf_memory(image, size), image);
+	return load(elf_memory(image, size), image, size);
 }
 
 size_t op_cfi_memory(const struct op_cfi *cfi)
@@ -249,8 +258,9 @@ static bool read_rule_in(struct op_cfi *cfi, Dwarf_CFI *table, uint64_t address,
 			 struct op_cfi_rule *rule)
 {
 	op_autofree Dwarf_Frame *frame = NULL;
-	if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
+	if (!table || cfi->distrusted || dwarf_cfi_addrframe(table, address, &frame) != 0)
 		return false;
+	cfi->distrusted = malloc_usable_size(frame) > MAX_FRAME_BYTES;
 
 	bool is_signal = false;
 	int column = dwarf_frame_info(frame, NULL, NULL, &is_signal);

@@ -198,26 +198,10 @@ static void put_counts(const struct page *page)
 		   fprintf(out, "%.0f", cell->value.cost[cell->key.side]), "}");
 }
 
-/** The programs that were profiled, if they are few. */
-static char *make_title(const struct page *page)
-{
-	if (page->processes.len == 0)
-		return op_strdup("Profile");
-	const char *first = page->processes.at[0].key;
-	if (page->processes.len == 1)
-		return op_strdup(first);
-	if (page->processes.len == 2)
-		return op_format("%s and %s", first, page->processes.at[1].key);
-	return op_format("%zu processes", page->processes.len);
-}
-
 static void put_profile(struct page *page)
 {
 	FILE *out = page->out;
-	op_autofree char *title = make_title(page);
-	fputs("{\"title\":", out);
-	put_string(title, out);
-	fprintf(out, ",\"comparison\":%d,\"sigmas\":%d,", page->comparison.first == OP_BEFORE,
+	fprintf(out, "{\"comparison\":%d,\"sigmas\":%d,", page->comparison.first == OP_BEFORE,
 		OP_NOISE_SIGMAS);
 	fprintf(out, "\"time\":{\"buckets\":%" PRIu64 ",\"step\":%" PRIu64 ".%09" PRIu64 "},",
 		page->buckets, page->step / OP_SECOND, page->step % OP_SECOND);

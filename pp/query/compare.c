@@ -56,44 +56,68 @@ static int likeness(const struct op_event *a, const struct op_event *b)
 	return a->flags & b->flags & OP_EVENT_CLOCK ? 1 : 0;
 }
 
-static uint32_t find_baseline_event(const struct op_comparison *comparison, uint32_t after)
+/** The selected events, with those that have samples first. Returns how many those are. */
+static size_t list_events(const struct op_query *query, struct op_u32s *events)
 {
-	const struct op_query *before = comparison->query[OP_BEFORE];
+	op_autovec struct op_event_totals totals = { 0 };
+	op_query_totals(query, &totals);
+	size_t sampled = 0;
+	op_each(event, &query->events) {
+		size_t place = totals.at[*event].amount.samples ? sampled++ : events->len;
+		*op_vec_splice(events, place, 0, 1) = *event;
+	}
+	return sampled;
+}
+
+/** The best of the first profile's @events that is not yet taken; OP_NONE if none will do. */
+static uint32_t find_partner(const struct op_comparison *comparison, const struct op_u32s *events,
+			     size_t sampled, uint32_t after)
+{
+	const struct op_event *wanted =
+		op_profile_event(&comparison->query[OP_AFTER]->profile, after);
 	uint32_t best = OP_NONE;
 	int best_likeness = 0;
-	op_each(event, &before->events) {
-		int alike =
-			likeness(op_profile_event(&before->profile, *event),
-				 op_profile_event(&comparison->query[OP_AFTER]->profile, after));
+	for (size_t i = 0; i < events->len && (i < sampled || best == OP_NONE); i++) {
+		uint32_t event = events->at[i];
+		int alike = likeness(
+			op_profile_event(&comparison->query[OP_BEFORE]->profile, event), wanted);
 		if (alike > best_likeness &&
-		    op_comparison_pair(comparison, OP_BEFORE, *event) == OP_NONE) {
-			best = *event;
+		    op_comparison_pair(comparison, OP_BEFORE, event) == OP_NONE) {
+			best = event;
 			best_likeness = alike;
 		}
 	}
 	return best;
 }
 
+static void warn_of_unpaired(const struct op_comparison *comparison, enum op_side side,
+			     const struct op_u32s *events, size_t sampled)
+{
+	for (size_t i = 0; i < sampled; i++)
+		if (op_comparison_pair(comparison, side, events->at[i]) == OP_NONE)
+			op_warn("%s is left out: only the %s profile has it",
+				op_profile_event(&comparison->query[side]->profile, events->at[i])
+					->name,
+				side == OP_BEFORE ? "first" : "second");
+}
+
 static struct op_error *pair_events(struct op_comparison *comparison)
 {
 	bool alone = comparison->first == OP_AFTER;
-	op_each(event, &comparison->query[OP_AFTER]->events) {
-		uint32_t before = alone ? OP_NONE : find_baseline_event(comparison, *event);
-		if (alone || before != OP_NONE)
+	op_autovec struct op_u32s before = { 0 }, after = { 0 };
+	size_t sampled_before = alone ? 0 : list_events(comparison->query[OP_BEFORE], &before);
+	size_t sampled_after = list_events(comparison->query[OP_AFTER], &after);
+	op_each(event, &after) {
+		uint32_t partner = find_partner(comparison, &before, sampled_before, *event);
+		if (alone || partner != OP_NONE)
 			op_vec_push(&comparison->pairs,
-				    (struct op_event_pair){ { before, *event } });
+				    (struct op_event_pair){ { partner, *event } });
 	}
 	if (!alone && comparison->pairs.len == 0)
 		return op_error_hint(op_error_new("the two profiles have no event in common"),
 				     "Record both with the same event; the counts may differ.");
-
-	for (enum op_side side = comparison->first; side < OP_SIDES; side++)
-		op_each(event, &comparison->query[side]->events)
-			if (op_comparison_pair(comparison, side, *event) == OP_NONE)
-				op_warn("%s is left out: only the %s profile has it",
-					op_profile_event(&comparison->query[side]->profile, *event)
-						->name,
-					side == OP_BEFORE ? "first" : "second");
+	warn_of_unpaired(comparison, OP_BEFORE, &before, sampled_before);
+	warn_of_unpaired(comparison, OP_AFTER, &after, sampled_after);
 	return NULL;
 }
 

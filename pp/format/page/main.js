@@ -91,7 +91,7 @@ function reset() {
 	select({ range: null, zoom: [] });
 }
 
-/** The processes that have samples of the current event, busiest first. */
+/** The processes that have samples of the current event, busiest first. They name the page. */
 function listProcesses() {
 	const { event, process, samples } = profile.counts;
 	const totals = new Map();
@@ -100,12 +100,16 @@ function listProcesses() {
 	});
 	const options = document.createDocumentFragment();
 	options.append(new Option("all", -1));
-	for (const [id, total] of [...totals].sort((a, b) => b[1] - a[1]))
+	const busiest = [...totals].sort((a, b) => b[1] - a[1]);
+	for (const [id, total] of busiest)
 		options.append(new Option(`${profile.processes[id]}: ${formatCount(total)}`, id));
 	byId("process").replaceChildren(options);
+
+	const names = busiest.map(([id]) => profile.processes[id]);
+	const title = names.length > 2 ? [names[0], `${formatCount(names.length - 1)} others`] : names;
+	document.title = byId("title").textContent = title.join(" and ") || "Profile";
 }
 
-document.title = byId("title").textContent = profile.title;
 byId("legend").hidden = !profile.comparison;
 profile.events.forEach(({ name }, index) => byId("event").append(new Option(name, index)));
 byId("event").onchange = ({ target }) => {

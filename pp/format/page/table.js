@@ -56,7 +56,8 @@ class FunctionTable {
 		const { key } = this.sorted;
 		const sign = this.descending ? -1 : 1;
 		const compare = (a, b) => (a > b) - (a < b);
-		this.rows.sort((a, b) => sign * compare(key(a), key(b)) || b.total.size - a.total.size);
+		const bySize = (a, b) => b.self.size - a.self.size || b.total.size - a.total.size;
+		this.rows.sort((a, b) => sign * compare(key(a), key(b)) || bySize(a, b));
 		for (const { header } of this.columns) header.ariaSort = null;
 		this.sorted.header.ariaSort = this.descending ? "descending" : "ascending";
 		this.table.tBodies[0].replaceChildren();
