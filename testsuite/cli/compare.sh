@@ -1,6 +1,6 @@
 #!/bin/bash
 # { A } { B } with --group-by and the newer formats.
-# shellcheck source=lib.bash
+# shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
 
 PAIR=('{' input:a '}' '{' input:b '}')
@@ -45,10 +45,15 @@ test_the_threshold_keeps_what_is_large_on_either_side() {
 }
 
 test_costs_are_compared_when_periods_differ() {
-	from_folded a <<<$'@period 250000\nf 4000'
+	from_folded a <<<$'@count 250000\nf 4000'
 	from_folded b <<<'f 1000'
 	expect_eq "$(changes "${PAIR[@]}")" 'f 4000 1000 0 false'
 	expect_eq "$(opreport --format=folded "${PAIR[@]}")" 'f 1000 1000'
+}
+
+test_two_hosts_with_different_periods_are_compared_within_one_input() {
+	from_folded all <<<$'@host a\nf 1000\n@host b\n@count 250000\nf 8000'
+	expect_eq "$(changes input:all '{' host:a '}' '{' host:b '}')" 'f 1000 8000 100 true'
 }
 
 test_a_compilers_clones_are_one_function() {
@@ -58,7 +63,7 @@ test_a_compilers_clones_are_one_function() {
 }
 
 test_different_events_are_not_compared() {
-	from_folded a <<<$'@event PAGE_FAULTS\nf 10'
+	from_folded a <<<$'@event PAGE_FAULTS\n@clock 0\nf 10'
 	from_folded b <<<'f 10'
 	run 1 opreport --group-by=symbol "${PAIR[@]}"
 	expect_in stderr 'no event in common'

@@ -1,16 +1,16 @@
 #!/bin/bash
 # --format=folded and pprof, and the programs that read them.
-# shellcheck source=lib.bash
+# shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
 
 make_profile() {
 	from_folded profile <<-'EOF'
 		main;walk;walk;visit 30
 		main;walk 10
-		@time 1700000005
+		@second 5
 		main;walk 2
 		@comm other
-		@pid 200
+		@tgid 200
 		main;walk 5
 		[truncated];visit 3
 	EOF
@@ -30,13 +30,13 @@ test_group_by_puts_frames_above_the_stack() {
 }
 
 test_folded_keeps_events_apart() {
-	from_folded profile <<<$'f 1\n@event PAGE_FAULTS\n@period 1\nf 2'
+	from_folded profile <<<$'f 1\n@event PAGE_FAULTS\n@clock 0\n@count 1\nf 2'
 	run 0 opreport --format=folded input:profile
 	expect_eq "$(cat stdout)" $'PAGE_FAULTS:1;f 2\nTIMER:1000000;f 1'
 }
 
 test_a_name_cannot_forge_frames_or_lines() {
-	from_folded profile <<<'main;a\:b 9\nc 1'
+	from_folded profile <<<'main;a\%3bb 9%0ac 1'
 	run 0 opreport --format=folded input:profile
 	expect_eq "$(cat stdout)" 'main;a:b 9\x0ac 1'
 }

@@ -1,12 +1,12 @@
 #!/bin/bash
 # Many hosts' streams, merged by opreport and loaded into ClickHouse.
 # The ClickHouse test starts two servers, and so runs only with TEST_CLICKHOUSE=1.
-# shellcheck source=lib.bash
+# shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
 
 CONTRIB=$OP_SRCDIR/contrib/clickhouse
 HOSTS=(web1 web2 "db'1\\")
-NOW=$(date +%s)
+NOW=$(($(date +%s) - 1700000000)) # As make-profile counts seconds.
 
 # Each host has 30 + 3N samples from an hour ago, and 5 that are still settling.
 make_hosts() {
@@ -14,12 +14,12 @@ make_hosts() {
 	for n in 0 1 2; do
 		from_folded "host$n" <<-EOF
 			@host ${HOSTS[n]}
-			@time $((NOW - 3600))
+			@second $((NOW - 3600))
 			main;serve $((10 + n))
 			main;it's "odd" $((10 + n))
-			@time $((NOW - 3500))
+			@second $((NOW - 3500))
 			main;serve $((10 + n))
-			@time $NOW
+			@second $NOW
 			main;serve 5
 		EOF
 	done
@@ -33,7 +33,7 @@ test_streams_merge_and_group_by_host() {
 
 # start_shard N: its HTTP port is PORT + N, and its native one PORT + 10 + N.
 start_shard() {
-	local dir=$PWD/shard$1 replica='<replica><host>127.0.0.1</host><port>%d</port></replica>'
+	local dir=$PWD/shard$1
 	mkdir "$dir"
 	cat >"$dir/config.xml" <<-EOF
 		<yandex>
@@ -45,7 +45,8 @@ start_shard() {
 		<users><default><password/><networks><ip>127.0.0.1</ip></networks>
 		<profile>default</profile><quota>default</quota></default></users>
 		<remote_servers><reprofile>
-		$(printf "<shard>$replica</shard>" $((PORT + 10)) $((PORT + 11)))
+		<shard><replica><host>127.0.0.1</host><port>$((PORT + 10))</port></replica></shard>
+		<shard><replica><host>127.0.0.1</host><port>$((PORT + 11))</port></replica></shard>
 		</reprofile></remote_servers>
 		</yandex>
 	EOF

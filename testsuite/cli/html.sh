@@ -1,6 +1,6 @@
 #!/bin/bash
 # --format=html. The checks that run inside the page are in testsuite/page/checks.js.
-# shellcheck source=lib.bash
+# shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
 
 # check_page FUNCTION OPREPORT_ARG...
@@ -17,17 +17,17 @@ check_page() {
 }
 
 make_hostile_profile() {
-	from_folded profile <<-'EOF'
+	from_folded profile <<-EOF
+		main;$(printf 'caf\303\251 \377\342\200\250"') 1
 		@comm <!--<script>
 		main;</script> 2
 		main;<img src=x onerror="document.title='hacked'"> 1
 	EOF
-	printf 'main;caf\303\251 \377\342\200\250" 1\n' | from_folded more
 }
 
 test_the_page_is_one_file_and_names_stay_text() {
 	make_hostile_profile
-	run 0 opreport --format=html input:profile,more
+	run 0 opreport --format=html input:profile
 	expect_eq "$(grep -o -i '</script' stdout | wc -l)" 2 "the number of closing tags"
 	expect_not_in stdout '<img'
 	expect_not_in stdout '<!--'
@@ -40,7 +40,7 @@ test_the_page_is_one_file_and_names_stay_text() {
 
 test_a_browser_shows_markup_in_names_as_text() {
 	make_hostile_profile
-	check_page hostileNames input:profile,more
+	check_page hostileNames input:profile
 }
 
 test_zoom_search_inversion_table_timeline_and_pickers() {
@@ -48,13 +48,14 @@ test_zoom_search_inversion_table_timeline_and_pickers() {
 		@lost 25
 		main;walk;walk;visit 40
 		main;walk 10
-		@time 1700000003
+		@second 3
 		main;write 30
 		@comm other
-		@pid 200
+		@tgid 200
 		[truncated];visit 20
 		@event PAGE_FAULTS
-		@period 1
+		@clock 0
+		@count 1
 		main;touch 7
 	EOF
 	check_page controls input:profile

@@ -85,9 +85,11 @@ build_workload() {
 	"${WORKLOAD_CC:-cc}" -O1 -g -Wl,--build-id -o "$2" "$OP_SRCDIR/testsuite/workloads/$1" "${@:3}"
 }
 
-# from_folded FILE: make a profile from standard input; see testsuite/tools/from-folded.c.
+# from_folded FILE: make a stream from standard input; see testsuite/tools/from-folded.awk.
 from_folded() {
-	"$OP_BUILDDIR/testsuite/bin/from-folded" >"$1"
+	awk -f "$OP_SRCDIR/testsuite/tools/from-folded.awk" |
+		"$OP_BUILDDIR/testsuite/bin/make-profile" "$1.segments"
+	cat "$1.segments"/* >"$1"
 }
 
 # browse PAGE [CHROMIUM_OPTION...]: print the document after its scripts have run.

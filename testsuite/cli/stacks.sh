@@ -1,11 +1,11 @@
 #!/bin/bash
 # Call stacks of real programs, frame for frame.
-# shellcheck source=lib.bash
+# shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
 
 # The frames before main are the C library's, and have names only where it has symbols.
 ENTRY='_start;__libc_start_main[^;]*;[^;]*;main'
-LIBC='(;[^;]*)+'
+DEEPER='(;[^;]*)+'
 
 # record [OPERF_OPTION...] COMMAND...: leaves user-mode stacks in the file folded.
 record() {
@@ -23,7 +23,7 @@ expect_stacks() {
 }
 
 build_32_bit() {
-	build_workload stacks.c stacks -m32 -pthread "$@" 2>/dev/null || skip "needs gcc-multilib"
+	build_workload stacks.c stacks -m32 -pthread 2>/dev/null || skip "needs gcc-multilib"
 	./stacks none 2>/dev/null || [ $? = 2 ] || skip "this kernel runs no 32-bit programs"
 }
 
@@ -39,7 +39,7 @@ expect_signal() {
 
 expect_vdso() {
 	record ./stacks vdso
-	expect_stacks 'vdso|kernel_clock_gettime' "$ENTRY;ask_time(;time_is_left)?;[^;]*clock[^;]*$LIBC"
+	expect_stacks 'vdso|kernel_clock_gettime' "$ENTRY;ask_time(;time_is_left)?;[^;]*clock[^;]*$DEEPER"
 }
 
 test_a_hundred_levels_of_recursion_without_frame_pointers() {
@@ -79,6 +79,20 @@ test_a_thread_has_a_whole_stack() {
 	build_workload stacks.c stacks -pthread
 	record ./stacks thread
 	expect_stacks ';spin [0-9]' '([^;]*(clone|libc|thread_start|start_thread)[^;]*;){2}thread_main;spin'
+}
+
+test_kernel_frames_are_below_the_user_code_that_entered_the_kernel() {
+	need_root
+	build_workload stacks.c stacks -pthread
+	run 0 operf -g -e TIMER:1000000 ./stacks kernel
+	opreport --format=folded mode:kernel >folded
+	expect_stacks ';enter_kernel;' "$ENTRY;enter_kernel;[^;]*$DEEPER"
+}
+
+test_the_kernels_chain_alone_follows_frame_pointers() {
+	build_workload stacks.c stacks -pthread -O0 -fno-omit-frame-pointer
+	record --unwind=fp ./stacks recursion
+	expect_stacks ';spin [0-9]' '.*;main;deep(;recurse){100};spin'
 }
 
 test_inlined_calls_are_frames() {

@@ -48,8 +48,8 @@ function hostileNames() {
 
 function controls() {
 	expect(texts("#caveats li"), ["20.00% lost", "20.00% truncated"]);
-	expect(tableRows()[0], ["60", "60.00%", "60", "60.00%", "visit", "[anon]"]);
-	expect(tableRows()[2], ["10", "10.00%", "50", "50.00%", "walk", "[anon]"]); // Recursion counts once.
+	expect(tableRows()[0], ["60", "60.00%", "60", "60.00%", "visit", "/bin/app"]);
+	expect(tableRows()[2], ["10", "10.00%", "50", "50.00%", "walk", "/bin/app"]); // Recursion counts once.
 	document.querySelectorAll("th button")[2].click();
 	expect(tableRows()[0][4], "main");
 

@@ -83,6 +83,7 @@ static uint16_t add_event(void)
 				  .description = "Test event",
 				  .flags = number("weight", 0) ? OP_EVENT_FREQUENCY : 0,
 				  .origin = add_origin() };
+	event.flags |= number("clock", 0) ? OP_EVENT_CLOCK : 0;
 	return (uint16_t)op_profile_add_event(&profile, event);
 }
 

@@ -332,6 +332,15 @@ TEST(arm64_signal_frames_are_known_by_their_content)
 	EXPECT_STR(unwind_at(&p, LEAF), "500 600 504 210 end");
 }
 
+TEST(a_file_that_makes_libdw_allocate_wildly_does_so_once)
+{
+	PROGRAM p = { EM_X86_64, 8 };
+	add_function(&p, PLAIN, BYTES(DW_CFA_undefined, 0xff, 0xff, 0x07));
+	link_program(&p);
+	EXPECT_EQ(op_cfi_rule(p.cfi, PLAIN)->kind, OP_CFI_CALLED);
+	EXPECT_EQ(op_cfi_rule(p.cfi, PLAIN + 1)->kind, OP_CFI_NONE);
+}
+
 static uint64_t random_word(void)
 {
 	uint64_t kind = test_random_below(8);

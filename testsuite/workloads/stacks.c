@@ -1,11 +1,11 @@
 // usage: stacks SHAPE   Spends a third of a second of CPU time under a stack of a known shape.
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-#include <pthread.h>
+#include <unistd.h>
 
 // The empty statement after each call keeps it from becoming a jump.
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
@@ -13,6 +13,7 @@
 
 FUNCTION spin(void), recurse(int), handler(int), interrupted(void), ask_time(void), host(void);
 FUNCTION huge_frame(int), in_thread(void), in_signal(void), deep(void), beyond_copy(void);
+FUNCTION enter_kernel(void);
 
 static volatile uint64_t state = 3;
 static volatile sig_atomic_t handled;
@@ -109,6 +110,13 @@ FUNCTION ask_time(void)
 			clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
+FUNCTION enter_kernel(void)
+{
+	while (time_is_left())
+		for (int i = 0; i < 1000; i++)
+			state = (uint64_t)getppid();
+}
+
 static void *thread_main(void *argument)
 {
 	spin();
@@ -128,8 +136,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		{ "recursion", deep }, { "signal", in_signal }, { "vdso", ask_time },
-		{ "inline", host },    { "thread", in_thread }, { "huge", beyond_copy },
+		{ "recursion", deep },	    { "signal", in_signal }, { "vdso", ask_time },
+		{ "inline", host },	    { "thread", in_thread }, { "huge", beyond_copy },
+		{ "kernel", enter_kernel },
 	};
 	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(shapes[0]); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {
