@@ -15,3 +15,6 @@ dist_man_MANS += doc/man/ocount.1
 dist_man_MANS += doc/man/op-check-perfevents.1
 dist_man_MANS += doc/man/ophelp.1
 dist_man_MANS += doc/man/reprofile-events.5
+dist_doc_DATA += doc/stacks.md
+dist_doc_DATA += doc/fleets.md
+dist_doc_DATA += doc/flamegraph.png
