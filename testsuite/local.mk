@@ -57,10 +57,8 @@ testsuite_bin_make_profile_SOURCES = testsuite/tools/make-profile.c
 pp_unit_tests += testsuite/unit/spec.c
 cli_tests += testsuite/cli/legacy-corpus.sh testsuite/cli/opreport-clients.sh
 cli_tests += testsuite/cli/opreport-totals.sh testsuite/cli/opreport.sh
-check_PROGRAMS += testsuite/bin/from-folded
-testsuite_bin_from_folded_SOURCES = testsuite/tools/from-folded.c
-endif
 EXTRA_DIST += testsuite/page/checks.js
+EXTRA_DIST += testsuite/tools/from-folded.awk
 EXTRA_DIST += testsuite/workloads/stacks.c
 EXTRA_DIST += testsuite/workloads/three.c
 cli_tests += testsuite/cli/compare.sh
@@ -96,4 +94,3 @@ testsuite_bin_unit_SOURCES += testsuite/unit/event-ibs.c
 testsuite_bin_unit_SOURCES += testsuite/unit/event-plan.c
 cli_tests += testsuite/cli/ocount.sh
 cli_tests += testsuite/cli/ophelp.sh
-EXTRA_DIST += testsuite/tools/from-folded.awk

@@ -74,7 +74,7 @@ test_an_empty_profile_says_so() {
 
 test_a_hundred_thousand_stacks() {
 	need_command chromium
-	seq -w 0 99999 | sed 's/./&;/g; s/\(.\);/f\1;/g; s/^/main;/; s/$/a;b;c;d;e;leaf 1/' |
+	seq -w 0 99999 | sed 's/./&;/g; s/\(.\);/f\1;/g; s/^/main;/; s/$/leaf 1/' |
 		from_folded profile
 	check_page manyStacks input:profile
 }

@@ -9,7 +9,7 @@ class Tally {
 	cost = [0, 0];
 
 	add(sums, node) {
-		for (const side of [0, 1]) {
+		for (let side = 0; side < 2; side++) {
 			this.samples[side] += sums.samples[2 * node + side];
 			this.cost[side] += sums.cost[2 * node + side];
 		}
@@ -192,8 +192,9 @@ class CallerBox extends Box {
 		this.next.forEach((node, i) => {
 			if (node === ROOT) return;
 			const fn = tree.fn[node];
-			if (!boxes.has(fn)) boxes.set(fn, new CallerBox(this.selection, this, fn));
-			boxes.get(fn).take(this.leaves[i], tree.parent[node]);
+			let box = boxes.get(fn);
+			if (!box) boxes.set(fn, (box = new CallerBox(this.selection, this, fn)));
+			box.take(this.leaves[i], tree.parent[node]);
 		});
 		return [...boxes.values()];
 	}
