@@ -61,6 +61,18 @@
 		found_ == OP_MAP_ABSENT ? NULL : &(map)->at[found_].value; \
 	})
 
+/** In a run of look-ups, how many keys ahead to prefetch. */
+#define OP_MAP_LOOK_AHEAD 12
+
+/** Start fetching what a look-up of this key will read first, in a map too large for the cache. */
+#define op_map_prefetch(map, ...)                                                              \
+	({                                                                                     \
+		__typeof__((map)->at->key) coming_ = __VA_ARGS__;                              \
+		size_t bucket_ = op_map_hash(&coming_, OP_MAP_SHAPE(map)) & (map)->index.mask; \
+		if ((map)->index.buckets)                                                      \
+			__builtin_prefetch(&(map)->index.buckets[bucket_]);                    \
+	})
+
 /** Remove a key, if it is there. The last entry takes its place in at[]. */
 #define op_map_remove(map, ...)                                                      \
 	({                                                                           \

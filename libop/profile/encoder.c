@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "libop/base/clock.h"
-#include "libop/profile/merge.h"
-#include "libop/profile/totals.h"
 
 /* Well below the format's limits, so that damage costs little and buffers stay small. */
 #define COUNTS_PER_BLOCK ((size_t)1 << 16)
@@ -72,8 +70,8 @@ static void number_tasks(struct op_encoder *encoder, const struct op_profile *pr
 		uint32_t *id = &encoder->task_ids.at[count->task];
 		if (!*id) {
 			put_row(encoder, OP_ROW_TASK, op_profile_task(profile, count->task));
-			op_vec_push(&encoder->tasks, count->task);
-			*id = (uint32_t)encoder->tasks.len;
+			op_totals_add_task(&encoder->totals, op_profile_task(profile, count->task));
+			*id = (uint32_t)encoder->rows[OP_ROW_TASK];
 		}
 		count->task = *id - 1;
 	}
@@ -104,15 +102,6 @@ static void put_ledgers(struct op_encoder *encoder)
 		op_row_put(&encoder->packer.column[OP_LEDGER_COLUMN], OP_ROW_LEDGER, ledger);
 }
 
-static void remember(struct op_encoder *encoder, struct op_cursor payload)
-{
-	encoder->forgetful |= encoder->history.len + payload.size > OP_HISTORY_MAX_SIZE;
-	if (encoder->forgetful)
-		op_vec_free(&encoder->history);
-	else
-		op_history_add(&encoder->history, payload);
-}
-
 // Overwrites @counts' indexes with the segment's ids.
 static void put_block(struct op_encoder *encoder, const struct op_profile *profile,
 		      struct op_counts *counts, enum op_block_type type)
@@ -131,7 +120,7 @@ static void put_block(struct op_encoder *encoder, const struct op_profile *profi
 		encoder->ledgers.at[count->event].samples += count->samples;
 	encoder->entries += counts->len;
 	put_ledgers(encoder);
-	remember(encoder, op_packer_emit(&encoder->packer, type));
+	op_totals_add_block(&encoder->totals, op_packer_emit(&encoder->packer, type));
 }
 
 static void put_blocks(struct op_encoder *encoder, const struct op_profile *profile,
@@ -174,29 +163,31 @@ void op_encoder_flush(struct op_encoder *encoder, struct op_profile *profile)
 	encoder->size += encoder->packer.out.len - before;
 }
 
-// Returns whether they were few enough to be worth their bytes.
-static bool put_totals(struct op_encoder *encoder, const struct op_u32s *stand_ins, size_t limit)
+static void put_totals(struct op_encoder *encoder, struct op_counts *totals,
+		       enum op_block_type type)
 {
-	op_autovec struct op_counts totals = { 0 };
-	if (!op_totals_sum(&encoder->history, stand_ins, limit, &totals))
-		return false;
 	struct op_slices span = { &encoder->summary.span, encoder->summary.span.end != 0 };
-	op_each(count, &totals)
+	op_each(count, totals)
 		count->slice = span.len ? 0 : OP_NONE;
-	op_counts_encode(&totals, &span, &encoder->sorter, &encoder->packer);
-	op_sorter_free(&encoder->sorter);
+	op_counts_encode(totals, &span, &encoder->sorter, &encoder->packer);
 	put_ledgers(encoder);
-	op_packer_emit(&encoder->packer,
-		       stand_ins ? OP_BLOCK_PROGRAM_TOTALS : OP_BLOCK_TASK_TOTALS);
-	return true;
+	op_packer_emit(&encoder->packer, type);
 }
 
-static void put_all_totals(struct op_encoder *encoder, const struct op_profile *profile)
+// Totals are worth their bytes only where they are far fewer than the counts.
+static void put_useful_totals(struct op_encoder *encoder)
 {
-	op_autovec struct op_u32s stand_ins = { 0 };
-	op_totals_stand_ins(profile, &encoder->tasks, &stand_ins);
-	if (put_totals(encoder, &stand_ins, encoder->entries / 3))
-		put_totals(encoder, NULL, encoder->entries / 8);
+	op_autovec struct op_counts by_task = { 0 };
+	op_totals_advance(&encoder->totals, SIZE_MAX);
+	if (encoder->totals.kind == OP_TOTALS_BY_TASK)
+		op_totals_merge_tasks(&encoder->totals, &by_task);
+	op_autovec struct op_counts by_program = op_sums_take(&encoder->totals.sums);
+	op_totals_free(&encoder->totals);
+	// The coarser come first, since a reader takes the first that will do.
+	if (by_program.len && by_program.len <= encoder->entries / 3)
+		put_totals(encoder, &by_program, OP_BLOCK_PROGRAM_TOTALS);
+	if (by_task.len && by_task.len <= encoder->entries / 8)
+		put_totals(encoder, &by_task, OP_BLOCK_TASK_TOTALS);
 }
 
 void op_encoder_end(struct op_encoder *encoder, const struct op_profile *profile, bool totals)
@@ -205,8 +196,8 @@ void op_encoder_end(struct op_encoder *encoder, const struct op_profile *profile
 	size_t before = encoder->packer.out.len;
 	if (encoder->size > disk_block) // One bad sector could take both copies at the start.
 		put_events(encoder, profile, 0, 0);
-	if (totals && !encoder->forgetful)
-		put_all_totals(encoder, profile);
+	if (totals)
+		put_useful_totals(encoder);
 	if (encoder->entries) { // So that the loss of the last counts is known too.
 		put_ledgers(encoder);
 		op_packer_emit(&encoder->packer, OP_BLOCK_COUNTS);
@@ -222,9 +213,8 @@ void op_encoder_free(struct op_encoder *encoder)
 	op_packer_free(&encoder->packer);
 	op_sorter_free(&encoder->sorter);
 	op_vec_free(&encoder->task_ids);
-	op_vec_free(&encoder->tasks);
 	op_stack_encoder_free(&encoder->stacks);
 	op_vec_free(&encoder->ledgers);
-	op_vec_free(&encoder->history);
+	op_totals_free(&encoder->totals);
 	*encoder = (struct op_encoder){ 0 };
 }

@@ -4,6 +4,7 @@
 #include "libop/profile/counts.h"
 #include "libop/profile/rows.h"
 #include "libop/profile/stacks.h"
+#include "libop/profile/totals.h"
 
 /** Zeroed, it is ready. Take the bytes from packer.out at any time. */
 struct op_encoder {
@@ -13,17 +14,15 @@ struct op_encoder {
 	struct op_segment_summary summary;
 
 	/* Origins, events, images and labels are all stored, under the profile's own indexes. */
-	size_t rows[OP_ROW_TABLES]; // How many of each are stored.
+	size_t rows[OP_ROW_TABLES]; // How many of each table are stored.
 	size_t slices; // Those from here on are stored with the next counts, needed or not.
 	/* Tasks and frames are stored when a count first needs them. */
 	struct op_u32s task_ids; // By task of the profile: its id plus 1, or 0.
-	struct op_u32s tasks; // The other way.
 	struct op_stack_encoder stacks;
 
 	struct OP_VEC(struct op_ledger) ledgers;
-	struct op_buffer history; // The payloads of counts, to make totals from; see totals.h.
+	struct op_totals totals;
 	uint64_t entries;
-	bool forgetful; // @history grew too long and was dropped.
 };
 
 /** Encode @profile's new rows, and take its counts, arcs and tallies, leaving those empty. */

@@ -15,10 +15,15 @@ struct op_sum {
 /** Counts, each key once. */
 struct op_sums OP_MAP(struct op_count_key, struct op_sum);
 
+static inline struct op_count_key op_count_key(struct op_count count)
+{
+	return (struct op_count_key){ count.stack, count.task, count.slice, count.event,
+				      count.cpu };
+}
+
 static inline void op_sums_add(struct op_sums *sums, const struct op_count *count)
 {
-	struct op_sum *sum = op_map_slot(
-		sums, { count->stack, count->task, count->slice, count->event, count->cpu });
+	struct op_sum *sum = op_map_slot(sums, op_count_key(*count));
 	sum->samples += count->samples;
 	sum->weight += count->weight;
 }

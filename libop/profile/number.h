@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <endian.h>
+
 #include "libop/base/buffer.h"
 #include "libop/base/cursor.h"
 
@@ -22,12 +24,14 @@ struct op_bit_reader {
 };
 
 /** The low @count bits of @value, at most 32. */
-static inline void op_bits_put(struct op_bit_writer *bits, uint64_t value, unsigned count)
+static inline __attribute__((always_inline)) void op_bits_put(struct op_bit_writer *bits,
+							      uint64_t value, unsigned count)
 {
 	bits->held |= (value & ((UINT64_C(1) << count) - 1)) << bits->count;
 	bits->count += count;
 	if (bits->count >= 32) {
-		op_buffer_uint(bits->out, (uint32_t)bits->held, 4, false);
+		uint32_t word = htole32((uint32_t)bits->held);
+		memcpy(op_vec_extend(bits->out, sizeof(word)), &word, sizeof(word));
 		bits->held >>= 32;
 		bits->count -= 32;
 	}
@@ -38,7 +42,8 @@ static inline void op_bits_finish(struct op_bit_writer *bits)
 	op_bits_put(bits, 0, -bits->count % 32);
 }
 
-static inline uint64_t op_bits_get(struct op_bit_reader *bits, unsigned count)
+static inline __attribute__((always_inline)) uint64_t op_bits_get(struct op_bit_reader *bits,
+								  unsigned count)
 {
 	if (bits->count < count) {
 		bits->held |= (uint64_t)op_cursor_u32(bits->in) << bits->count;
@@ -51,7 +56,8 @@ static inline uint64_t op_bits_get(struct op_bit_reader *bits, unsigned count)
 }
 
 /** Write @value's low bits and return its class: below 64 for 32 bits, and below 128 for any. */
-static inline uint8_t op_number_put(struct op_bit_writer *bits, uint64_t value)
+static inline __attribute__((always_inline)) uint8_t op_number_put(struct op_bit_writer *bits,
+								   uint64_t value)
 {
 	unsigned low = 62 - (unsigned)__builtin_clzll(value | 2);
 	op_bits_put(bits, value, OP_MIN(low, 32));
@@ -60,7 +66,8 @@ static inline uint8_t op_number_put(struct op_bit_writer *bits, uint64_t value)
 	return (uint8_t)(2 * low + (value >> low));
 }
 
-static inline uint64_t op_number_get(struct op_bit_reader *bits, unsigned class)
+static inline __attribute__((always_inline)) uint64_t op_number_get(struct op_bit_reader *bits,
+								    unsigned class)
 {
 	class %= 128;
 	unsigned low = OP_MAX(class / 2, 1) - 1;

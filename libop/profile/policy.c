@@ -103,7 +103,8 @@ static struct op_step coarsen(const struct op_survey *survey, uint64_t max_size)
 			best_score = score;
 		}
 	}
-	return best.count ? widen(survey, best, 2 * op_seal_size(max_size)) : best;
+	uint64_t worth_joining = OP_MIN(2 * op_seal_size(max_size), MAX_SEAL_SIZE / 2);
+	return best.count ? widen(survey, best, worth_joining) : best;
 }
 
 // Every sealed segment is as coarse as can be.

@@ -24,8 +24,11 @@ static void merge_slices(void *context, struct op_profile *profile, OP_UNUSED si
 		return;
 	for (size_t i = merging->first; i < counts->len; i++)
 		counts->at[i].slice = OP_NONE;
+	size_t before = counts->len - merging->first;
 	op_counts_merge(counts, merging->first);
-	merging->threshold = OP_MAX(MERGE_THRESHOLD, 3 * (counts->len - merging->first));
+	size_t after = counts->len - merging->first;
+	// Where tasks come and go, few keys recur, and another try would only cost time.
+	merging->threshold = after > before / 2 ? SIZE_MAX : OP_MAX(MERGE_THRESHOLD, 3 * after);
 }
 
 static struct op_reading plain_reading(struct op_profile *profile, enum op_detail detail,

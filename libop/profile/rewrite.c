@@ -15,15 +15,18 @@ const struct op_level op_levels[OP_LEVEL_COUNT] = {
 	{ 0, OP_KEEP_TASKS, 0 },
 	{ 10 * OP_SECOND, OP_KEEP_TASKS, 10 * OP_SECOND },
 	{ MINUTE, OP_KEEP_TASKS, MINUTE },
-	{ 10 * MINUTE, OP_KEEP_TASKS, 10 * MINUTE },
-	{ HOUR, OP_KEEP_TASKS, HOUR },
-	{ HOUR, OP_KEEP_LIVE_TASKS, 2 * HOUR },
+	// Where processes are short, wider slices save nothing until the processes are merged.
+	{ MINUTE, OP_KEEP_LIVE_TASKS, 3 * MINUTE },
+	{ 10 * MINUTE, OP_KEEP_LIVE_TASKS, 10 * MINUTE },
+	{ HOUR, OP_KEEP_LIVE_TASKS, HOUR },
 	{ DAY, OP_KEEP_LIVE_TASKS, DAY },
 	{ UINT64_MAX, OP_KEEP_PROGRAMS, 30 * DAY },
 	{ UINT64_MAX, OP_KEEP_NOTHING, 0 },
 };
 
-// Counts pass through a block at a time. This many are summed before they are written out.
+// Counts pass through a block at a time. Their sums are written out between periods once there are
+// enough to fill a block, and within one if need be.
+#define ENOUGH_SUMS ((size_t)30 * 1000)
 #define MAX_SUMS ((size_t)250 * 1000)
 
 struct process {
@@ -105,7 +108,7 @@ static uint32_t period_of(struct rewriter *r, uint32_t index)
 static void encode_sums(struct rewriter *r)
 {
 	struct op_profile *profile = &r->profile;
-	op_vec_free(&profile->counts);
+	struct op_counts unsummed = profile->counts;
 	profile->counts = op_sums_take(&r->sums);
 	op_each(count, &profile->counts)
 		if (count->slice != OP_NONE)
@@ -115,11 +118,22 @@ static void encode_sums(struct rewriter *r)
 	r->encoder.slices = profile->slices.len; // The finer ones are not to be stored.
 	op_encoder_flush(&r->encoder, profile);
 	op_vec_free(&profile->counts);
+	profile->counts = unsummed;
+}
+
+static bool starts_period(const struct rewriter *r, const struct op_counts *counts)
+{
+	if (!counts->len || counts->at[0].slice == OP_NONE)
+		return false;
+	uint64_t start = op_profile_slice(&r->profile, counts->at[0].slice)->start;
+	return !op_map_find(&r->periods, start / r->level->slice_ns);
 }
 
 static void coarsen_counts(void *context, struct op_profile *profile, OP_UNUSED size_t from)
 {
 	struct rewriter *r = context;
+	if (r->sums.len >= ENOUGH_SUMS && starts_period(r, &profile->counts))
+		encode_sums(r);
 	uint32_t slice = OP_NONE, period = OP_NONE;
 	op_each(count, &profile->counts) {
 		if (count->slice != slice)
@@ -140,7 +154,7 @@ static void coarsen_counts(void *context, struct op_profile *profile, OP_UNUSED 
 static void keep_counts(void *context, struct op_profile *profile, OP_UNUSED size_t from)
 {
 	struct rewriter *r = context;
-	if (profile->counts.len >= MAX_SUMS / 4)
+	if (profile->counts.len >= ENOUGH_SUMS)
 		op_encoder_flush(&r->encoder, profile);
 }
 

@@ -192,6 +192,7 @@ struct reading {
 	uint64_t next_place;
 };
 
+// The caller's id in the segment, or OP_NONE, OP_TRUNCATED or OP_LOST.
 static uint32_t get_caller(struct reading *r, uint64_t id)
 {
 	uint64_t code = op_number_get(&r->bits, op_cursor_u8(&r->column[CALLERS]));
@@ -199,9 +200,9 @@ static uint32_t get_caller(struct reading *r, uint64_t id)
 		return code == TRUNCATED ? OP_TRUNCATED : OP_NONE;
 	uint64_t number = (code - INNER) / 2;
 	if (code % 2 == INNER % 2)
-		return op_ids_get(&r->decoder->frames, id - 1 - number);
+		return (uint32_t)OP_MIN(id - 1 - number, OP_LOST);
 	r->context.outer_caller += op_unzigzag(number);
-	return op_ids_get(&r->decoder->frames, r->context.outer_caller);
+	return (uint32_t)OP_MIN(r->context.outer_caller, OP_LOST);
 }
 
 static struct op_place get_place(struct reading *r, bool outermost)
@@ -225,24 +226,44 @@ static struct op_place get_place(struct reading *r, bool outermost)
 	return place;
 }
 
+struct frames OP_VEC(struct op_frame);
+
+// Cache misses in the profile's table are most of a read, so look ahead where the key is known.
+static void add_frames(struct op_ids *ids, uint64_t first, const struct frames *frames,
+		       struct op_profile *profile)
+{
+	for (size_t i = 0; i < frames->len; i++) {
+		size_t ahead = i + OP_MAP_LOOK_AHEAD;
+		if (ahead < frames->len && !op_frame_has_caller(&frames->at[ahead]))
+			op_map_prefetch(&profile->frames, frames->at[ahead]);
+		struct op_frame frame = frames->at[i];
+		if (op_frame_has_caller(&frame))
+			frame.caller = op_ids_get(ids, frame.caller);
+		bool lost = frame.caller == OP_LOST || frame.image == OP_LOST;
+		op_ids_define(ids, first + i,
+			      lost ? OP_LOST : op_profile_add_frame(profile, frame));
+	}
+}
+
 bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *block,
 		      const struct op_ids *images, struct op_profile *profile)
 {
 	struct reading r = { decoder, block->column, images, { &block->column[BITS] } };
-	uint64_t id = op_cursor_varint(&r.column[FIRST_IDS]);
+	uint64_t first = op_cursor_varint(&r.column[FIRST_IDS]);
 	r.next_place = op_cursor_varint(&r.column[FIRST_IDS]);
-	bool good = r.column[CALLERS].size <= OP_BLOCK_MAX_ENTRIES;
-	for (; good && op_cursor_left(&r.column[CALLERS]); id++) {
-		uint32_t caller = get_caller(&r, id), row = OP_LOST;
+	if (r.column[CALLERS].size > OP_BLOCK_MAX_ENTRIES)
+		return false;
+	op_autovec struct frames frames = { 0 };
+	while (op_cursor_left(&r.column[CALLERS])) {
+		uint32_t caller = get_caller(&r, first + frames.len);
 		struct op_place place = get_place(&r, caller == OP_NONE);
-		good = !op_unpacker_overrun(block);
-		if (good && caller != OP_LOST && place.image != OP_LOST)
-			row = op_profile_add_frame(
-				profile, (struct op_frame){ place.offset, place.image, caller });
-		op_ids_define(&decoder->frames, id, row);
+		op_vec_push(&frames, { place.offset, (uint32_t)place.image, caller });
 	}
 	op_map_free(&r.context.last_offset);
-	return good;
+	if (op_unpacker_overrun(block))
+		return false;
+	add_frames(&decoder->frames, first, &frames, profile);
+	return true;
 }
 
 void op_stack_decoder_free(struct op_stack_decoder *decoder)

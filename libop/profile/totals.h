@@ -1,13 +1,12 @@
 /*
- * A segment's totals stand for all the counts before them. Until the end of a segment, writer and
- * reader both keep those counts as they are stored, about a byte each, in a history: the writer to
- * add them up, and the reader in case no totals come.
+ * A segment's totals stand for all the counts before them. Writer and reader both keep those counts
+ * as they are stored, about a byte each, in a history: the writer until it knows that totals are
+ * wanted, which for a short run they never are, and the reader in case none come.
  */
 #pragma once
 
-#include "libop/base/buffer.h"
-#include "libop/base/cursor.h"
-#include "libop/profile/profile.h"
+#include "libop/profile/block.h"
+#include "libop/profile/merge.h"
 
 /** A segment with more bytes of counts than this has no totals. */
 #define OP_HISTORY_MAX_SIZE ((size_t)8 << 20)
@@ -23,14 +22,29 @@ static inline struct op_cursor op_history_next(struct op_cursor *history)
 	return op_cursor_part(history, op_cursor_varint(history));
 }
 
-/** For each of @tasks, indexes in @profile: the position of the first that runs the same program.
- */
-void op_totals_stand_ins(const struct op_profile *profile, const struct op_u32s *tasks,
-			 struct op_u32s *stand_ins);
+/** From the finest. Totals that outgrow their memory go on as the next kind. */
+enum op_totals_kind {
+	OP_TOTALS_BY_TASK,
+	OP_TOTALS_BY_PROGRAM,
+	OP_TOTALS_NONE,
+};
 
-/**
- * Add up @history over time and, given @stand_ins, over CPUs and each program's tasks too. False
- * if that leaves more than @limit counts, or more than a memory budget allows.
- */
-OP_CHECKED bool op_totals_sum(const struct op_buffer *history, const struct op_u32s *stand_ins,
-			      size_t limit, struct op_counts *ret);
+/** Zeroed means empty. All ids are the segment's. */
+struct op_totals {
+	enum op_totals_kind kind;
+	struct op_buffer history;
+	size_t summed; // Bytes of @history that are in @sums.
+	struct op_sums sums;
+	struct op_u32s stand_ins; // By task: the first that runs the same program.
+	struct OP_MAP(struct op_task, uint32_t) programs; // That task, plus 1.
+};
+
+/** Call it for each task of the segment in turn. Its strings are borrowed. */
+void op_totals_add_task(struct op_totals *totals, const struct op_task *task);
+/** Remember the payload of a block of counts. */
+void op_totals_add_block(struct op_totals *totals, struct op_cursor payload);
+/** Add about @bytes more of the history to @sums. */
+void op_totals_advance(struct op_totals *totals, size_t bytes);
+/** Go on from totals by task to totals by program. @by_task gets the former, to free. */
+void op_totals_merge_tasks(struct op_totals *totals, struct op_counts *by_task);
+void op_totals_free(struct op_totals *totals);

@@ -85,8 +85,12 @@ static void encode(struct op_writer *writer, struct op_profile *profile)
 		merge_held(profile);
 		writer->encoder.slices = profile->slices.len;
 	}
-	op_encoder_flush(&writer->encoder, profile);
-	op_spool_add(&writer->spool, &writer->encoder.packer.out, false);
+	struct op_encoder *encoder = &writer->encoder;
+	op_encoder_flush(encoder, profile);
+	// Catch up by degrees: summing it all at the seal would leave the rings undrained too long.
+	if (encoder->size >= TOTALS_FROM_SIZE)
+		op_totals_advance(&encoder->totals, 2 * encoder->packer.out.len);
+	op_spool_add(&writer->spool, &encoder->packer.out, false);
 }
 
 static void encode_or_hold(struct op_writer *writer, struct op_profile *profile)
@@ -167,8 +171,8 @@ struct op_error *op_writer_seal(struct op_writer *writer, struct op_profile *pro
 	end_segment(writer, profile, asked);
 	struct op_error *err = drain(writer, !asked);
 	// Only success lets the caller free its tables. The next flush will report the failure.
-	if (tables_are_full(profile))
-		op_error_free(op_steal(&err));
+	if (err && tables_are_full(profile))
+		op_warn_error(op_steal(&err));
 	return err;
 }
 
