@@ -313,8 +313,9 @@ static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 	if (!sampler->writer)
 		return NULL;
 	struct op_error *err = op_writer_flush(sampler->writer, &sampler->profile);
-	if (!err && op_writer_wants_seal(sampler->writer, &sampler->profile))
-		err = seal(sampler);
+	// Even when the disk is full: only sealing frees the tables.
+	if (op_writer_wants_seal(sampler->writer, &sampler->profile))
+		err = op_error_first(err, seal(sampler));
 	return note_write_result(sampler, err);
 }
 
