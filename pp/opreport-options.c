@@ -178,6 +178,10 @@ struct op_error *opreport_parse(int argc, const char **argv, struct opreport *as
 	asked->options.slices = (asked->format->flags & OP_FORMAT_SLICES) ||
 				op_keys_have(&report->keys, OP_KEY_TIME) ||
 				op_keys_have(&report->keys, OP_KEY_TIMESTAMP);
+	asked->options.programs = !(asked->format->flags & OP_FORMAT_TASKS) &&
+				  !op_keys_have(&report->keys, OP_KEY_TGID) &&
+				  !op_keys_have(&report->keys, OP_KEY_TID) &&
+				  !op_keys_have(&report->keys, OP_KEY_CPU);
 	return check_format(asked);
 }
 

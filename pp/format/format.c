@@ -10,7 +10,8 @@ static const struct op_format formats[] = {
 	{ "csv", op_write_csv, 0, op_compare_csv },
 	{ "folded", op_write_folded, OP_FORMAT_CALLS, op_write_folded },
 	{ "html", op_write_html, OP_FORMAT_CALLS | OP_FORMAT_SLICES, op_write_html },
-	{ "pprof", op_write_pprof, OP_FORMAT_CALLS | OP_FORMAT_BINARY, op_write_pprof },
+	{ "pprof", op_write_pprof, OP_FORMAT_CALLS | OP_FORMAT_BINARY | OP_FORMAT_TASKS,
+	  op_write_pprof },
 	{ "stream", op_write_stream, OP_FORMAT_BINARY | OP_FORMAT_SLICES },
 };
 

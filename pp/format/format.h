@@ -27,6 +27,7 @@ enum op_format_flags {
 	OP_FORMAT_BINARY = 2, // Refused on a terminal.
 	OP_FORMAT_SLICES = 4, // Needs the time of each count.
 	OP_FORMAT_CALLS = 8, // Takes -c.
+	OP_FORMAT_TASKS = 16, // Needs the thread and CPU of each count.
 };
 
 struct op_format {

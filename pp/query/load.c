@@ -74,11 +74,19 @@ static struct op_error *read_sessions(struct op_query *query, enum op_detail det
 	return names->len ? NULL : read_session(query, "current", detail);
 }
 
+static enum op_detail detail_needed(const struct op_query *query)
+{
+	const struct op_strings *items = query->spec->items;
+	if (query->options->slices || items[OP_TAG_TIME].len)
+		return OP_READ_SLICES;
+	bool by_task = items[OP_TAG_TID].len || items[OP_TAG_TGID].len || items[OP_TAG_CPU].len;
+	return query->options->programs && !by_task ? OP_READ_PROGRAMS : OP_READ_TOTALS;
+}
+
 struct op_error *op_query_load(struct op_query *query)
 {
 	const struct op_strings *items = query->spec->items, *inputs = &items[OP_TAG_INPUT];
-	bool timed = query->options->slices || items[OP_TAG_TIME].len;
-	enum op_detail detail = timed ? OP_READ_SLICES : OP_READ_TOTALS;
+	enum op_detail detail = detail_needed(query);
 	const struct op_import import = { .search = &query->sources.search, .detail = detail };
 	op_each(path, inputs) {
 		OP_TRY(op_input_read(*path, &import, &query->profile));

@@ -35,6 +35,7 @@ struct op_query_options {
 	/* Set by the tool. */
 	const char *notice; // Ends "Using DIR/samples/ for "; NULL for no such line.
 	bool slices; // It will look at the time of counts.
+	bool programs; // It will look at no pid or CPU that --separate does not call for.
 	bool allow_empty; // A valid input with no selected sample is not an error.
 
 	struct poptOption source_table[12], symbol_table[8];
