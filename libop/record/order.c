@@ -51,7 +51,7 @@ static void deal_samples(struct op_order *order, size_t due, uint64_t limit)
 // Move what is left to the front, and its bytes to a fresh pool.
 static void keep_the_rest(struct op_order *order, size_t first_sample, size_t first_change)
 {
-	OP_UNUSED op_scoped(op_pool_free) OP_UNUSED struct op_pool old = order->copies;
+	OP_UNUSED op_scoped(op_pool_free) struct op_pool old = order->copies;
 	size_t changes = order->changes.len;
 	order->copies = (struct op_pool){ 0 };
 	order->copied = order->samples.len = order->changes.len = 0;
