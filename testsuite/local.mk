@@ -94,3 +94,4 @@ testsuite_bin_unit_SOURCES += testsuite/unit/event-ibs.c
 testsuite_bin_unit_SOURCES += testsuite/unit/event-plan.c
 cli_tests += testsuite/cli/ocount.sh
 cli_tests += testsuite/cli/ophelp.sh
+testsuite_bin_unit_SOURCES += testsuite/unit/ocount.c utils/ocount/report.c

@@ -159,7 +159,8 @@ static void add_entry(struct op_table_parser *p, char *line)
 	if (p->set->entries.len == OP_MASKS_PER_SET)
 		op_parser_fault(p, "mask set '%s' has more than %d entries", p->set->name,
 				OP_MASKS_PER_SET);
-	op_vec_push(&p->set->entries, entry);
+	if (p->set->entries.len <= OP_MASKS_PER_SET) // One too many, so that it is said once.
+		op_vec_push(&p->set->entries, entry);
 }
 
 void op_parse_mask_line(struct op_table_parser *p, char *line)
