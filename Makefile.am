@@ -30,7 +30,7 @@ dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy tools/lint tools/packages.txt
-EXTRA_DIST += quickstart tools/count-results tools/install-packages
+EXTRA_DIST += HACKING.md quickstart tools/count-results tools/install-packages
 LINT_CPPFLAGS =
 TESTS =
 
@@ -44,7 +44,7 @@ include daemon/local.mk
 include utils/local.mk
 include utils/opagent/local.mk
 include events/local.mk
-include contrib/clickhouse/local.mk
+include contrib/local.mk
 include doc/local.mk
 include testsuite/local.mk
 

@@ -11,6 +11,7 @@ AM_SILENT_RULES([yes])
 AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_CC
 AC_PROG_AWK
+AC_PROG_LN_S
 AC_PROG_SED
 AC_SYS_LARGEFILE
 AM_PROG_AR
@@ -28,6 +29,14 @@ AC_ARG_ENABLE([reports], AS_HELP_STRING([--disable-reports],
 AM_CONDITIONAL([REPORTS], [test "$enable_reports" = yes])
 AS_IF([test "$enable_reports" = yes],
 	[AC_DEFINE([OP_REPORTS], [1], [Define if the report tools and their libraries are built.])])
+
+AC_ARG_ENABLE([static-bfd], AS_HELP_STRING([--enable-static-bfd],
+	[link libbfd statically, as distributions that do not keep its ABI require]))
+
+AC_ARG_WITH([systemdsystemunitdir], AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+	[where the service goes (default: PREFIX/lib/systemd/system)]),
+	[], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
 # OP_MISSING(LIBRARY, DEBIAN PACKAGE, FEDORA PACKAGE)
 AC_DEFUN([OP_MISSING], [AC_MSG_ERROR([$1 is missing: install $2 (Debian) or $3 (Fedora)])])
@@ -48,8 +57,14 @@ AS_IF([test "$enable_reports" = yes], [
 	OP_REQUIRE([LZMA], [liblzma], [liblzma-dev], [xz-devel])
 	AC_CHECK_LIB([iberty], [cplus_demangle], [:],
 		[OP_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
-	AC_CHECK_LIB([bfd], [bfd_openr], [BFD_LIBS="-lbfd -liberty"],
-		[OP_MISSING([libbfd], [binutils-dev], [binutils-devel])], [-liberty])
+	BFD_LIBS="-lbfd -liberty"
+	AS_IF([test "$enable_static_bfd" = yes], [
+		BFD_LIBS="-l:libbfd.a -l:libiberty.a $ZLIB_LIBS $ZSTD_LIBS"
+		AC_CHECK_LIB([:libsframe.a], [sframe_decode], [BFD_LIBS="$BFD_LIBS -l:libsframe.a"])
+	])
+	saved_libs=$LIBS LIBS="$BFD_LIBS $LIBS"
+	AC_CHECK_FUNC([bfd_openr], [], [OP_MISSING([libbfd], [binutils-dev], [binutils-devel])])
+	LIBS=$saved_libs
 ])
 AC_SUBST([BFD_LIBS])
 

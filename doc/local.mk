@@ -18,3 +18,4 @@ dist_man_MANS += doc/man/reprofile-events.5
 dist_doc_DATA += doc/stacks.md
 dist_doc_DATA += doc/fleets.md
 dist_doc_DATA += doc/flamegraph.png
+dist_doc_DATA += README.md doc/tutorial.md

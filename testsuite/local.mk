@@ -95,3 +95,11 @@ testsuite_bin_unit_SOURCES += testsuite/unit/event-plan.c
 cli_tests += testsuite/cli/ocount.sh
 cli_tests += testsuite/cli/ophelp.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/ocount.c utils/ocount/report.c
+
+pp_unit_tests += testsuite/unit/fuzz.c testsuite/fuzz/targets.c testsuite/fuzz/targets.h
+EXTRA_PROGRAMS = testsuite/bin/fuzz
+testsuite_bin_fuzz_SOURCES = testsuite/fuzz/main.c testsuite/fuzz/targets.c
+testsuite_bin_fuzz_LDFLAGS = -Xcompiler -fsanitize=fuzzer
+testsuite_bin_fuzz_LDADD = $(LIBPP)
+EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds
+cli_tests += testsuite/cli/manual.sh testsuite/cli/service.sh

@@ -1,0 +1,62 @@
+#!/bin/bash
+# The manual against the programs.
+# shellcheck source=testsuite/cli/lib.bash
+. "$(dirname "$0")/lib.bash"
+
+programs='ocount op-check-perfevents opannotate oparchive opcontrol operf opevents opgprof ophelp
+	opimport opreport oprofiled'
+
+test_each_page_has_every_option_of_its_program() {
+	local program option
+	for program in $programs; do
+		{ "$program" --help 2>&1 || true; } | grep -oE '^ +(-., +)?--[a-z][a-z0-9-]*' | sed 's/.*--//' >options
+		[ -s options ] || fail "$program --help lists no option"
+		while read -r option; do
+			grep -qE -- "Fl \\\\?-$option( |\$)" "$OP_SRCDIR/doc/man/$program.1" || fail "$program.1 lacks --$option"
+		done <options
+	done
+}
+
+test_pages_are_clean() {
+	need_command mandoc
+	# Whether a page that is referred to is installed is no fault of the page.
+	{ mandoc -Tlint "$OP_SRCDIR"/doc/man/* || true; } | sed '/referenced manual not found/d' >complaints
+	expect_eq "$(cat complaints)" ""
+}
+
+test_links_between_pages_lead_somewhere() {
+	local page link
+	for page in "$OP_SRCDIR"/{README,HACKING}.md "$OP_SRCDIR"/doc/*.md; do
+		while read -r link; do
+			[ -e "$(dirname "$page")/$link" ] || fail "$page links to $link"
+		done < <(grep -oE '\]\([^):#]+' "$page" | cut -c3-)
+	done
+}
+
+test_the_tutorial_works_as_written() {
+	need_sampling
+	# shellcheck disable=SC2016 # Markdown's fences.
+	sed -n '/^```sh$/,/^```$/{/^```/!p}' "$OP_SRCDIR/doc/tutorial.md" >tutorial
+	run 0 bash -e -o pipefail tutorial
+	expect_in stdout '4203 primes'
+	expect_in stdout 'is_prime'
+	expect_in stdout 'if (n % d == 0)'
+	[ -s profile.html ]
+}
+
+# completions WORD...: what bash offers for the last.
+completions() {
+	# shellcheck source=contrib/bash/reprofile.bash
+	. "$OP_SRCDIR/contrib/bash/reprofile.bash"
+	COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+	_reprofile "$1" "${*: -1}" "${*: -2:1}" || true
+	echo "${COMPREPLY[*]}"
+}
+
+test_completion_offers_options_values_and_this_machines_events() {
+	expect_eq "$(completions opreport --group)" --group-by
+	expect_eq "$(completions opreport --group-by = image,sy)" image,symbol
+	expect_eq "$(completions operf -e PAGE_F)" PAGE_FAULTS
+}
+
+run_tests

@@ -1,0 +1,35 @@
+#!/bin/bash
+# The systemd unit.
+# shellcheck source=testsuite/cli/lib.bash
+. "$(dirname "$0")/lib.bash"
+
+unit=$OP_SRCDIR/contrib/systemd/reprofile.service.in
+
+test_systemd_accepts_the_unit() {
+	need_command systemd-analyze
+	sed "s|@bindir@|$OP_BINDIR|" "$unit" >reprofile.service
+	run 0 systemd-analyze verify --man=no ./reprofile.service
+	expect_not_in stderr reprofile.service
+}
+
+test_the_units_capabilities_are_enough_to_name_another_users_program() {
+	need_root
+	need_command setpriv
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "perf_event_paranoid is above 2"
+	local capabilities
+	capabilities=$(sed -n 's/^CapabilityBoundingSet=//p' "$unit" | sed 's/CAP_/+/g; s/ /,/g' | tr '[:upper:]' '[:lower:]')
+	mkdir -m 700 private
+	build_workload ratio.c private/ratio
+	chown -R nobody private
+	at_exit opcontrol --shutdown
+	run 0 setpriv --no-new-privs --bounding-set="-all,$capabilities" \
+		opcontrol --start --session-dir="$PWD/session" --image="$PWD/private/ratio" --separate=kernel
+	setpriv --reuid=nobody private/ratio 0.8
+	rm private/ratio
+	run 0 opcontrol --dump
+	expect_split hot_five=50 hot_three=30 hot_two=20 -- --session-dir=session
+	expect_between 1 "$(samples_where '.image == "[kernel]" and .symbol != null' \
+		--group-by=image,symbol --session-dir=session)" 3000 "named kernel samples"
+}
+
+run_tests
