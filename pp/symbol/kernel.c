@@ -251,9 +251,9 @@ static void find_module_file(struct op_symtab *table)
 	const struct op_image *image = &table->image;
 	struct op_wanted wanted = op_image_wanted(&table->image, image->alias);
 	bool unverified = !wanted.build_id && !wanted.digest;
-	if (unverified && !(image->flags & OP_IMAGE_UNVERIFIED))
+	bool imported = image->start || (image->flags & OP_IMAGE_UNVERIFIED);
+	if (unverified && (!imported || (image->flags & OP_IMAGE_AMBIGUOUS)))
 		return;
-	// Distributions compress their modules: one that is no ELF file is no news.
 	op_autofree char *path = op_finder_binary(table->owner->finder, &wanted);
 	if (path)
 		op_error_free(op_object_open(path, &table->file));

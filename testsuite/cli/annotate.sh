@@ -263,7 +263,7 @@ test_fresh_recording_is_annotated_and_read_by_gprof() {
 	need_sampling
 	need_command gprof operf
 	build_workload ratio.c ratio -fno-omit-frame-pointer
-	run 0 operf --callgraph --events=TIMER:1000000 ./ratio
+	run 0 operf --callgraph --events=TIMER:1000000 ./ratio 0.3
 	mv ratio ratio.built # The image store has it.
 	local five total
 	five=$(samples_where '.symbol == "hot_five"' --group-by=symbol)

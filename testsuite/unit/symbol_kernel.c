@@ -170,6 +170,17 @@ TEST(module_file_is_laid_out_as_the_kernel_loads_it)
 	EXPECT_STR(symbol_place(op_symtab_locate(symbol_table(&f, module), 256)), "m.c:4");
 }
 
+TEST(imported_module_without_a_build_id_is_found_by_name_with_a_warning)
+{
+	SYMBOL_FIXTURE(f);
+	add_module_file(&f);
+	uint32_t module = add_module(&f, "[m]");
+	struct op_strings folders = { (char *[]){ (char *)test_tmpdir() }, 1 };
+	f.sources.search.image_path = &folders;
+	EXPECT_STR(symbol_name(&f, module, 256), "rare");
+	EXPECT_CONTAINS(test_warnings(), "[m]: names are unverified");
+}
+
 TEST(module_file_that_contradicts_the_recorded_names_gives_no_lines)
 {
 	SYMBOL_FIXTURE(f);
