@@ -74,7 +74,7 @@ cli_tests += testsuite/cli/perf-corpus.sh
 
 EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run
 .PHONY: bench
-bench: all
+bench: all testsuite/bin/rings$(EXEEXT)
 	OP_BINDIR='$(abs_top_builddir)/bin' $(top_srcdir)/testsuite/bench/run $(PARTS)
 EXTRA_DIST += testsuite/cli/opcontrol.bash
 cli_tests += testsuite/cli/opcontrol-settings.sh
@@ -97,7 +97,10 @@ cli_tests += testsuite/cli/ophelp.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/ocount.c utils/ocount/report.c
 
 pp_unit_tests += testsuite/unit/fuzz.c testsuite/fuzz/targets.c testsuite/fuzz/targets.h
-EXTRA_PROGRAMS = testsuite/bin/fuzz
+EXTRA_PROGRAMS = testsuite/bin/fuzz testsuite/bin/rings
+CLEANFILES += $(EXTRA_PROGRAMS)
+testsuite_bin_rings_SOURCES = testsuite/bench/rings.c
+testsuite_bin_rings_LDADD = $(LIBDAEMON)
 testsuite_bin_fuzz_SOURCES = testsuite/fuzz/main.c testsuite/fuzz/targets.c
 testsuite_bin_fuzz_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 testsuite_bin_fuzz_LDADD = $(LIBPP)
