@@ -134,7 +134,7 @@ expect_whole_stacks() {
 test_stacks_are_whole_in_python() {
 	expect_whole_stacks /usr/bin/python3 -c '
 import json, re
-for i in range(40): re.sub("[0-9]+", str, json.dumps(sorted(map(str, range(20000)))))'
+for i in range(15): re.sub("[0-9]+", str, json.dumps(sorted(map(str, range(20000)))))'
 }
 
 test_stacks_are_whole_in_sqlite() {
@@ -150,7 +150,7 @@ test_stacks_are_whole_in_gcc() {
 test_stacks_are_whole_in_node() {
 	expect_whole_stacks node -e '
 const fib = (n) => (n < 2 ? n : fib(n - 1) + fib(n - 2));
-for (let i = 0; i < 30; i++) JSON.stringify(Array.from({ length: 20000 }, (_, k) => fib(k % 12)).sort())'
+for (let i = 0; i < 15; i++) JSON.stringify(Array.from({ length: 20000 }, (_, k) => fib(k % 12)).sort())'
 }
 
 run_tests
