@@ -24,5 +24,5 @@ struct op_step {
 
 /** Whether a folder with these totals needs a closer look. */
 bool op_compaction_due(size_t segments, uint64_t sealed_size, uint64_t max_size);
-struct op_step op_compaction_next(const struct op_survey *segments, uint64_t max_size,
+struct op_step op_compaction_next(const struct op_survey *survey, uint64_t max_size,
 				  bool allow_trial);
