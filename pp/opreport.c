@@ -8,8 +8,12 @@ static struct op_error *open_query(const struct opreport *asked, const struct op
 				   struct op_query **ret)
 {
 	OP_TRY(op_query_open(&asked->options, spec, ret));
-	if (!(asked->format->flags & OP_FORMAT_LEGACY))
+	unsigned flags = asked->format->flags;
+	if (!(flags & OP_FORMAT_LEGACY))
 		op_query_filter_symbols(*ret);
+	if (asked->report.callgraph ||
+	    (flags & (OP_FORMAT_CALLS | OP_FORMAT_LEGACY)) == OP_FORMAT_CALLS)
+		op_query_warn_of_truncation(*ret);
 	return NULL;
 }
 
@@ -27,11 +31,11 @@ static struct op_error *run(struct opreport *asked)
 	asked->report.baseline = baseline;
 	asked->report.query = query;
 
-	FILE *out; // Only now, so that a mistake above leaves an old report alone.
-	OP_TRY(op_output_open(asked->output, &out));
+	FILE *out;
+	OP_TRY(op_draft_open(asked->output, &out));
 	struct op_error *err =
 		(baseline ? asked->format->compare : asked->format->write)(&asked->report, out);
-	return op_error_first(err, op_output_close(out, asked->output));
+	return op_draft_finish(out, asked->output, err);
 }
 
 int main(int argc, const char **argv)

@@ -52,13 +52,20 @@ static void warn_of_tally(const char *event, const struct op_tally *tally)
 
 void op_query_warn_of_gaps(const struct op_query *query)
 {
+	op_each(event, &query->events)
+		warn_of_tally(op_profile_event(&query->profile, *event)->name,
+			      op_profile_tally(&query->profile, *event));
+}
+
+void op_query_warn_of_truncation(const struct op_query *query)
+{
 	op_autovec struct op_event_totals totals = { 0 };
 	op_query_totals(query, &totals);
 	op_each(event, &query->events) {
 		const char *name = op_profile_event(&query->profile, *event)->name;
 		const struct op_event_total *total = &totals.at[*event];
-		warn_of_tally(name, op_profile_tally(&query->profile, *event));
-		if (total->truncated)
+		// Any long recording has a few, and some callers take all of stderr for an error.
+		if (total->truncated > total->amount.samples / 100)
 			op_warn("%s: the stacks of %" PRIu64 " of %" PRIu64
 				" samples are truncated, and lack their outer callers",
 				name, total->truncated, total->amount.samples);

@@ -86,6 +86,8 @@ struct op_event_totals OP_VEC(struct op_event_total);
 
 /** Fill the empty @totals from the selected counts, one for each of the profile's events. */
 void op_query_totals(const struct op_query *query, struct op_event_totals *totals);
+/** For a report that shows stacks: warn if more than one in a hundred was cut short. */
+void op_query_warn_of_truncation(const struct op_query *query);
 
 /** A task's or an event's origin; all zero if that is not known. */
 const struct op_origin *op_query_origin(const struct op_query *query, uint32_t origin);

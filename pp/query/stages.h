@@ -16,5 +16,5 @@ uint32_t op_query_recorded_app(const struct op_query *query, uint32_t task, uint
 
 /** Drop the counts and arcs that the specification, or -x, rules out. */
 void op_query_select(struct op_query *query);
-/** Warn of the samples that the selected events lack, and of stacks that were cut short. */
+/** Warn of the samples that the selected events lack. */
 void op_query_warn_of_gaps(const struct op_query *query);

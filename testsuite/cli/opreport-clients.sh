@@ -41,7 +41,7 @@ test_the_reports_that_eclipse_asks_for() {
 	for options in "-X -d" "-Xdg event:TIMER"; do
 		# shellcheck disable=SC2086 # Several words.
 		run 0 opreport --session-dir="$PWD/oprofile_data" $options
-		expect_eq "$(grep -v truncated stderr || true)" "" stderr
+		expect_eq "$(cat stderr)" "" stderr
 		expect_valid stdout
 		expect_eq "$(xpath stdout \
 			'string(//symbol[@idref = //symboldata[@name = "hot_five"]/@id]/count)')" "$HOT"

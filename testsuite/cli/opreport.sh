@@ -124,7 +124,6 @@ test_gaps_are_warned_of_only_when_there_are_some() {
 	for format in text xml csv json; do
 		run 0 opreport --format=$format
 		expect_in stderr "TIMER: 12 samples were lost"
-		expect_in stderr "the stacks of 3 of 1003 samples are truncated"
 	done
 	expect_eq "$(jq -c '[.lost, .truncated, .events[0].lost]' stdout)" "[12,3,12]"
 }
@@ -220,6 +219,37 @@ test_a_full_disk_is_an_error() {
 	for format in text xml json stream; do
 		run 1 opreport --format=$format -o /dev/full
 		expect_in stderr "No space left"
+	done
+}
+
+test_an_old_report_is_replaced_only_by_a_whole_one() {
+	shop
+	seq 10000 | tee old >report
+	ln -s report link
+	run 1 opreport -Xl -o link --include-symbols=absent
+	cmp old report
+	run 1 opreport -Xl -o new --include-symbols=absent
+	[ ! -e new ]
+	run 0 opreport -l -o link
+	opreport -l | cmp - report
+	run 1 opreport -o /dev/full
+	expect_in stderr 'No space left on device'
+}
+
+test_truncated_stacks_are_warned_of_where_they_matter() {
+	shop
+	describe <<<"stack=...;/a@0@f;/a@16@g samples=3"
+	run 0 opreport -c
+	expect_not_in stderr truncated
+	describe <<<"stack=...;/a@0@f;/a@16@g samples=97"
+	local option
+	for option in -c -Xc --format=folded; do
+		run 0 opreport $option
+		expect_in stderr "the stacks of 100 of 1100 samples are truncated"
+	done
+	for option in -l -X --format=csv; do
+		run 0 opreport $option
+		expect_not_in stderr truncated
 	done
 }
 
