@@ -35,6 +35,7 @@ struct recording {
 	int signals;
 	struct op_sampler *sampler;
 	struct op_session *session;
+	struct op_lock *lock; // Held while the last profile waits to be moved aside.
 	int stream;
 	bool interrupted;
 };
@@ -45,6 +46,8 @@ static void recording_free(struct recording *r)
 	if (r->sampler)
 		op_sampler_free(r->sampler);
 	op_log_close();
+	if (r->lock)
+		op_lock_free(r->lock);
 	if (r->session)
 		op_session_free(r->session);
 	op_close(&r->process_end);
@@ -172,8 +175,7 @@ static struct op_error *open_stream(struct recording *r)
 	if (streams_to_stdout(r))
 		r->stream = STDOUT_FILENO;
 	else
-		OP_TRY(op_file_open(path,
-				    O_WRONLY | O_CREAT | (r->options->append ? O_APPEND : O_TRUNC),
+		OP_TRY(op_file_open(path, O_WRONLY | O_CREAT | (r->options->append ? O_APPEND : 0),
 				    &r->stream));
 	struct op_writer *writer = NULL;
 	OP_TRY(op_writer_open_stream(r->stream, streams_to_stdout(r) ? "standard output" : path,
@@ -192,17 +194,27 @@ static struct op_error *open_session(struct recording *r)
 		err = op_log_open(r->session, "operf.log");
 	if (op_error_code(err) == EMFILE)
 		return op_error_hint(err, "Raise the limit on open files (ulimit -n).");
-	return op_error_hint(err, "Choose a folder that you can write to with --session-dir.");
+	OP_TRY(op_error_hint(err, "Choose a folder that you can write to with --session-dir."));
+	// A daemon's session is not ours to move, and that must be known before the command runs.
+	bool replaces = !r->options->append && op_session_has(r->session, "current");
+	return replaces ? op_lock_take(r->session, &r->lock) : NULL;
 }
 
-// The last step of all, so that no other failure costs the user the profile that was there.
+// These two are the last step of all, so that no other failure costs the profile that was there.
+static struct op_error *start_stream(struct recording *r)
+{
+	bool replaces = !r->options->append && !streams_to_stdout(r);
+	if (replaces && ftruncate(r->stream, 0) != 0 && errno != EINVAL) // A pipe or a device.
+		return op_error_errno(errno, "%s", r->options->stream);
+	return NULL;
+}
+
 static struct op_error *start_session(struct recording *r)
 {
-	if (!r->options->append && op_session_has(r->session, "current")) {
-		op_auto(op_lock) lock = NULL; // A daemon's session is not ours to move.
-		OP_TRY(op_lock_take(r->session, &lock));
+	if (r->lock) {
 		OP_TRY(op_session_discard(r->session, "previous"));
 		OP_TRY(op_session_save(r->session, "previous"));
+		op_lock_free(op_steal(&r->lock));
 	}
 	struct op_writer *writer = NULL;
 	OP_TRY(op_session_open_writer(r->session, r->max_size, &writer));
@@ -215,6 +227,8 @@ static void announce(const struct recording *r)
 {
 	if (r->plan.notice)
 		fprintf(stderr, "operf: %s\n", r->plan.notice);
+	if (!r->config.depth && (r->options->recording.unwind || r->options->recording.stack_size))
+		op_warn("no stacks are taken without --callgraph");
 	if (op_sampler_stats(r->sampler).kernel_refused)
 		fputs("operf: kernel time is missing from this profile: sampling it needs root, or kernel.perf_event_paranoid at 1 or below\n",
 		      stderr);
@@ -241,7 +255,7 @@ static struct op_error *start(struct recording *r)
 	announce(r);
 	if (r->options->command)
 		OP_TRY(op_child_release(&r->child));
-	return r->session ? start_session(r) : NULL;
+	return r->session ? start_session(r) : start_stream(r);
 }
 
 static uint64_t nanoseconds(struct timeval time)

@@ -129,6 +129,33 @@ test_failures_name_their_cause_and_leave_the_profile_alone() {
 	expect_eq "$(total)" "$before"
 }
 
+test_a_stream_file_is_replaced_only_once_the_command_runs() {
+	need_sampling
+	echo '#!/no/such/shell' >script
+	chmod +x script
+	seq 100000 | tee old >stream
+	run 1 operf --stream=stream ./script
+	cmp old stream
+	run 0 operf --stream=stream --unwind=fp "$ratio" 0.02
+	expect_in stderr 'no stacks are taken without --callgraph'
+	run 0 opreport input:stream
+	expect_not_in stderr stream
+}
+
+test_a_session_in_use_is_refused_before_the_command_runs() {
+	need_sampling
+	run 0 operf "$ratio" 0.02
+	mkfifo input
+	opimport --session-dir=oprofile_data input &
+	exec 4>input # It has the lock by the time that it reads.
+	run 1 operf touch ran
+	exec 4>&-
+	wait $! || true
+	expect_in stderr 'already recording'
+	expect_not_in stderr 'Profiler started'
+	[ ! -e ran ]
+}
+
 test_a_failed_command_exits_1_with_its_profile() {
 	need_sampling
 	run 1 operf sh -c "$ratio 0.05; exit 7"
