@@ -50,7 +50,8 @@ static struct op_thread *start_thread(struct op_tasks *tasks, struct op_process 
 		*slot = op_new(struct op_thread);
 	process->threads++;
 	leave_process(tasks, (*slot)->process);
-	**slot = (struct op_thread){ .process = process, .tid = tid };
+	// A thread's last samples have the id -1, and come after its exit record.
+	**slot = (struct op_thread){ .process = process, .tid = tid, .exited = tid == OP_NONE };
 	memcpy((*slot)->comm, process->comm, OP_COMM_SIZE);
 	return *slot;
 }

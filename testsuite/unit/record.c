@@ -295,3 +295,12 @@ TEST(a_line_of_proc_maps_is_read_whatever_its_path)
 		EXPECT(!op_proc_parse_mapping(text, &map) || strlen(map.path) < strlen(line));
 	}
 }
+
+TEST(a_sample_from_a_dying_thread_does_not_keep_its_process_for_ever)
+{
+	op_scoped(op_tasks_free) struct op_tasks tasks = { 0 };
+	op_tasks_thread(&tasks, 10, 10)->exited = 100;
+	op_tasks_thread(&tasks, 10, OP_NONE);
+	op_tasks_sweep(&tasks, 200);
+	EXPECT_EQ(tasks.processes.len, 0);
+}
