@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@ struct stamp {
 // are.
 struct held_root {
 	int fd;
-	uint64_t device, inode;
+	uint64_t mount, inode;
 	unsigned idle_sweeps;
 };
 
@@ -69,16 +70,21 @@ struct op_cfi *op_opened_cfi(struct op_opened *file)
 // Takes @fd.
 static void hold_root(struct op_opener *opener, int fd)
 {
-	struct stat st = { 0 };
-	bool wanted = fstat(fd, &st) == 0 && opener->roots.len < MAX_HELD_ROOTS;
+	struct statx st = { 0 };
+	bool wanted = statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &st) == 0 &&
+		      opener->roots.len < MAX_HELD_ROOTS;
+	// A mount namespace may have our root folder with other mounts below it. Before Linux 5.8
+	// the two cannot be told apart here.
+	uint64_t mount = st.stx_mask & STATX_MNT_ID ? st.stx_mnt_id
+						    : makedev(st.stx_dev_major, st.stx_dev_minor);
 	op_each(root, &opener->roots) {
-		if (root->device == st.st_dev && root->inode == st.st_ino) {
+		if (root->mount == mount && root->inode == st.stx_ino) {
 			root->idle_sweeps = 0;
 			wanted = false;
 		}
 	}
 	if (wanted)
-		op_vec_push(&opener->roots, { fd, st.st_dev, st.st_ino, 0 });
+		op_vec_push(&opener->roots, { fd, mount, st.stx_ino, 0 });
 	else
 		op_close(&fd);
 }

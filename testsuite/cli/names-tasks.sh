@@ -84,6 +84,25 @@ test_two_containers_without_build_ids() {
 	two_containers -Wl,--build-id=none
 }
 
+# The recorder is stopped while the program runs, so only the shell's root leads to the file.
+test_a_program_that_has_left_a_private_mount_before_it_is_seen() {
+	need_namespaces
+	build_color red red
+	mkdir private
+	cat >script <<-'END'
+		mount -t tmpfs tmpfs private && mv red private/ || exit
+		kill -STOP $PPID
+		private/red 0.3
+		kill -CONT $PPID
+		for _ in $(seq 100); do
+			opreport 2>&1 | grep -q ' red$' && break
+			sleep 0.1
+		done
+	END
+	profile unshare -m sh script
+	expect_color red
+}
+
 # Kernels strip their vDSOs, so the inner functions have no names; none may get a wrong one.
 expect_own_vdsos() {
 	expect_percent 90 100 '.image == "[vdso32]"' '.image | startswith("[vdso")' comm:clock32 "$@"
