@@ -245,8 +245,10 @@ struct op_error *op_channels_follow_cpus(struct op_channels *channels)
 		if (!op_map_find(&present, *cpu))
 			err = op_error_first(err, op_error_wrap(open_cpu(channels, *cpu),
 								"CPU %u came online", *cpu));
-	if (channels->open.len > before)
+	if (channels->open.len > before) {
 		op_channels_enable(channels, channels->enabled);
+		channels->arrivals++;
+	}
 	return err;
 }
 

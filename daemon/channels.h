@@ -29,6 +29,7 @@ struct op_channels {
 	struct OP_VEC(struct op_channel) open;
 	size_t ring_size, tracking_size;
 	int sample_poll, tracking_poll; // Ready when a ring of that kind wants draining.
+	uint64_t arrivals; // How often CPUs have been opened after the start.
 	bool enabled;
 	bool kernel_refused;
 };

@@ -28,6 +28,7 @@ struct op_kernel {
 	struct OP_MAP(const char *, struct module) modules;
 	struct op_pool names;
 	uint64_t module_signature;
+	bool changed; // Since op_kernel_changed() last said so.
 	struct op_object *program; // The last BPF program found.
 };
 
@@ -110,12 +111,19 @@ static void forget_modules(struct op_kernel *kernel)
 	kernel->all_read_at = 0;
 }
 
-bool op_kernel_changed(struct op_kernel *kernel)
+static bool check_modules(struct op_kernel *kernel)
 {
 	if (!kernel->all_read_at || read_modules(kernel, false) == kernel->module_signature)
 		return false;
 	forget_modules(kernel);
-	return true;
+	return kernel->changed = true;
+}
+
+bool op_kernel_changed(struct op_kernel *kernel)
+{
+	bool changed = check_modules(kernel) || kernel->changed;
+	kernel->changed = false;
+	return changed;
 }
 
 static bool find_in_all(struct op_kernel *kernel, uint64_t address, struct op_ksymbol *symbol)
@@ -126,8 +134,9 @@ static bool find_in_all(struct op_kernel *kernel, uint64_t address, struct op_ks
 	bool due = now - kernel->checked_at >= CHECK_INTERVAL; // Some code never gets a name.
 	kernel->checked_at = due ? now : kernel->checked_at;
 	if (kernel->all_read_at && now - kernel->all_read_at < RELOAD_INTERVAL &&
-	    !(due && op_kernel_changed(kernel)))
+	    !(due && check_modules(kernel)))
 		return false;
+	check_modules(kernel);
 	forget_modules(kernel);
 	kernel->all_read_at = now;
 	kernel->module_signature = read_modules(kernel, true);

@@ -50,9 +50,11 @@ size_t op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *orde
 	return count;
 }
 
-void op_ring_release(struct op_ring *ring)
+size_t op_ring_release(struct op_ring *ring)
 {
+	uint64_t held = ring->position - ring->control->data_tail;
 	__atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);
+	return ring->size - OP_MIN(held + op_ring_backlog(ring), ring->size);
 }
 
 void op_ring_unmap(struct op_ring *ring)

@@ -22,6 +22,6 @@ size_t op_ring_backlog(const struct op_ring *ring);
 /** Queue the records up to time @limit, and return how many. They stay valid until
  * op_ring_release(). */
 size_t op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order);
-/** Give the room of the queued records back to the kernel. */
-void op_ring_release(struct op_ring *ring);
+/** Give the room of the queued records back to the kernel. Returns how little it had left. */
+size_t op_ring_release(struct op_ring *ring);
 void op_ring_unmap(struct op_ring *ring);

@@ -212,6 +212,19 @@ static void take_record(void *recorder, const struct op_record *record)
 		((struct op_recorder *)recorder)->stats.overflows++;
 }
 
+// A ring may also have filled while its records were being taken, as when a file was slow to open.
+static void release_rings(struct op_sampler *sampler)
+{
+	bool overflowed = false;
+	op_each(channel, &sampler->channels.open)
+		overflowed |=
+			op_ring_release(&channel->ring) < LARGEST_MAP_RECORD && channel->tracking;
+	if (!overflowed)
+		return;
+	op_recorder_distrust(sampler->recorder, op_clock_now(CLOCK_MONOTONIC));
+	op_warn("map records came faster than they were read; the samples of that moment are [unknown]");
+}
+
 // Returns whether any task or map changed.
 static bool drain(struct op_sampler *sampler, uint64_t limit)
 {
@@ -229,11 +242,9 @@ static bool drain(struct op_sampler *sampler, uint64_t limit)
 	if (complete_until != UINT64_MAX) {
 		op_order_release(&sampler->order, complete_until, take_record, sampler->recorder);
 		op_recorder_distrust(sampler->recorder, op_clock_now(CLOCK_MONOTONIC));
-		op_warn("map records came faster than they were read; the samples of that moment are [unknown]");
 	}
 	op_order_release(&sampler->order, UINT64_MAX, take_record, sampler->recorder);
-	op_each(channel, &sampler->channels.open)
-		op_ring_release(&channel->ring);
+	release_rings(sampler);
 	return changes > 0;
 }
 
@@ -297,6 +308,17 @@ static struct op_error *note_write_result(struct op_sampler *sampler, struct op_
 	return NULL;
 }
 
+static void follow_cpus(struct op_sampler *sampler)
+{
+	uint64_t arrivals = sampler->channels.arrivals;
+	op_auto(op_error) err = op_channels_follow_cpus(&sampler->channels);
+	if (err && !sampler->cpu_failure)
+		op_warn("%s", op_error_message(err));
+	sampler->cpu_failure = err;
+	if (sampler->channels.arrivals != arrivals) // Programs have started there unseen.
+		op_recorder_distrust(sampler->recorder, op_clock_now(CLOCK_MONOTONIC));
+}
+
 static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 {
 	bool roll_call =
@@ -306,10 +328,7 @@ static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 	settle(sampler, now, roll_call);
 	op_live_tidy(&sampler->live, sampler->recorder);
 	follow_wall_clock(&sampler->recorder->config);
-	op_auto(op_error) cpu_err = op_channels_follow_cpus(&sampler->channels);
-	if (cpu_err && !sampler->cpu_failure)
-		op_warn("%s", op_error_message(cpu_err));
-	sampler->cpu_failure = cpu_err;
+	follow_cpus(sampler);
 	if (!sampler->writer)
 		return NULL;
 	struct op_error *err = op_writer_flush(sampler->writer, &sampler->profile);

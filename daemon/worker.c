@@ -6,13 +6,15 @@
 
 #include "libop/base/clock.h"
 
+#define MAX_BEHIND_STUCK_JOB 1000
+
 struct op_worker {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t posted, finished;
 	struct op_job *first, **last; // The first is the one that runs.
 	uint64_t patience;
-	uint64_t jobs_done;
+	uint64_t jobs_posted, jobs_done;
 	bool threaded, stuck, closing;
 };
 
@@ -82,12 +84,15 @@ void op_worker_post(struct op_worker *worker, struct op_job *job)
 		job->run(job);
 		return;
 	}
-	job->refs++;
-	job->busy = true;
-	job->next = NULL;
 	pthread_mutex_lock(&worker->lock);
-	*worker->last = job;
-	worker->last = &job->next;
+	if (!worker->stuck || worker->jobs_posted - worker->jobs_done <= MAX_BEHIND_STUCK_JOB) {
+		job->refs++;
+		job->busy = true;
+		job->next = NULL;
+		*worker->last = job;
+		worker->last = &job->next;
+		worker->jobs_posted++;
+	}
 	pthread_mutex_unlock(&worker->lock);
 	pthread_cond_signal(&worker->posted);
 }

@@ -24,7 +24,8 @@ struct op_worker;
 
 /** @patience is how long, in nanoseconds, any one job is waited for. */
 OP_ALLOCATES struct op_worker *op_worker_new(uint64_t patience);
-/** Queue @job, which is not busy. The worker holds a reference until it is done. */
+/** Queue @job, which is not busy. The worker holds a reference until it is done. One that
+ * is stuck may be so for ever, and keeps only so many jobs: the rest never run. */
 void op_worker_post(struct op_worker *worker, struct op_job *job);
 /** Wait for @job, or with NULL for all jobs. False if the worker is stuck; then later calls do not
  * wait. */

@@ -106,3 +106,4 @@ testsuite_bin_fuzz_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 testsuite_bin_fuzz_LDADD = $(LIBPP)
 EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds
 cli_tests += testsuite/cli/manual.sh testsuite/cli/service.sh
+testsuite_bin_unit_SOURCES += testsuite/unit/daemon.c

@@ -83,7 +83,7 @@ static void take_comm(struct op_recorder *recorder, const struct op_record *reco
 		return;
 	op_jitted_catch_up(recorder, thread->process->jitted);
 	op_process_clear(thread->process);
-	thread->process->mapped = true;
+	thread->process->mapped = record->time >= recorder->blind_until; // Or its maps may be lost.
 	thread->exited = 0; // Another thread's exec ends the first one and takes its id.
 }
 
