@@ -173,6 +173,9 @@ char *op_text_printable(const char *text, const char *keep)
 
 struct op_lines op_lines_of(char *text)
 {
+	if (!strchr(text, '\n')) // Its lines may end with CR alone.
+		for (char *end = text; (end = strchr(end, '\r'));)
+			*end = '\n';
 	bool marked = op_text_after(text, BYTE_ORDER_MARK);
 	return (struct op_lines){ .rest = text + (marked ? strlen(BYTE_ORDER_MARK) : 0) };
 }

@@ -129,7 +129,7 @@ test_our_files_read_the_same_however_they_are_saved() {
 		done
 	}
 	list_all "$OP_SRCDIR/events" >want
-	for style in 's/\n/\r\n/g' '1s/^/\xef\xbb\xbf/' 's/\t/    /g' 's/\n$//'; do
+	for style in 's/\n/\r\n/g' 's/\n/\r/g' '1s/^/\xef\xbb\xbf/' 's/\t/    /g' 's/\n$//'; do
 		rm -rf saved
 		cp -r "$OP_SRCDIR/events" saved
 		chmod -R u+w saved
