@@ -19,3 +19,7 @@ dist_doc_DATA += doc/stacks.md
 dist_doc_DATA += doc/fleets.md
 dist_doc_DATA += doc/flamegraph.png
 dist_doc_DATA += README.md doc/tutorial.md
+dist_doc_DATA += doc/from-oprofile.md
+dist_doc_DATA += doc/from-perf.md
+dist_doc_DATA += doc/security.md
+dist_doc_DATA += doc/limits.md
