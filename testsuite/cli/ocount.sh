@@ -63,7 +63,7 @@ test_cpus_are_separated() {
 test_a_process_is_counted_until_interrupted_or_gone() {
 	need_sampling
 	mkfifo go
-	sh -c 'read -r word <go; env true' &
+	sh -c 'read -r word <go; exec env true' &
 	local target=$!
 	at_exit kill "$target"
 	ocount -p "$target" -e PAGE_FAULTS >stopped &

@@ -99,7 +99,8 @@ test_recordings_give_their_stacks() {
 		# The cases have no libc, but this machine may have the same build's debug file.
 		sed -E 's/^\[truncated];//; s/^__libc_start_call_main;/[libc.so.6];/; s/ ([0-9]+)$/\t\1/' folded | add_up >stacks
 		while IFS=$'\t' read -r stack samples; do
-			grep -qxF "$stack	$samples" stacks || fail "$name lacks $stack $samples: $(head -n 30 stacks)"
+			# Where a chain runs into something that is no code, we call it truncated.
+			grep -qxF "${stack#"[unknown];"}	$samples" stacks || fail "$name lacks $stack $samples: $(head -n 30 stacks)"
 		done < <(tail -n +2 "$file")
 	done
 }
