@@ -47,6 +47,7 @@ include events/local.mk
 include contrib/local.mk
 include doc/local.mk
 include testsuite/local.mk
+include testsuite/vm/local.mk
 
 if REPORTS
 noinst_LIBRARIES += pp/libpp.a

@@ -16,7 +16,7 @@
 	static __attribute__((noinline, aligned(64))) uint64_t name(uint64_t x, uint64_t unit) \
 	{                                                                                      \
 		for (uint64_t i = 0; i < (share)*unit; i++)                                    \
-			x = x * x + (share);                                                   \
+			x = x * x + unit;                                                      \
 		return x;                                                                      \
 	}
 
