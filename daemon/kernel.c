@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "daemon/modules.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -10,12 +11,6 @@
 
 #define RELOAD_INTERVAL (10 * OP_SECOND) // Reading all symbols costs the kernel some 50 ms.
 #define CHECK_INTERVAL (10 * OP_MILLISECOND)
-#define MAX_MODULE_LIST ((size_t)16 << 20)
-
-struct module {
-	uint64_t base;
-	struct op_object *object; // Once it has been hit.
-};
 
 struct op_kernel {
 	const char *alias;
@@ -25,10 +20,10 @@ struct op_kernel {
 
 	struct op_kallsyms *all_symbols; // With the modules'; read when one is first hit.
 	uint64_t all_read_at, checked_at;
-	struct OP_MAP(const char *, struct module) modules;
-	struct op_pool names;
-	uint64_t module_signature;
+	struct op_modules modules;
+	uint64_t uevents; // How many there had been when the modules were last listed.
 	bool changed; // Since op_kernel_changed() last said so.
+	struct OP_MAP(const char *, struct op_object *) hit; // By names that @all_symbols owns.
 	struct op_object *program; // The last BPF program found.
 };
 
@@ -80,48 +75,31 @@ static void meet_core(struct op_kernel *kernel)
 	});
 }
 
-// Lines of NAME SIZE USERS DEPENDANTS STATE ADDRESS. Returns a hash of the names and addresses.
-static uint64_t read_modules(struct op_kernel *kernel, bool remember)
-{
-	op_autofree char *text = NULL;
-	op_error_free(op_file_read_text("/proc/modules", MAX_MODULE_LIST, &text));
-	struct op_lines lines = op_lines_of(text ? text : (char[]){ "" });
-	uint64_t signature = 0, base;
-	for (char *line; (line = op_lines_next(&lines));) {
-		const char *name = op_text_word(&line), *word = NULL;
-		for (int field = 2; field <= 6; field++)
-			word = op_text_word(&line);
-		if (!word || !op_parse_u64(word, 16, &base))
-			continue;
-		signature += op_hash_string(name) ^ base;
-		if (remember)
-			op_map_slot(&kernel->modules, op_pool_intern(&kernel->names, name))->base =
-				base;
-	}
-	return signature;
-}
-
 static void forget_modules(struct op_kernel *kernel)
 {
+	op_each(entry, &kernel->hit)
+		op_object_unref(entry->value);
+	op_map_free(&kernel->hit);
 	drop(&kernel->all_symbols);
-	op_each(entry, &kernel->modules)
-		op_object_unref(entry->value.object);
-	op_map_free(&kernel->modules);
-	op_pool_free(&kernel->names);
 	kernel->all_read_at = 0;
 }
 
 static bool check_modules(struct op_kernel *kernel)
 {
-	if (!kernel->all_read_at || read_modules(kernel, false) == kernel->module_signature)
+	if (!op_modules_update(&kernel->modules, "/proc/modules", op_clock_now(CLOCK_MONOTONIC)))
 		return false;
 	forget_modules(kernel);
 	return kernel->changed = true;
 }
 
-bool op_kernel_changed(struct op_kernel *kernel)
+bool op_kernel_changed(struct op_kernel *kernel, bool thorough)
 {
-	bool changed = check_modules(kernel) || kernel->changed;
+	uint64_t uevents = 0; // A module comes and goes with one, and they are cheaper to count.
+	op_error_free(op_file_read_u64("/sys/kernel/uevent_seqnum", &uevents));
+	if (thorough || uevents != kernel->uevents)
+		check_modules(kernel);
+	kernel->uevents = uevents;
+	bool changed = kernel->changed;
 	kernel->changed = false;
 	return changed;
 }
@@ -139,8 +117,8 @@ static bool find_in_all(struct op_kernel *kernel, uint64_t address, struct op_ks
 	check_modules(kernel);
 	forget_modules(kernel);
 	kernel->all_read_at = now;
-	kernel->module_signature = read_modules(kernel, true);
 	op_error_free(op_kallsyms_load("/proc/kallsyms", &kernel->all_symbols));
+	check_modules(kernel); // One may have been replaced while we read.
 	return kernel->all_symbols && op_kallsyms_find(kernel->all_symbols, address, symbol);
 }
 
@@ -148,29 +126,31 @@ static struct op_mapping place_in_module(struct op_kernel *kernel, const struct 
 {
 	struct op_mapping mapping = { symbol->start, symbol->start + symbol->size, 0, NULL };
 	op_autofree char *name = op_format("[%s]", symbol->module);
-	struct module *module = op_map_find(&kernel->modules, symbol->module);
+	const struct op_loaded_module *module = op_modules_find(&kernel->modules, symbol->module);
 	if (!module) { // BPF, or other code that the kernel generates: each function stands alone.
 		op_object_unref(kernel->program);
 		mapping.object = kernel->program = kernel_object((struct op_image){
 			.kind = OP_IMAGE_MODULE, .name = name, .digest = symbol->name });
 		return mapping;
 	}
-	if (!module->object) {
+	struct op_object **object = op_map_slot(&kernel->hit, symbol->module);
+	if (!*object) {
 		op_autofree char *notes =
 			op_format("/sys/module/%s/notes/.note.gnu.build-id", symbol->module);
 		op_autofree char *build_id = op_notes_build_id(notes);
 		uint32_t serial = build_id ? 0 : (uint32_t)(kernel->all_read_at / OP_SECOND);
-		module->object = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE,
-								  .name = name,
-								  .build_id = build_id,
-								  .serial = serial });
+		*object = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE,
+							   .name = name,
+							   .build_id = build_id,
+							   .serial = serial });
 	}
 	mapping.offset = symbol->start - module->base;
-	mapping.object = module->object;
+	mapping.object = *object;
 	return mapping;
 }
 
-bool op_kernel_find(struct op_kernel *kernel, uint64_t address, struct op_kernel_code *ret)
+bool op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
+		    struct op_kernel_code *ret)
 {
 	if (!kernel->core)
 		meet_core(kernel);
@@ -182,6 +162,8 @@ bool op_kernel_find(struct op_kernel *kernel, uint64_t address, struct op_kernel
 	if (!op_kallsyms_find(kernel->core_symbols, address, &symbol) &&
 	    !find_in_all(kernel, address, &symbol))
 		return false;
+	if (op_modules_vacated(&kernel->modules, address, time))
+		return false; // What lies there now is not what ran.
 	ret->name = symbol.name;
 	if (symbol.module)
 		ret->mapping = place_in_module(kernel, &symbol);
@@ -199,6 +181,7 @@ bool op_kernel_hidden(const struct op_kernel *kernel)
 void op_kernel_free(struct op_kernel *kernel)
 {
 	forget_modules(kernel);
+	op_modules_free(&kernel->modules);
 	drop(&kernel->core_symbols);
 	op_object_unref(kernel->core);
 	op_object_unref(kernel->program);

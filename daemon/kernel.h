@@ -5,12 +5,16 @@
 
 struct op_kernel;
 
-/** Nothing is read until the first kernel sample. @alias is borrowed. */
+/** No symbol is read until the first kernel sample. @alias is borrowed. */
 OP_ALLOCATES struct op_kernel *op_kernel_new(const char *alias);
 /** As struct op_system describes it. */
-bool op_kernel_find(struct op_kernel *kernel, uint64_t address, struct op_kernel_code *ret);
-/** Whether modules have come or gone, so that earlier answers may no longer hold. */
-bool op_kernel_changed(struct op_kernel *kernel);
+bool op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
+		    struct op_kernel_code *ret);
+/**
+ * Whether modules have come or gone, so that earlier answers may no longer hold. Unless @thorough
+ * it costs next to nothing, and may miss a change that is still under way.
+ */
+bool op_kernel_changed(struct op_kernel *kernel, bool thorough);
 /** Whether it has turned out that this user may not see kernel addresses. */
 bool op_kernel_hidden(const struct op_kernel *kernel);
 void op_kernel_free(struct op_kernel *kernel);

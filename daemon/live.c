@@ -66,9 +66,10 @@ static void inspect(struct op_system *system, struct op_recorder *recorder,
 	process->inspected = true;
 }
 
-static bool kernel_code(struct op_system *system, uint64_t address, struct op_kernel_code *ret)
+static bool kernel_code(struct op_system *system, uint64_t address, uint64_t time,
+			struct op_kernel_code *ret)
 {
-	return op_kernel_find(live_of(system)->kernel, address, ret);
+	return op_kernel_find(live_of(system)->kernel, address, time, ret);
 }
 
 static void *jit_follow(struct op_system *system, void *files, const struct op_mmap *map)
@@ -99,11 +100,16 @@ void op_live_init(struct op_live *live, const struct op_sampler_config *config)
 	live->kernel = op_kernel_new(config->kernel_alias);
 }
 
+void op_live_follow_modules(struct op_live *live, struct op_recorder *recorder, bool thorough)
+{
+	if (op_kernel_changed(live->kernel, thorough))
+		op_maps_free(&recorder->kernel_functions);
+}
+
 void op_live_tidy(struct op_live *live, struct op_recorder *recorder)
 {
 	op_objects_sweep(live->objects);
-	if (op_kernel_changed(live->kernel))
-		op_maps_free(&recorder->kernel_functions);
+	op_live_follow_modules(live, recorder, true);
 }
 
 void op_live_find_exits(struct op_recorder *recorder, uint64_t now)

@@ -230,6 +230,7 @@ static bool drain(struct op_sampler *sampler, uint64_t limit)
 {
 	uint64_t complete_until = UINT64_MAX;
 	size_t changes = 0;
+	op_live_follow_modules(&sampler->live, sampler->recorder, false);
 	op_each(channel, &sampler->channels.open) {
 		struct op_ring *ring = &channel->ring;
 		bool full = op_ring_backlog(ring) > ring->size - LARGEST_MAP_RECORD;

@@ -42,6 +42,7 @@ testsuite_bin_unit_SOURCES += testsuite/unit/binary.c
 testsuite_bin_unit_SOURCES += testsuite/unit/find.c
 testsuite_bin_unit_SOURCES += testsuite/unit/jit.c
 testsuite_bin_unit_SOURCES += testsuite/unit/kallsyms.c
+testsuite_bin_unit_SOURCES += testsuite/unit/modules.c
 testsuite_bin_unit_SOURCES += testsuite/unit/made-up-elf.c
 testsuite_bin_unit_SOURCES += testsuite/unit/made-up-elf.h
 testsuite_bin_unit_SOURCES += testsuite/unit/store.c

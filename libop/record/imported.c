@@ -157,7 +157,8 @@ static void prepare(struct op_system *system, struct op_object *object)
 		read_rules(imported, object);
 }
 
-static bool kernel_code(struct op_system *system, uint64_t address, struct op_kernel_code *ret)
+static bool kernel_code(struct op_system *system, uint64_t address, uint64_t time OP_UNUSED,
+			struct op_kernel_code *ret)
 {
 	struct op_mapping *kernel = &imported_of(system)->kernel;
 	if (!kernel->object) // A recording of user mode has no map for it. Any base but 0 keeps the

@@ -51,11 +51,12 @@ static void push_unknown(const struct walk *walk, enum op_mode mode)
 }
 
 // Ask the system once for each kernel function that is hit, and put its name in the profile.
-static const struct op_mapping *discover_kernel_code(struct op_recorder *recorder, uint64_t address)
+static const struct op_mapping *discover_kernel_code(struct op_recorder *recorder, uint64_t address,
+						     uint64_t time)
 {
 	struct op_kernel_code code = { 0 };
 	if (!recorder->system->kernel_code ||
-	    !recorder->system->kernel_code(recorder->system, address, &code))
+	    !recorder->system->kernel_code(recorder->system, address, time, &code))
 		return NULL;
 	if (code.name)
 		op_profile_add_label(
@@ -75,7 +76,7 @@ static void push_kernel(const struct walk *walk, uint64_t address)
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_mapping *mapping = op_maps_find(&recorder->kernel, address);
 	mapping = mapping ? mapping : op_maps_find(&recorder->kernel_functions, address);
-	mapping = mapping ? mapping : discover_kernel_code(recorder, address);
+	mapping = mapping ? mapping : discover_kernel_code(recorder, address, walk->sample->time);
 	if (!mapping) {
 		push_unknown(walk, OP_MODE_KERNEL);
 		return;

@@ -31,8 +31,9 @@ struct op_system {
 	/** Fill in what the records have not said about @thread's namespace and cgroup. */
 	void (*inspect)(struct op_system *system, struct op_recorder *recorder,
 			struct op_thread *thread);
-	/** What lies at a kernel address that no record has described. */
-	bool (*kernel_code)(struct op_system *system, uint64_t address, struct op_kernel_code *ret);
+	/** What lay, at @time, at a kernel address that no record has described. */
+	bool (*kernel_code)(struct op_system *system, uint64_t address, uint64_t time,
+			    struct op_kernel_code *ret);
 
 	/** Start following a process's JIT files, or add the jitdump that @map announces. */
 	void *(*jit_follow)(struct op_system *system, void *files, const struct op_mmap *map);
