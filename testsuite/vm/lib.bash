@@ -32,9 +32,9 @@ build_recorder() {
 	mkdir -p "$work/build"
 	cd "$work/build" || return
 	unset MAKEFLAGS MAKELEVEL
-	[ -f Makefile ] || PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_PATH='' \
-		PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$triplet/pkgconfig:$sysroot/usr/share/pkgconfig \
-		"$OP_SRCDIR/configure" --disable-reports --host="$triplet" --enable-werror \
+	export PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_PATH=''
+	export PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$triplet/pkgconfig:$sysroot/usr/share/pkgconfig
+	[ -f Makefile ] || "$OP_SRCDIR/configure" --disable-reports --host="$triplet" --enable-werror \
 		--prefix=/usr --without-java CC="${cc[*]}" CFLAGS=-O1 CPPFLAGS= LDFLAGS=
 	make -sk -j"$(nproc)" install DESTDIR="$root"
 }
