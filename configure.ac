@@ -40,6 +40,8 @@ AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
 # OP_MISSING(LIBRARY, DEBIAN PACKAGE, FEDORA PACKAGE)
 AC_DEFUN([OP_MISSING], [AC_MSG_ERROR([$1 is missing: install $2 (Debian) or $3 (Fedora)])])
+# OP_LEFT_OUT(FEATURE, DEBIAN PACKAGE, FEDORA PACKAGE)
+AC_DEFUN([OP_LEFT_OUT], [AC_MSG_WARN([building without $1: install $2 (Debian) or $3 (Fedora)])])
 # OP_REQUIRE(PREFIX, MODULE, DEBIAN PACKAGE, FEDORA PACKAGE)
 AC_DEFUN([OP_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [OP_MISSING([$2], [$3], [$4])])])
 
@@ -55,7 +57,8 @@ AS_IF([test "$enable_reports" = yes], [
 	OP_REQUIRE([XML], [libxml-2.0], [libxml2-dev], [libxml2-devel])
 	OP_REQUIRE([JSON], [json-c], [libjson-c-dev], [json-c-devel])
 	OP_REQUIRE([LZMA], [liblzma], [liblzma-dev], [xz-devel])
-	AC_CHECK_LIB([iberty], [cplus_demangle], [:],
+	AC_CHECK_HEADER([bfd.h], [], [OP_MISSING([bfd.h], [binutils-dev], [binutils-devel])])
+	AC_CHECK_HEADER([libiberty/demangle.h], [],
 		[OP_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
 	BFD_LIBS="-lbfd -liberty"
 	AS_IF([test "$enable_static_bfd" = yes], [
@@ -78,3 +81,9 @@ AC_DEFINE_UNQUOTED([OP_BUILD_DATE], ["$build_date"], [The date in the version li
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+
+# Last, where they are seen: the optional parts that were neither found nor turned off.
+AS_IF([test -z "$PFM_LIBS" && test "$with_libpfm4" != no],
+	[OP_LEFT_OUT([libpfm4's event tables], [libpfm4-dev], [libpfm-devel])])
+AS_IF([test "$jdk" = no && test "$with_java" != no],
+	[OP_LEFT_OUT([the Java agent], [default-jdk-headless], [java-latest-openjdk-devel])])

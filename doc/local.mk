@@ -24,3 +24,4 @@ dist_doc_DATA += doc/from-perf.md
 dist_doc_DATA += doc/security.md
 dist_doc_DATA += doc/limits.md
 dist_doc_DATA += doc/testing.md
+dist_doc_DATA += doc/packaging.md
