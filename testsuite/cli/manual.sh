@@ -12,7 +12,7 @@ test_each_page_has_every_option_of_its_program() {
 		{ "$program" --help 2>&1 || true; } | grep -oE '^ +(-., +)?--[a-z][a-z0-9-]*' | sed 's/.*--//' >options
 		[ -s options ] || fail "$program --help lists no option"
 		while read -r option; do
-			grep -qE -- "Fl \\\\?-$option( |\$)" "$OP_SRCDIR/doc/man/$program.1" || fail "$program.1 lacks --$option"
+			grep -qE -- "(Fl|[|]) \\\\?-$option( |\$)" "$OP_SRCDIR/doc/man/$program.1" || fail "$program.1 lacks --$option"
 		done <options
 	done
 }
