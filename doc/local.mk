@@ -25,3 +25,4 @@ dist_doc_DATA += doc/security.md
 dist_doc_DATA += doc/limits.md
 dist_doc_DATA += doc/testing.md
 dist_doc_DATA += doc/packaging.md
+dist_doc_DATA += doc/performance.md
