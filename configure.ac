@@ -57,17 +57,7 @@ AS_IF([test "$enable_reports" = yes], [
 	OP_REQUIRE([XML], [libxml-2.0], [libxml2-dev], [libxml2-devel])
 	OP_REQUIRE([JSON], [json-c], [libjson-c-dev], [json-c-devel])
 	OP_REQUIRE([LZMA], [liblzma], [liblzma-dev], [xz-devel])
-	AC_CHECK_HEADER([bfd.h], [], [OP_MISSING([bfd.h], [binutils-dev], [binutils-devel])])
-	AC_CHECK_HEADER([libiberty/demangle.h], [],
-		[OP_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
-	BFD_LIBS="-lbfd -liberty"
-	AS_IF([test "$enable_static_bfd" = yes], [
-		BFD_LIBS="-l:libbfd.a -l:libiberty.a $ZLIB_LIBS $ZSTD_LIBS"
-		AC_CHECK_LIB([:libsframe.a], [sframe_decode], [BFD_LIBS="$BFD_LIBS -l:libsframe.a"])
-	])
-	saved_libs=$LIBS LIBS="$BFD_LIBS $LIBS"
-	AC_CHECK_FUNC([bfd_openr], [], [OP_MISSING([libbfd], [binutils-dev], [binutils-devel])])
-	LIBS=$saved_libs
+	m4_include([pp/symbol/bfd.m4])
 ])
 AC_SUBST([BFD_LIBS])
 

@@ -8,6 +8,18 @@
 
 #define VERSION_HIDDEN 0x8000
 
+#ifdef OP_OLD_LIBIBERTY
+// libbfd 2.46 frees NULL pools, which an older libiberty cannot take. The linker puts this between.
+void iberty_free_pool(void *pool) __asm__("__real_objalloc_free");
+void free_pool(void *pool) __asm__("__wrap_objalloc_free");
+
+void free_pool(void *pool)
+{
+	if (pool)
+		iberty_free_pool(pool);
+}
+#endif
+
 /** An object, as a file for libbfd to read. */
 struct view {
 	struct op_object *object;
