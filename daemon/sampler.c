@@ -135,7 +135,8 @@ static void claim_resources(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	setpriority(PRIO_PROCESS, 0, PRIORITY);
+	if (getpriority(PRIO_PROCESS, 0) > PRIORITY)
+		setpriority(PRIO_PROCESS, 0, PRIORITY);
 }
 
 struct op_error *op_sampler_open(const struct op_sampler_config *config, struct op_sampler **ret)
@@ -166,6 +167,12 @@ static void find_running_tasks(struct op_sampler *sampler)
 		op_proc_list("/proc", &pids);
 	if (sampler->config.target == OP_TARGET_PROCESS)
 		op_vec_push(&pids, (uint32_t)sampler->config.pid);
+	if (sampler->cgroup.path) {
+		uint32_t pid = (uint32_t)sampler->config.pid;
+		struct op_process *command =
+			op_tasks_thread(&sampler->recorder->tasks, pid, pid)->process;
+		command->held = command->mapped = true;
+	}
 	op_each(pid, &pids) // A cgroup's tasks are looked up at their first sample, like those that
 			    // join it.
 		op_proc_scan(sampler->recorder, *pid);

@@ -20,7 +20,8 @@ static struct op_thread *take_thread(struct op_recorder *recorder, struct op_cur
 
 void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map)
 {
-	struct op_process *process = op_tasks_thread(&recorder->tasks, map->pid, map->tid)->process;
+	struct op_thread *thread = op_tasks_thread(&recorder->tasks, map->pid, map->tid);
+	struct op_process *process = thread->process;
 	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
 	enum op_mapped kind = op_mapped_kind(map->path);
 	// A runtime that keeps no page both writable and executable maps one memfd twice.
@@ -34,11 +35,9 @@ void op_recorder_map(struct op_recorder *recorder, const struct op_mmap *map)
 		mapping.offset = kind == OP_MAPPED_VDSO ? 0 : map->offset;
 	}
 	op_maps_add(&process->maps, mapping);
-	if (kind == OP_MAPPED_FILE &&
-	    !process->app) { // exec maps the program before its interpreter.
-		process->app = op_object_ref(mapping.object);
-		process->version++;
-	}
+	// exec maps the program before its interpreter.
+	if (kind == OP_MAPPED_FILE && !process->app)
+		op_recorder_set_app(recorder, thread, mapping.object);
 	op_object_unref(mapping.object);
 }
 
@@ -83,6 +82,7 @@ static void take_comm(struct op_recorder *recorder, const struct op_record *reco
 		return;
 	op_jitted_catch_up(recorder, thread->process->jitted);
 	op_process_clear(thread->process);
+	thread->process->held = false;
 	thread->process->mapped = record->time >= recorder->blind_until; // Or its maps may be lost.
 	thread->exited = 0; // Another thread's exec ends the first one and takes its id.
 }

@@ -121,12 +121,28 @@ uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread
 	return thread->row;
 }
 
+void op_recorder_set_app(struct op_recorder *recorder, struct op_thread *thread,
+			 struct op_object *app)
+{
+	struct op_process *process = thread->process;
+	process->app = op_object_ref(app);
+	// exec takes the new name some time before it maps the program, and that time is the
+	// program's too. This changes a key in place. At worst, an equal task is later added as a
+	// row of its own.
+	if (thread->row_epoch == recorder->epoch && thread->row_version == process->version &&
+	    thread->row >= recorder->tasks_flushed) {
+		uint32_t image = op_recorder_image(recorder, app);
+		op_profile_task(recorder->profile, thread->row)->app = image;
+	}
+	process->version++;
+}
+
 void op_recorder_distrust(struct op_recorder *recorder, uint64_t time)
 {
 	recorder->blind_until = time;
 	op_each(entry, &recorder->tasks.processes) {
 		op_maps_free(&entry->value->maps);
-		entry->value->mapped = false;
+		entry->value->mapped = entry->value->held = false;
 	}
 }
 
@@ -143,6 +159,7 @@ void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 								.cpu = entry->key.cpu,
 							});
 	op_map_clear(&recorder->counts);
+	recorder->tasks_flushed = recorder->profile->tasks.len;
 	op_each(entry, &recorder->tasks.processes)
 		op_jitted_catch_up(recorder, entry->value->jitted);
 	op_tasks_sweep(&recorder->tasks, time);
@@ -165,6 +182,7 @@ static void forget_cgroups(struct op_recorder *recorder)
 void op_recorder_restart(struct op_recorder *recorder)
 {
 	recorder->epoch++;
+	recorder->tasks_flushed = recorder->profile->tasks.len;
 	recorder->origin = op_profile_add_origin(recorder->profile, recorder->config.origin);
 	op_each(recorded, &recorder->events)
 		add_event_row(recorder, recorded);

@@ -49,6 +49,7 @@ struct op_recorder {
 	struct op_profile *profile;
 	uint32_t epoch; // Counts the profiles that have been started, from 1.
 	uint32_t origin;
+	size_t tasks_flushed; // The profile's tasks from here on have not been stored.
 	struct op_pool pool;
 	struct OP_VEC(struct op_recorded_event) events;
 
@@ -117,4 +118,7 @@ struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_
 					  enum op_mode mode, uint32_t pid);
 /** @thread's index among the profile's tasks. */
 uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread);
+/** @thread has mapped its process's program. */
+void op_recorder_set_app(struct op_recorder *recorder, struct op_thread *thread,
+			 struct op_object *app);
 void op_recorder_sample(struct op_recorder *recorder, const struct op_record *record);

@@ -113,6 +113,8 @@ void op_recorder_sample(struct op_recorder *recorder, const struct op_record *re
 	if (feed->event == OP_NONE)
 		return;
 	struct op_thread *thread = thread_of(recorder, &sample);
+	if (thread->process->held)
+		return;
 	enum op_mode mode = op_sample_mode(recorder, record, &sample);
 	if (recorder->config.images && !passes_filter(recorder, thread->process, mode, sample.ip))
 		return;

@@ -17,6 +17,7 @@ struct op_process {
 	uint32_t threads; // That point here, exited ones too.
 	uint32_t version; // Goes up when its threads' rows in the profile go out of date.
 	bool mapped; // Its maps are known: it was seen to start, or was looked up.
+	bool held; // It is ours, about to become the profiled command: not counted until then.
 	bool inspected; // The system has been asked about it since it last ran exec.
 	char comm[OP_COMM_SIZE];
 };

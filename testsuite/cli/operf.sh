@@ -40,6 +40,12 @@ test_a_command_is_split_five_three_two_and_fully_counted() {
 	grep -qE '^[0-9]+ +[0-9.]+ .* hot_five$' report
 }
 
+test_the_command_is_the_only_application() {
+	need_sampling
+	run 0 operf -e TIMER:20000 "$ratio" 0.01
+	expect_eq "$(opreport --format=json --group-by=app | jq -r '.rows[].app')" "$ratio"
+}
+
 test_pid_follows_a_running_process_to_its_end() {
 	need_sampling
 	"$ratio" 1.5 &

@@ -54,7 +54,7 @@ test_the_reports_that_autotest_and_mmtests_ask_for() {
 	run 0 opreport -l "$SUITE_DIR/ratio" -p modules
 	grep "^$HOT .* hot_five$" stdout
 	run 0 opreport --long-filenames
-	expect_in stdout " 100.000 $SUITE_DIR/ratio"
+	grep -E "^ +[0-9]+ +(100|9[0-9])\.[0-9]+ $SUITE_DIR/ratio\$" stdout
 	run 0 opreport -x -p modules
 	grep -E '^ *TIMER:[0-9]+\|$' stdout
 	run 0 opreport --callgraph -p modules

@@ -147,6 +147,20 @@ TEST(fork_copies_maps_exec_empties_them_and_a_reused_pid_has_none_of_them)
 		   "a/20 user /a+1 1\na/20 user [unknown]+0 1\nb/20 user [unknown]+0 1");
 }
 
+TEST(the_time_between_exec_and_the_first_mapping_is_the_new_programs)
+{
+	op_scoped(recording_free) struct recording r;
+	start_program(&r, false, 0);
+	recording_exec(&r, 10, "b");
+	recording_sample(&r, KERNEL, 10, 10, UINT64_C(0xffffffff81000000));
+	recording_map(&r, 10, 0x1000, 0x1000, "/b");
+	op_scoped(op_profile_free) struct op_profile profile = { 0 };
+	EXPECT_OK(recording_read(r.bytes.at, r.bytes.len, &profile));
+	uint32_t app = op_profile_task(&profile, profile.counts.at[0].task)->app;
+	EXPECT(app != OP_NONE);
+	EXPECT_STR(op_profile_image(&profile, app)->name, "/b");
+}
+
 TEST(a_chain_holds_call_sites_and_ends_where_it_leaves_the_code)
 {
 	op_scoped(recording_free) struct recording r;
