@@ -42,3 +42,6 @@ dist_man_MANS += doc/man/opimport.1
 cli_tests += testsuite/cli/opcontrol.sh
 cli_tests += testsuite/cli/opcontrol-faults.sh
 cli_tests += testsuite/cli/oparchive.sh
+dist_man_MANS += doc/man/opreport.1
+dist_man_MANS += doc/man/opannotate.1
+dist_man_MANS += doc/man/opgprof.1

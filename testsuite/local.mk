@@ -2,7 +2,7 @@
 TEST_EXTENSIONS = .sh
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 SH_LOG_DRIVER = $(LOG_DRIVER)
-SH_LOG_COMPILER = bash
+SH_LOG_COMPILER = timeout -k 10 900 bash
 AM_TESTS_ENVIRONMENT = export OP_SRCDIR='$(abs_top_srcdir)' OP_BUILDDIR='$(abs_top_builddir)';
 
 check_PROGRAMS += testsuite/bin/unit
@@ -105,6 +105,6 @@ testsuite_bin_rings_LDADD = $(LIBDAEMON)
 testsuite_bin_fuzz_SOURCES = testsuite/fuzz/main.c testsuite/fuzz/targets.c
 testsuite_bin_fuzz_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 testsuite_bin_fuzz_LDADD = $(LIBPP)
-EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds
+EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/fuzz/two-functions.c
 cli_tests += testsuite/cli/manual.sh testsuite/cli/service.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/daemon.c
