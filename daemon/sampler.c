@@ -276,6 +276,7 @@ static void settle(struct op_sampler *sampler, uint64_t now, bool thorough)
 	struct op_recorder *recorder = sampler->recorder;
 	if (thorough || recorder->stats.overflows)
 		read_tallies(sampler);
+	op_recorder_count_pending(recorder);
 	op_each(entry, &recorder->counts)
 		for (size_t i = 0; i < recorder->events.len; i++)
 			sampler->samples.at[i] += recorder->events.at[i].row == entry->key.event
@@ -383,7 +384,7 @@ struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, 
 			ready |= (fds[i].revents = theirs[i].revents) != 0;
 		OP_TRY(pass(sampler, &changing));
 		sampler->sleep =
-			changing ? SHORTEST_SLEEP : OP_MIN(2 * sampler->sleep, FLUSH_INTERVAL);
+			changing ? SHORTEST_SLEEP : OP_MIN(4 * sampler->sleep, FLUSH_INTERVAL);
 	}
 	return NULL;
 }

@@ -148,6 +148,7 @@ void op_recorder_distrust(struct op_recorder *recorder, uint64_t time)
 
 void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 {
+	op_recorder_count_pending(recorder);
 	op_each(entry, &recorder->counts)
 		op_vec_push(&recorder->profile->counts, {
 								.samples = entry->value.samples,
@@ -206,6 +207,7 @@ void op_recorder_free(struct op_recorder *recorder)
 	op_map_free(&recorder->group_values);
 	op_map_free(&recorder->feeds);
 	op_map_free(&recorder->counts);
+	op_vec_free(&recorder->pending);
 	op_vec_free(&recorder->stack);
 	op_vec_free(&recorder->unwound);
 	free(recorder);

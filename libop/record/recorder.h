@@ -35,6 +35,13 @@ struct op_count_value {
 	uint64_t samples, weight;
 };
 
+/** A sample without callers, whose place is known and which is yet to be counted. */
+struct op_pending_sample {
+	struct op_frame leaf;
+	struct op_count_key key;
+	uint64_t weight;
+};
+
 struct op_recorded_event {
 	struct op_event event; // Its strings are in the recorder's pool.
 	uint32_t row;
@@ -65,6 +72,7 @@ struct op_recorder {
 		      const struct op_feed *) feeds; // By event id; the owner fills it in.
 
 	struct OP_MAP(struct op_count_key, struct op_count_value) counts; // Since the last flush.
+	struct OP_VEC(struct op_pending_sample) pending;
 	uint64_t slice_start, slice_end;
 	uint32_t slice;
 	struct OP_VEC(struct op_frame) stack; // The sample in hand, leaf first.
@@ -121,4 +129,6 @@ uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread
 /** @thread has mapped its process's program. */
 void op_recorder_set_app(struct op_recorder *recorder, struct op_thread *thread,
 			 struct op_object *app);
+/** Bring @counts up to date. */
+void op_recorder_count_pending(struct op_recorder *recorder);
 void op_recorder_sample(struct op_recorder *recorder, const struct op_record *record);

@@ -3,6 +3,9 @@
 #include "libop/event/ibs.h"
 #include "libop/record/stack.h"
 
+#define PENDING_SAMPLES 8192
+#define LOOK_AHEAD 8
+
 static bool is_wanted(const struct op_recorder *recorder, struct op_object *object)
 {
 	if (!object)
@@ -52,6 +55,38 @@ static inline void count(struct op_recorder *recorder, struct op_count_key key, 
 	struct op_count_value *value = op_map_slot(&recorder->counts, key);
 	value->samples += samples;
 	value->weight += recorded->event.flags & OP_EVENT_FREQUENCY ? period : 0;
+}
+
+// The workload has pushed our tables out of the cache since we last ran. Counting many samples at
+// once brings each hot row back once, and lets the misses of the cold ones overlap.
+void op_recorder_count_pending(struct op_recorder *recorder)
+{
+	struct op_pending_sample *pending = recorder->pending.at;
+	size_t total = recorder->pending.len;
+	for (size_t i = 0; i < total; i++) {
+		if (i + LOOK_AHEAD < total)
+			op_map_prefetch(&recorder->profile->frames, pending[i + LOOK_AHEAD].leaf);
+		pending[i].key.stack = op_profile_add_frame(recorder->profile, pending[i].leaf);
+	}
+	for (size_t i = 0; i < total; i++) {
+		if (i + LOOK_AHEAD < total)
+			op_map_prefetch(&recorder->counts, pending[i + LOOK_AHEAD].key);
+		struct op_count_value *value = op_map_slot(&recorder->counts, pending[i].key);
+		value->samples++;
+		value->weight += pending[i].weight;
+	}
+	recorder->pending.len = 0;
+}
+
+static void count_later(struct op_recorder *recorder, struct op_count_key key, uint32_t event,
+			struct op_frame leaf, uint64_t period)
+{
+	const struct op_recorded_event *recorded = &recorder->events.at[event];
+	key.event = (uint16_t)recorded->row;
+	op_vec_push(&recorder->pending,
+		    { leaf, key, recorded->event.flags & OP_EVENT_FREQUENCY ? period : 0 });
+	if (recorder->pending.len == PENDING_SAMPLES)
+		op_recorder_count_pending(recorder);
 }
 
 // Only a group's leader samples; each member counts by how far it has got since the last time.
@@ -122,11 +157,18 @@ void op_recorder_sample(struct op_recorder *recorder, const struct op_record *re
 	recorder->stats.kernel_samples += mode == OP_MODE_KERNEL;
 
 	struct op_count_key key = {
-		.stack = op_sample_stack(recorder, record, &sample, thread->process, mode),
 		.task = op_recorder_task(recorder, thread),
 		.slice = slice_at(recorder, sample.time),
 		.cpu = (uint16_t)OP_MIN(sample.cpu, OP_NO_CPU),
 	};
+	if (!sample.chain.size && !sample.register_abi && !sample.read.size &&
+	    feed->ibs == OP_IBS_NONE) {
+		count_later(recorder, key, feed->event,
+			    op_sample_leaf(recorder, &sample, thread->process, mode),
+			    sample.period);
+		return;
+	}
+	key.stack = op_sample_stack(recorder, record, &sample, thread->process, mode);
 	if (feed->ibs != OP_IBS_NONE)
 		count_derived(recorder, key, feed, &sample, mode);
 	if (sample.read.size && (feed->attr.read_format & PERF_FORMAT_ID))

@@ -207,13 +207,20 @@ static bool push_callers(struct walk *walk, const struct op_feed *feed, enum op_
 	       walk->recorder->stack.len < limit;
 }
 
+struct op_frame op_sample_leaf(struct op_recorder *recorder, const struct op_sample *sample,
+			       struct op_process *process, enum op_mode mode)
+{
+	recorder->stack.len = 0;
+	push_address(&(struct walk){ recorder, process, sample }, mode, sample->ip);
+	return recorder->stack.at[0];
+}
+
 uint32_t op_sample_stack(struct op_recorder *recorder, const struct op_record *record,
 			 const struct op_sample *sample, struct op_process *process,
 			 enum op_mode mode)
 {
 	struct walk walk = { recorder, process, sample };
-	recorder->stack.len = 0;
-	push_address(&walk, mode, sample->ip);
+	op_sample_leaf(recorder, sample, process, mode);
 	bool whole = !(sample->chain.size || sample->register_abi) ||
 		     push_callers(&walk, record->feed, mode);
 	if (recorder->stack.len > recorder->config.depth) {
