@@ -74,5 +74,6 @@ enum op_mapped op_mapped_kind(const char *path)
 char *op_mapped_path(const char *path)
 {
 	const char *mark = " (deleted)";
-	return op_strndup(path, strlen(path) - (op_text_ends_with(path, mark) ? strlen(mark) : 0));
+	bool marked = strlen(path) > strlen(mark) && op_text_ends_with(path, mark);
+	return op_strndup(path, strlen(path) - (marked ? strlen(mark) : 0));
 }

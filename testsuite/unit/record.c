@@ -161,6 +161,17 @@ TEST(the_time_between_exec_and_the_first_mapping_is_the_new_programs)
 	EXPECT_STR(op_profile_image(&profile, app)->name, "/b");
 }
 
+TEST(the_mark_of_a_deleted_file_is_cut_only_where_a_name_is_left)
+{
+	op_scoped(recording_free) struct recording r;
+	start_program(&r, false, 0);
+	recording_map(&r, 10, 0x1000, 0x1000, " (deleted)");
+	recording_map(&r, 10, 0x2000, 0x1000, "/b (deleted)");
+	recording_sample(&r, USER, 10, 10, 0x1001);
+	recording_sample(&r, USER, 10, 10, 0x2002);
+	EXPECT_STR(counts_of(&r, NULL), "a/10 user  (deleted)+1 1\na/10 user /b+2 1");
+}
+
 TEST(a_chain_holds_call_sites_and_ends_where_it_leaves_the_code)
 {
 	op_scoped(recording_free) struct recording r;
