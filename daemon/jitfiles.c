@@ -7,6 +7,7 @@
 #include "libop/base/clock.h"
 #include "libop/image/binary.h"
 #include "libop/image/jitdump.h"
+#include "libop/image/root.h"
 
 #define SEARCH_INTERVAL (100 * OP_MILLISECOND)
 

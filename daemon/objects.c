@@ -206,7 +206,7 @@ static void prepare_vdso(struct op_objects *objects, struct op_object *object)
 	if (object == objects->vdsos[VDSO_COMPAT])
 		machine = machine == EM_X86_64 ? EM_386 : machine == EM_AARCH64 ? EM_ARM : machine;
 	bool is_64bit = sizeof(long) == 8 && object == objects->vdsos[VDSO_NATIVE];
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	struct op_error *err = op_vdso_capture(machine, is_64bit, &object->content);
 	if (!err)
 		err = op_binary_parse(object->content.at, object->content.len, object->image.name,

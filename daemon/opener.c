@@ -12,6 +12,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/map.h"
 #include "libop/base/text.h"
+#include "libop/image/root.h"
 #include "libop/record/maps.h"
 
 #define IDLE_SWEEPS 2
@@ -124,7 +125,7 @@ static struct op_opened *identify(struct op_opener *opener, int *fd, const struc
 	struct op_opened **known = op_map_find(&opener->files, stamp);
 	if (known)
 		return *known;
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	op_auto(op_error) err = op_binary_read(*fd, path, &binary);
 	if (err)
 		return NULL;

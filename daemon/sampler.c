@@ -17,6 +17,7 @@
 #include "daemon/live.h"
 #include "daemon/proc.h"
 #include "libop/base/clock.h"
+#include "libop/base/file.h"
 #include "libop/event/machine.h"
 
 #define FLUSH_INTERVAL OP_SECOND
@@ -130,11 +131,7 @@ static void make_recorder(struct op_sampler *sampler)
 // We hold a descriptor for each event on each CPU, and one for each mapped file.
 static void claim_resources(void)
 {
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	op_fd_raise_limit();
 	if (getpriority(PRIO_PROCESS, 0) > PRIORITY)
 		setpriority(PRIO_PROCESS, 0, PRIORITY);
 }

@@ -1,5 +1,6 @@
 // opgprof: one image's samples and calls, as a gmon.out file for gprof.
 #include "libop/base/file.h"
+#include "libop/base/output.h"
 #include "pp/opgprof/gmon.h"
 
 static struct op_error *convert(struct op_query_options *options, const struct op_strings *words,

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "libop/base/file.h"
+#include "libop/base/output.h"
 #include "pp/opreport-options.h"
 
 static struct op_error *open_query(const struct opreport *asked, const struct op_spec *spec,

@@ -33,9 +33,9 @@ static struct op_error *parse_interval(const char *text, struct job *job)
 static struct op_error *parse_target(const struct options *opts, const struct op_strings *command,
 				     struct target *target)
 {
-	if (!!command->len + opts->system_wide + !!opts->cpus + !!opts->processes +
-		    !!opts->threads !=
-	    1)
+	int targets = !!command->len + opts->system_wide + !!opts->cpus + !!opts->processes +
+		      !!opts->threads;
+	if (targets != 1)
 		return op_error_hint(op_error_new("give exactly one of COMMAND, --system-wide, "
 						  "--cpu-list, --process-list and --thread-list"),
 				     "Run 'ocount --help' for the options.");

@@ -8,9 +8,8 @@
 #include "libop/event/builtin.h"
 #include "libop/event/plan.h"
 #include "libop/legacy/cpu.h"
+#include "libop/legacy/file.h"
 #include "utils/ophelp/listing.h"
-
-#define NEWEST_SAMPLE_FORMAT 0x13
 
 struct options {
 	const char *cpu_type;
@@ -145,7 +144,7 @@ static const char *type_called(const char *word)
 	if (!word || !op_parse_u64(word, 10, &number) || number > UINT32_MAX)
 		return word;
 	const struct op_legacy_cpu *cpu =
-		op_legacy_cpu_by_number(NEWEST_SAMPLE_FORMAT, (uint32_t)number);
+		op_legacy_cpu_by_number(OP_LEGACY_VERSION, (uint32_t)number);
 	return cpu ? cpu->type : word;
 }
 

@@ -52,11 +52,7 @@ char *op_vformat(const char *format, va_list args)
 
 char *op_format(const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text = op_vformat(format, args);
-	va_end(args);
-	return text;
+	return OP_FORMAT_ARGS(format);
 }
 
 void op_close(int *fd)

@@ -28,6 +28,16 @@ OP_ALLOCATES char *op_strndup(const char *text, size_t max);
 OP_ALLOCATES OP_PRINTF(1, 2) char *op_format(const char *format, ...);
 OP_ALLOCATES OP_PRINTF(1, 0) char *op_vformat(const char *format, va_list args);
 
+/** op_format() for the calling function's variable arguments, which follow @format. */
+#define OP_FORMAT_ARGS(format)                           \
+	({                                               \
+		va_list args_;                           \
+		va_start(args_, format);                 \
+		char *text_ = op_vformat(format, args_); \
+		va_end(args_);                           \
+		text_;                                   \
+	})
+
 /** One zeroed object. */
 #define op_new(type) ((type *)op_calloc(1, sizeof(type)))
 

@@ -23,10 +23,7 @@ void op_buffer_string(struct op_buffer *out, const char *text)
 
 void op_buffer_printf(struct op_buffer *out, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	op_autofree char *text = op_vformat(format, args);
-	va_end(args);
+	op_autofree char *text = OP_FORMAT_ARGS(format);
 	op_buffer_add(out, text, strlen(text));
 }
 

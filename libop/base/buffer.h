@@ -25,8 +25,3 @@ static inline void op_buffer_varint(struct op_buffer *out, uint64_t value)
 		out->at[out->len++] = (uint8_t)(value | 0x80);
 	out->at[out->len++] = (uint8_t)value;
 }
-
-static inline void op_buffer_zigzag(struct op_buffer *out, int64_t value)
-{
-	op_buffer_varint(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
-}

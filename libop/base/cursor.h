@@ -106,11 +106,15 @@ static inline uint64_t op_cursor_varint(struct op_cursor *c)
 	return 0;
 }
 
-/** A varint that holds 0, -1, 1, -2, ... as 0, 1, 2, 3, ... */
-static inline int64_t op_cursor_zigzag(struct op_cursor *c)
+/** Signed LEB128: the same, with the last byte's highest bit as the sign. */
+static inline int64_t op_cursor_sleb(struct op_cursor *c)
 {
+	size_t start = c->pos;
 	uint64_t value = op_cursor_varint(c);
-	return (int64_t)((value >> 1) ^ -(value & 1));
+	size_t bits = 7 * (c->pos - start);
+	if (bits && bits < 64 && value >> (bits - 1))
+		value |= UINT64_MAX << bits;
+	return (int64_t)value;
 }
 
 /** A NUL-terminated string, borrowed from the data; "" and an overrun if there is no NUL. */

@@ -15,16 +15,6 @@ struct op_error {
 
 static void (*warn_handler)(const char *message);
 
-// Format the calling function's variable arguments.
-#define FORMAT_ARGS(format)                              \
-	({                                               \
-		va_list args_;                           \
-		va_start(args_, format);                 \
-		char *text_ = op_vformat(format, args_); \
-		va_end(args_);                           \
-		text_;                                   \
-	})
-
 static struct op_error *error_of(char *message, int code, bool legacy)
 {
 	struct op_error *err = op_new(struct op_error);
@@ -44,25 +34,25 @@ static struct op_error *reword(struct op_error *err, char *message)
 
 struct op_error *op_error_new(const char *format, ...)
 {
-	return error_of(FORMAT_ARGS(format), 0, false);
+	return error_of(OP_FORMAT_ARGS(format), 0, false);
 }
 
 struct op_error *op_error_errno(int errnum, const char *format, ...)
 {
-	op_autofree char *text = FORMAT_ARGS(format);
+	op_autofree char *text = OP_FORMAT_ARGS(format);
 	return error_of(op_format("%s: %s", text, strerror(errnum)), errnum, false);
 }
 
 struct op_error *op_error_legacy(const char *format, ...)
 {
-	return error_of(FORMAT_ARGS(format), 0, true);
+	return error_of(OP_FORMAT_ARGS(format), 0, true);
 }
 
 struct op_error *op_error_wrap(struct op_error *err, const char *format, ...)
 {
 	if (!err)
 		return NULL;
-	op_autofree char *text = FORMAT_ARGS(format);
+	op_autofree char *text = OP_FORMAT_ARGS(format);
 	return reword(err, op_format("%s: %s", text, err->message));
 }
 
@@ -70,7 +60,7 @@ struct op_error *op_error_hint(struct op_error *err, const char *format, ...)
 {
 	if (!err)
 		return NULL;
-	op_autofree char *text = FORMAT_ARGS(format);
+	op_autofree char *text = OP_FORMAT_ARGS(format);
 	return reword(err, op_format("%s\n%s", err->message, text));
 }
 
@@ -132,7 +122,7 @@ int op_error_finish(struct op_error *err)
 
 void op_warn(const char *format, ...)
 {
-	op_autofree char *text = FORMAT_ARGS(format);
+	op_autofree char *text = OP_FORMAT_ARGS(format);
 	if (warn_handler)
 		warn_handler(text);
 	else

@@ -31,19 +31,13 @@ OP_CHECKED struct op_error *op_file_replace(const char *path, const void *data, 
 /** Copy the first @size bytes of @from into the empty file @to, by reflink where that works. */
 OP_CHECKED struct op_error *op_fd_copy(int from, int to, uint64_t size, const char *name);
 
+/** Let this process open as many descriptors as it may. */
+void op_fd_raise_limit(void);
+
 /** For root: refuse a file or folder that another user could have written. Others pass. */
 OP_CHECKED struct op_error *op_fd_check_trusted(int fd, const char *path);
-/** A path to @name in the open folder @fd that no rename or new link above it can redirect. */
+/** A path to @name in the open folder @fd, or for "" to @fd, that no rename or link can divert. */
 OP_ALLOCATES char *op_fd_path(int fd, const char *name);
-
-/** A stream for a report: stdout if @path is NULL. */
-OP_CHECKED struct op_error *op_output_open(const char *path, FILE **ret);
-/** Close what op_output_open() gave, and report any write that failed. */
-OP_CHECKED struct op_error *op_output_close(FILE *out, const char *path);
-/** Like op_output_open(), but a file at @path keeps its content until op_draft_finish(). */
-OP_CHECKED struct op_error *op_draft_open(const char *path, FILE **ret);
-/** Close @draft, and unless @err is set, make it @path's content. Takes @err, and returns it. */
-OP_CHECKED struct op_error *op_draft_finish(FILE *draft, const char *path, struct op_error *err);
 
 /** mkdir -p. */
 OP_CHECKED struct op_error *op_dir_create(const char *path, mode_t mode);
@@ -66,3 +60,5 @@ OP_ALLOCATES char *op_path_join(const char *dir, const char *name);
 OP_ALLOCATES char *op_path_resolve(const char *path);
 /** A symbolic link's target, or NULL. */
 char *op_path_readlink(const char *path);
+/** $HOME, or without one the user's entry in the password file. Borrowed. */
+const char *op_path_home(void);

@@ -30,6 +30,12 @@ const char *op_pool_intern(struct op_pool *pool, const char *text)
 	return entry->key;
 }
 
+const char *op_pool_format(struct op_pool *pool, const char *format, ...)
+{
+	op_autofree char *text = OP_FORMAT_ARGS(format);
+	return op_pool_intern(pool, text);
+}
+
 void op_pool_free(struct op_pool *pool)
 {
 	op_each(block, &pool->blocks)

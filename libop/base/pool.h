@@ -15,4 +15,6 @@ struct op_pool {
 OP_ALLOCATES const void *op_pool_copy(struct op_pool *pool, const void *data, size_t size);
 /** The pool's one copy of @text, so that equal strings have equal addresses. NULL gives NULL. */
 const char *op_pool_intern(struct op_pool *pool, const char *text);
+/** The same for formatted text. */
+OP_PRINTF(2, 3) const char *op_pool_format(struct op_pool *pool, const char *format, ...);
 void op_pool_free(struct op_pool *pool);

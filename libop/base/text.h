@@ -34,8 +34,7 @@ size_t op_utf8_length(const char *text);
 /** A copy with control characters, except those in @keep, and non-UTF-8 bytes written as \xNN. */
 OP_ALLOCATES char *op_text_printable(const char *text, const char *keep);
 
-/** Walks a string's lines, cutting it up in place. It hides a BOM, CRs and a missing last newline.
- */
+/** Cuts a string into lines, in place. It hides a BOM, CRs and a missing last newline. */
 struct op_lines {
 	char *rest;
 	unsigned number; // Of the line last returned, from 1.

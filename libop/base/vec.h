@@ -82,8 +82,7 @@ OP_ALLOCATES void *op_vec_grow(void *at, size_t *cap, size_t want, size_t size);
 		low_;                                           \
 	})
 
-/** Point @item at each element of a vector, or each entry of a map, that does not grow meanwhile.
- */
+/** Point @item at each element of a vector or a map, which must not grow meanwhile. */
 #define op_each(item, vec) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
 	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
 

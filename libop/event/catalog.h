@@ -13,8 +13,7 @@ struct op_catalog {
 	struct op_cpu cpu; // For a chosen type, as much as the CPU map tells.
 	struct op_cpu_type type;
 	struct op_event_table table;
-	/** What the vendor's processors have whatever their table says: architectural events, IBS.
-	 */
+	/** What the vendor's processors have, whatever their table: architectural events, IBS. */
 	struct op_event_table common;
 	struct op_pmus cores; // One for each type of core; never empty.
 
@@ -45,8 +44,7 @@ OP_CHECKED struct op_error *op_catalog_hint(const struct op_catalog *catalog, co
 
 /** A bit for each general counter. */
 uint32_t op_catalog_counters(const struct op_catalog *catalog);
-/** The default event as NAME:COUNT[:MASK], often enough for call graphs or not. The caller frees
- * it. */
+/** The default event as NAME:COUNT[:MASK]. With @callgraph, its count is fit for that. */
 OP_ALLOCATES char *op_catalog_default(const struct op_catalog *catalog, bool callgraph);
 
 /** With call graphs, a hardware event's least count is so many times greater. */

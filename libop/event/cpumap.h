@@ -23,8 +23,7 @@ struct op_cpu_map {
 
 /** Read the maps in @roots, as op_event_roots() gives them. The caller frees @map either way. */
 OP_CHECKED struct op_error *op_cpu_map_load(const struct op_strings *roots, struct op_cpu_map *map);
-/** Append "FILE:LINE: CAUSE" to @faults for each fault of the maps in @root. False if it has none.
- */
+/** Append "FILE:LINE: CAUSE" to @faults for each fault in @root's maps. False if it has no map. */
 bool op_cpu_map_lint(const char *root, struct op_strings *faults);
 void op_cpu_map_free(struct op_cpu_map *map);
 

@@ -22,10 +22,7 @@ static void add_fault(struct op_strings *faults, char *fault)
 
 bool op_parser_fault(struct op_table_parser *p, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	op_autofree char *cause = op_vformat(format, args);
-	va_end(args);
+	op_autofree char *cause = OP_FORMAT_ARGS(format);
 	if (p->faults)
 		add_fault(p->faults, op_format("%s:%u: %s", p->file, p->line, cause));
 	else if (!p->error)

@@ -11,14 +11,7 @@
 #define STAND_IN_PERIOD_WITH_STACKS (OP_SECOND / 1000)
 #define ASSUMED_KHZ 2000000
 
-static OP_PRINTF(2, 3) const char *keep(struct op_planner *p, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	op_autofree char *text = op_vformat(format, args);
-	va_end(args);
-	return op_pool_intern(&p->plan->pool, text);
-}
+#define keep(planner, ...) op_pool_format(&(planner)->plan->pool, __VA_ARGS__)
 
 static struct op_error *need_catalog(struct op_planner *p)
 {

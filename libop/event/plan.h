@@ -64,8 +64,7 @@ struct op_plan_request {
 	bool names_only; // Only look the events up: plan no counters, and let no timer stand in.
 
 	const struct op_machine *machine; // NULL: op_machine_host().
-	const struct op_catalog
-		*catalog; // One that is open already, perhaps for another CPU; or NULL.
+	const struct op_catalog *catalog; // One that is open, perhaps for another CPU; or NULL.
 };
 
 /** Resolve @request for this machine, into a zeroed @plan that the caller frees either way. */

@@ -15,8 +15,9 @@ const char *op_mask_type_name(enum op_mask_type type)
 	return type < OP_ARRAY_LEN(names) ? names[type] : NULL;
 }
 
-bool op_modifiers_any(const struct op_modifiers *m)
+static bool is_modified(const struct op_mask *mask)
 {
+	const struct op_modifiers *m = &mask->modifiers;
 	return m->config1 || m->cmask || m->precise || m->edge || m->inv || m->any;
 }
 
@@ -51,8 +52,8 @@ const char *op_mask_describe(const struct op_mask_set *set, uint32_t value)
 		return "No unit mask";
 	const struct op_mask *found = NULL;
 	op_each(entry, &set->entries)
-		if (entry->value == value && (!found || (op_modifiers_any(&found->modifiers) &&
-							 !op_modifiers_any(&entry->modifiers))))
+		if (entry->value == value &&
+		    (!found || (is_modified(found) && !is_modified(entry))))
 			found = entry;
 	return found ? found->description : "multiple flags";
 }

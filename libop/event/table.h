@@ -24,8 +24,6 @@ struct op_modifiers {
 	bool edge, inv, any;
 };
 
-bool op_modifiers_any(const struct op_modifiers *modifiers);
-
 struct op_mask {
 	uint32_t value;
 	const char *name; // NULL unless the entry has "extra:".

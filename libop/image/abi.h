@@ -12,8 +12,7 @@ struct op_abi {
 	uint8_t word; // Bytes in an address.
 	uint8_t pc, sp, fp;
 	uint8_t link; // Where a call leaves its return address; OP_NO_REGISTER if it is pushed.
-	uint8_t base; // The callee-saved register on which code that realigns the stack bases a
-		      // frame.
+	uint8_t base; // The callee-saved register that holds a frame once the stack is realigned.
 	uint64_t sampled; // The registers worth sampling, as a mask of perf's numbers.
 	uint8_t from_perf[OP_MAX_REGISTERS]; // By perf's number: DWARF's plus one, or 0 for none.
 };

@@ -39,10 +39,13 @@ struct op_error *op_file_digest(int fd, const char *name, char digest[OP_DIGEST_
 			      OP_MAX_BINARY_SIZE);
 }
 
-static struct op_error *identify(struct op_elf *elf, const struct op_elf_parts *segments,
-				 struct op_identity *identity)
+static struct op_error *describe(struct op_elf *elf, struct op_binary *binary)
 {
-	if (op_elf_build_id(elf, segments, PT_NOTE, identity))
+	binary->machine = elf->machine;
+	struct op_identity *identity = &binary->identity;
+	op_autovec struct op_elf_parts segments = { 0 };
+	OP_TRY(op_elf_segments(elf, &segments));
+	if (op_elf_build_id(elf, &segments, PT_NOTE, identity))
 		return NULL;
 	// Kernel modules have no segments, and Go's linker leaves this note out of them.
 	op_autovec struct op_elf_parts sections = { 0 };
@@ -53,22 +56,6 @@ static struct op_error *identify(struct op_elf *elf, const struct op_elf_parts *
 		return op_file_digest(elf->fd, elf->name, identity->digest);
 	print_digest(XXH3_128bits(elf->data, elf->size), identity->digest);
 	return NULL;
-}
-
-static struct op_error *describe(struct op_elf *elf, struct op_binary *binary)
-{
-	binary->entry = elf->entry;
-	binary->machine = elf->machine;
-	binary->is_64bit = elf->is_64bit;
-	binary->big_endian = elf->big_endian;
-	op_autovec struct op_elf_parts segments = { 0 };
-	OP_TRY(op_elf_segments(elf, &segments));
-	op_each(part, &segments)
-		if (part->type == PT_LOAD)
-			op_vec_push(&binary->segments,
-				    (struct op_load_segment){ part->offset, part->size,
-							      part->address });
-	return identify(elf, &segments, &binary->identity);
 }
 
 struct op_error *op_binary_read(int fd, const char *name, struct op_binary *binary)
@@ -84,20 +71,4 @@ struct op_error *op_binary_parse(const void *data, size_t size, const char *name
 	struct op_elf elf = { .name = name, .data = data ? data : "", .fd = -1, .size = size };
 	OP_TRY(op_elf_read_header(&elf));
 	return describe(&elf, binary);
-}
-
-bool op_binary_address(const struct op_binary *binary, uint64_t offset, uint64_t *address)
-{
-	op_each(segment, &binary->segments) {
-		if (offset >= segment->offset && offset - segment->offset < segment->size) {
-			*address = segment->address + (offset - segment->offset);
-			return true;
-		}
-	}
-	return false;
-}
-
-void op_binary_free(struct op_binary *binary)
-{
-	op_vec_free(&binary->segments);
 }

@@ -61,7 +61,9 @@ bool op_candidate_read(int fd, struct op_candidate *candidate)
 	op_scoped(op_elf_free) struct op_elf elf = { 0 };
 	op_autovec struct op_elf_parts segments = { 0 };
 	op_autovec struct op_elf_parts sections = { 0 };
-	op_auto(op_error) err = op_elf_open(fd, "", &elf) ?: op_elf_segments(&elf, &segments) ?: op_elf_sections(&elf, &sections);
+	op_auto(op_error) err = op_elf_open(fd, "", &elf);
+	if (!err)
+		err = op_elf_segments(&elf, &segments) ?: op_elf_sections(&elf, &sections);
 	if (err)
 		return false;
 	// Sections first: in a debug file, the segments may describe where things used to be.

@@ -1,5 +1,4 @@
-// A file that may be the one that the finder wants, and what it has to offer. Private to this
-// folder.
+// A file that may be the one that the finder wants, and what it offers. Private to this folder.
 #pragma once
 
 #include <sys/types.h>
@@ -28,5 +27,3 @@ void op_candidate_free(struct op_candidate *candidate);
 bool op_candidate_has_crc(int fd, uint32_t crc);
 /** A compressed kernel module's content, in a memfd that the caller closes; -1 on failure. */
 int op_candidate_decompress(int fd);
-/** Download a build's executable or debug file. NULL if that fails or no server is set. */
-char *op_debuginfod_fetch(const char *build_id, bool debug_file);

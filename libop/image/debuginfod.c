@@ -1,13 +1,16 @@
-// libdebuginfod brings in some thirty libraries, so it is loaded only where a server is set.
+#include "libop/image/debuginfod.h"
+
 #include <dlfcn.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "libop/image/candidate.h"
+#include "libop/base/error.h"
 
 typedef void *begin_function(void);
 typedef int find_function(void *client, const char *build_id, int size, char **path);
 typedef void end_function(void *client);
 
+// libdebuginfod brings in some thirty libraries, so it is loaded only where a server is set.
 static void *load_library(void)
 {
 	static void *library;

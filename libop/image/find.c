@@ -8,6 +8,7 @@
 #include "libop/base/text.h"
 #include "libop/image/candidate.h"
 #include "libop/image/places.h"
+#include "libop/image/root.h"
 
 #define ALL_DEBUG_CONTENT (OP_HAS_SYMBOLS | OP_HAS_DWARF)
 
@@ -50,9 +51,8 @@ static const char *unpack(struct op_finder *finder, const char *path, int fd)
 {
 	if (!op_map_find(&finder->unpacked, path))
 		*op_map_slot(&finder->unpacked, path) = op_candidate_decompress(fd);
-	op_autofree char *copy =
-		op_format("/proc/%d/fd/%d", (int)getpid(), *op_map_slot(&finder->unpacked, path));
-	return op_pool_intern(&finder->pool, copy);
+	return op_pool_format(&finder->pool, "/proc/%d/fd/%d", (int)getpid(),
+			      *op_map_slot(&finder->unpacked, path));
 }
 
 static bool inspect(struct op_finder *finder, const char *path, struct inspection *ret)
@@ -200,7 +200,7 @@ char *op_finder_debug_file(struct op_finder *finder, const struct op_wanted *wan
 	return search.debug_content == ALL_DEBUG_CONTENT ? NULL : search_each_id(&search, &build);
 }
 
-char *op_finder_kallsyms(struct op_finder *finder OP_UNUSED, const struct op_wanted *wanted)
+char *op_find_kallsyms(const struct op_wanted *wanted)
 {
 	op_autostrings struct op_strings ids = { 0 };
 	list_ids(wanted, &ids);

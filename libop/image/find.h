@@ -32,6 +32,6 @@ char *op_finder_binary(struct op_finder *finder, const struct op_wanted *wanted)
 char *op_finder_debug_file(struct op_finder *finder, const struct op_wanted *wanted,
 			   const char *binary);
 /** The copy of /proc/kallsyms that perf's cache has for the kernel @wanted; NULL if none. */
-char *op_finder_kallsyms(struct op_finder *finder, const struct op_wanted *wanted);
+char *op_find_kallsyms(const struct op_wanted *wanted);
 void op_finder_free(struct op_finder *finder);
 OP_DEFINE_AUTO(op_finder);

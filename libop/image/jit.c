@@ -210,11 +210,6 @@ bool op_jit_find(struct op_jit *jit, uint64_t address, uint64_t time, struct op_
 	return op_jit_code_find(&jit->code, address, time, ret);
 }
 
-uint64_t op_jit_time(const struct op_jit *jit)
-{
-	return jit->time;
-}
-
 void op_jit_free(struct op_jit *jit)
 {
 	if (!jit)

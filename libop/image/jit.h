@@ -24,15 +24,12 @@ struct op_jit_function {
 struct op_jit; // One file of one process.
 
 OP_ALLOCATES struct op_jit *op_jit_new(enum op_jit_format format);
-/** Read what has been appended to @fd since the last call. A half-written entry waits for its rest.
- */
+/** Read what has been appended to @fd since the last call. Half an entry waits for its rest. */
 OP_CHECKED struct op_error *op_jit_update(struct op_jit *jit, int fd, const char *name);
 /**
  * The function that held @address at @time (CLOCK_MONOTONIC). Where the file has no times that
  * compare with ours, the latest one.
  */
 bool op_jit_find(struct op_jit *jit, uint64_t address, uint64_t time, struct op_jit_function *ret);
-/** The time of the last entry read; 0 if there is none that compares with ours. */
-uint64_t op_jit_time(const struct op_jit *jit);
 void op_jit_free(struct op_jit *jit);
 OP_DEFINE_AUTO(op_jit);

@@ -71,7 +71,9 @@ static int compare_symbols(const void *left, const void *right, void *table)
 	if (first->address != second->address)
 		return OP_COMPARE(first->address, second->address);
 	const char *a = name_of(table, first), *b = name_of(table, second);
-	return merit(a) - merit(b) ?: OP_COMPARE(strspn(b, "_"), strspn(a, "_")) ?: OP_COMPARE(strlen(b), strlen(a)) ?: strcmp(b, a);
+	int order = merit(a) - merit(b) ?: OP_COMPARE(strspn(b, "_"), strspn(a, "_"));
+	order = order ?: OP_COMPARE(strlen(b), strlen(a));
+	return order ?: strcmp(b, a);
 }
 
 // The kernel's own symbols come in order of address, which leaves only aliases to sort.

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,31 +13,28 @@
 #define SYSTEM_STORE "/var/cache/reprofile"
 #define LOCK_PATIENCE (5 * OP_SECOND)
 
-static const char *home_folder(void)
-{
-	const char *home = getenv("HOME");
-	if (home && *home)
-		return home;
-	const struct passwd *user = getpwuid(geteuid());
-	return user ? user->pw_dir : "/";
-}
-
 void op_store_folders(struct op_strings *folders)
 {
 	const char *chosen = getenv("OPROFILE_CACHE_DIR");
 	if (chosen && *chosen)
 		op_vec_push(folders, op_strdup(chosen));
 	char *system = op_strdup(SYSTEM_STORE);
-	char *own = op_path_join(home_folder(), ".cache/reprofile");
+	char *own = op_path_join(op_path_home(), ".cache/reprofile");
 	op_vec_push(folders, geteuid() == 0 ? system : own);
 	op_vec_push(folders, geteuid() == 0 ? own : system);
 }
 
-static struct op_error *check_folder(int store, const char *path, const char *name)
+static struct op_error *check_folders(int store, const char *path)
 {
-	op_autoclose int fd = openat(store, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	op_autofree char *folder = op_path_join(path, name);
-	return fd < 0 ? NULL : op_fd_check_trusted(fd, folder);
+	static const char *const names[] = { OP_STORE_OBJECTS, OP_STORE_INDEX };
+	OP_TRY(op_fd_check_trusted(store, path));
+	for (size_t i = 0; i < OP_ARRAY_LEN(names); i++) {
+		op_autoclose int fd = openat(store, names[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		op_autofree char *folder = op_path_join(path, names[i]);
+		if (fd >= 0)
+			OP_TRY(op_fd_check_trusted(fd, folder));
+	}
+	return NULL;
 }
 
 struct op_error *op_store_open_trusted(const char *path, int *ret)
@@ -49,9 +45,7 @@ struct op_error *op_store_open_trusted(const char *path, int *ret)
 	if (geteuid() == 0 && lstat(path, &st) == 0 && S_ISLNK(st.st_mode) && st.st_uid != 0)
 		return op_error_new("image store %s: refused, since it is another user's link",
 				    path);
-	struct op_error *err = op_fd_check_trusted(fd, path) ?: check_folder(fd, path, OP_STORE_OBJECTS) ?: check_folder(fd, path, OP_STORE_INDEX);
-	if (err)
-		return op_error_wrap(err, "image store");
+	OP_TRY(op_error_wrap(check_folders(fd, path), "image store"));
 	*ret = op_steal_fd(&fd);
 	return NULL;
 }

@@ -10,7 +10,9 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/image/candidate.h"
+#include "libop/image/debuginfod.h"
 #include "libop/image/layout.h"
+#include "libop/image/root.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -35,10 +37,7 @@ static const char *const perf_cache_files[] = { "elf", "vdso", "debug", NULL };
 static OP_PRINTF(3, 4) void propose(struct op_finder *finder, struct op_places *places,
 				    const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	op_autofree char *path = op_vformat(format, args);
-	va_end(args);
+	op_autofree char *path = OP_FORMAT_ARGS(format);
 	op_vec_push(places,
 		    (struct op_place){ op_pool_intern(&finder->pool, path), OP_VOUCHED_FOR });
 }
@@ -50,7 +49,7 @@ static void propose_inside(struct op_finder *finder, struct op_places *places, c
 	op_autoclose int dir = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	op_autoclose int fd = -1;
 	op_auto(op_error) err = op_open_in_root(dir, path, UINT64_MAX, &fd);
-	op_autofree char *link = op_format("/proc/self/fd/%d", fd);
+	op_autofree char *link = op_fd_path(fd, "");
 	op_autofree char *real = err ? NULL : op_path_readlink(link);
 	op_autofree char *joined = op_path_join(root, path);
 	propose(finder, places, "%s", real ? real : joined);

@@ -1,4 +1,5 @@
-// Opening files that other users chose, inside their own root directory.
+#include "libop/image/root.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/image/binary.h"
 
 #define LOCATE (O_PATH | O_CLOEXEC) // Opens nothing, so it wakes no FIFO and no device.
 
@@ -56,7 +57,7 @@ static struct op_error *open_regular(int root, const char *path, int flags, uint
 		return op_error_errno(EFBIG, "%s: over the limit of %" PRIu64 " bytes", path,
 				      limit);
 	// O_NONBLOCK: the owner's lease on the file must not hold us up.
-	op_autofree char *same_file = op_format("/proc/self/fd/%d", place);
+	op_autofree char *same_file = op_fd_path(place, "");
 	int fd = open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
 		return op_error_errno(errno, "%s", path);

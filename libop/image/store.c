@@ -10,6 +10,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/image/layout.h"
+#include "libop/image/root.h"
 
 #define DEFAULT_BUDGET (UINT64_C(2) << 30)
 #define MAX_LINKS_PER_ID 32
@@ -102,7 +103,7 @@ static struct op_error *changed(const struct original *file)
 // Whether @copy is the build that ran. Writing the original meanwhile would have moved its mtime.
 static struct op_error *verify(const struct original *file, int copy)
 {
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	op_auto(op_error) err = op_binary_read(copy, file->name, &binary);
 	struct stat st;
 	if (err || !op_streq(binary.identity.build_id, file->identity->build_id) ||
@@ -127,7 +128,7 @@ static struct op_error *publish(struct op_store *store, const struct original *f
 {
 	op_autoclose int lock = -1;
 	OP_TRY(op_store_reserve(store, (uint64_t)file->st.st_size, &lock));
-	op_autofree char *source = op_format("/proc/self/fd/%d", copy);
+	op_autofree char *source = op_fd_path(copy, "");
 	if (linkat(AT_FDCWD, source, store->fd, object, AT_SYMLINK_FOLLOW) != 0 && errno != EEXIST)
 		return op_error_errno(errno, "writing %s/%s", store->path, object);
 	return NULL;
@@ -257,7 +258,7 @@ static struct op_error *archive_file(struct op_store *store, const char *path,
 				     struct op_identity *binary_identity)
 {
 	op_autoclose int fd = -1;
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	OP_TRY(op_open_in_root(AT_FDCWD, path, OP_MAX_BINARY_SIZE, &fd));
 	OP_TRY(op_binary_read(fd, path, &binary));
 	op_autofree char *real = op_path_resolve(path);

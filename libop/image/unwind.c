@@ -165,8 +165,7 @@ static bool splice_chain(struct walk *walk, const struct op_cfi_rule *rule)
 
 /* The copy */
 
-/** A leaf without rules or a frame, such as clone() around its system call, has just been called.
- */
+/** A leaf without rules or a frame, such as clone() at its system call, was just called. */
 static bool step_as_entered(struct walk *walk)
 {
 	struct op_cfi_rule entry = op_cfi_entry_rule(walk->stack.abi);

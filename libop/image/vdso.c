@@ -121,7 +121,7 @@ static struct op_error *run_program(int program, struct op_buffer *out)
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return op_error_errno(errno, "pipe");
 	op_autoclose int output = ends[0];
-	op_autofree char *path = op_format("/proc/self/fd/%d", program);
+	op_autofree char *path = op_fd_path(program, "");
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
@@ -148,7 +148,7 @@ static struct op_error *capture_compat(const struct compat_abi *abi, struct op_b
 	OP_TRY(write_program(abi, program));
 	op_autovec struct op_buffer image = { 0 };
 	OP_TRY(run_program(program, &image));
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	OP_TRY(op_binary_parse(image.at, image.len, "what the kernel gave", &binary));
 	op_buffer_add(out, image.at, image.len);
 	return NULL;

@@ -7,6 +7,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/image/root.h"
 #include "libop/record/recorder.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "libop/base/file.h"
+#include "libop/base/output.h"
 #include "libop/base/text.h"
 #include "pp/format/heading.h"
 #include "pp/opannotate/texts.h"

@@ -7,6 +7,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/image/root.h"
 #include "libop/image/store.h"
 
 struct item {
@@ -98,7 +99,7 @@ static void keep_names(struct op_query *query, const bool *used)
 static const char *build_of(struct archive *archive, const char *path, bool *is_build_id)
 {
 	op_autoclose int fd = -1;
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	op_auto(op_error) err = op_open_in_root(AT_FDCWD, path, OP_MAX_BINARY_SIZE, &fd);
 	if (err || (err = op_binary_read(fd, path, &binary)))
 		return NULL;

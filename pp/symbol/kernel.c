@@ -106,11 +106,11 @@ struct op_error *op_check_kernel_sources(struct op_symbolizer *owner)
 }
 
 /** The list of @kernel: the running one's, or the copy in perf's cache. */
-static struct op_kallsyms *search_list(struct op_symbolizer *owner, const struct op_image *kernel)
+static struct op_kallsyms *search_list(const struct op_image *kernel)
 {
 	struct op_kallsyms *list = NULL;
 	struct op_wanted wanted = op_image_wanted(kernel, NULL);
-	op_autofree char *cached = op_finder_kallsyms(owner->finder, &wanted);
+	op_autofree char *cached = op_find_kallsyms(&wanted);
 	if (cached)
 		op_error_free(load_list(cached, &list));
 	op_autofree char *running = list ? NULL : op_notes_build_id("/sys/kernel/notes");
@@ -125,7 +125,7 @@ static const struct op_kallsyms *found_list(struct op_symbolizer *owner,
 	if (!kernel->build_id)
 		return NULL;
 	if (!op_map_find(&owner->kernels, kernel->build_id))
-		*op_map_slot(&owner->kernels, kernel->build_id) = search_list(owner, kernel);
+		*op_map_slot(&owner->kernels, kernel->build_id) = search_list(kernel);
 	return *op_map_find(&owner->kernels, kernel->build_id);
 }
 

@@ -14,6 +14,10 @@ struct op_section {
 	bool stored; // A debug file has only the header.
 };
 
+struct op_load_segment {
+	uint64_t offset, size, address;
+};
+
 struct op_object {
 	char *path; // NULL if it came from memory.
 	uint8_t *data; // A private copy: libelf writes to it.

@@ -42,7 +42,7 @@ static uint32_t add_image(const char *name)
 		image.alias = kernel ? "/no-vmlinux" : NULL;
 		image.mode = OP_MODE_KERNEL;
 	}
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	op_autoclose int fd = open(name, O_RDONLY | O_CLOEXEC);
 	if (fd >= 0) {
 		op_warn_error(op_binary_read(fd, name, &binary));

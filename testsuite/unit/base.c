@@ -45,16 +45,25 @@ TEST(cursor_reads_back_what_a_buffer_wrote)
 		op_autovec struct op_buffer out = { 0 };
 		op_buffer_uint(&out, value, width, big_endian);
 		op_buffer_varint(&out, value);
-		op_buffer_zigzag(&out, (int64_t)~value);
 		op_buffer_string(&out, "end");
 
 		struct op_cursor c = op_cursor_over(out.at, out.len, big_endian);
 		EXPECT_EQ(op_cursor_uint(&c, width), value & UINT64_MAX >> (64 - 8 * width));
 		EXPECT_EQ(op_cursor_varint(&c), value);
-		EXPECT_EQ(op_cursor_zigzag(&c), ~value);
 		EXPECT_STR(op_cursor_string(&c), "end");
 		EXPECT_OK(op_cursor_error(&c, "record"));
 	}
+}
+
+TEST(cursor_extends_the_sign_of_a_leb128)
+{
+	struct op_cursor c = op_cursor_over("\x3f\x40\xff\x00\x80\x7f\x80", 7, false);
+	EXPECT_EQ(op_cursor_sleb(&c), 63);
+	EXPECT_EQ(op_cursor_sleb(&c), -64);
+	EXPECT_EQ(op_cursor_sleb(&c), 127);
+	EXPECT_EQ(op_cursor_sleb(&c), -128);
+	EXPECT_EQ(op_cursor_sleb(&c), 0);
+	EXPECT(c.overrun);
 }
 
 TEST(cursor_remembers_an_overrun)

@@ -8,11 +8,10 @@
 
 #include "libop/base/file.h"
 #include "libop/image/candidate.h"
+#include "libop/image/root.h"
 #include "libop/image/vdso.h"
 #include "testsuite/unit/harness.h"
 #include "testsuite/unit/made-up-elf.h"
-
-#define auto_binary op_scoped(op_binary_free) struct op_binary
 
 static struct op_error *read_path(const char *path, struct op_binary *binary)
 {
@@ -25,24 +24,17 @@ TEST(binaries_of_every_class_and_byte_order_are_read)
 	for (int form = 0; form < 4; form++) {
 		struct made_up_elf elf = { "\x01\xab\xff", "code", .is_32bit = form & 1,
 					   .big_endian = form & 2 };
-		auto_binary binary = { 0 };
+		struct op_binary binary = { 0 };
 		EXPECT_OK(read_path(made_up_elf_write("app", elf), &binary));
 		EXPECT_STR(binary.identity.build_id, "01abff");
 		EXPECT_STR(binary.identity.digest, "");
-		EXPECT_EQ(binary.is_64bit, !elf.is_32bit);
-		EXPECT_EQ(binary.big_endian, elf.big_endian);
 		EXPECT_EQ(binary.machine, EM_S390);
-		uint64_t start = binary.segments.at[0].offset, address;
-		EXPECT(op_binary_address(&binary, start + 4, &address));
-		EXPECT_EQ(address, MADE_UP_TEXT_ADDRESS + 4);
-		EXPECT(!op_binary_address(&binary, start + 5, &address));
-		EXPECT(!op_binary_address(&binary, start - 1, &address));
 	}
 }
 
 TEST(a_module_has_its_build_id_in_a_section)
 {
-	auto_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	EXPECT_OK(read_path(
 		made_up_elf_write("m.ko", (struct made_up_elf){ "ab", "x", .no_segments = true }),
 		&binary));
@@ -54,9 +46,9 @@ TEST(without_a_build_id_the_content_is_the_identity)
 	struct made_up_elf elf = { .text = "one", .padding = 300000 };
 	op_autovec struct op_buffer bytes = { 0 };
 	made_up_elf_build(&elf, &bytes);
-	auto_binary file = { 0 };
-	auto_binary memory = { 0 };
-	auto_binary changed = { 0 };
+	struct op_binary file = { 0 };
+	struct op_binary memory = { 0 };
+	struct op_binary changed = { 0 };
 	EXPECT_OK(read_path(made_up_elf_write("app", elf), &file));
 	EXPECT_OK(op_binary_parse(bytes.at, bytes.len, "app", &memory));
 	EXPECT_STR(file.identity.digest, memory.identity.digest);
@@ -91,7 +83,7 @@ TEST(the_kernels_notes_give_its_build_id)
 
 TEST(a_cut_or_garbled_binary_is_an_error_or_has_an_identity)
 {
-	auto_binary script = { 0 };
+	struct op_binary script = { 0 };
 	EXPECT_ERROR(op_binary_parse("#!/bin/sh\n", 10, "run", &script), "run: not an ELF file");
 	for (int round = 0; round < 1500; round++) {
 		op_autovec struct op_buffer bytes = { 0 };
@@ -103,7 +95,7 @@ TEST(a_cut_or_garbled_binary_is_an_error_or_has_an_identity)
 		size_t size = round % 3 ? bytes.len : test_random_below(bytes.len);
 		op_autoclose int fd = open(test_tmpdir(), O_TMPFILE | O_RDWR, 0600);
 		EXPECT_OK(op_fd_write(fd, "app", bytes.at, size));
-		auto_binary binary = { 0 };
+		struct op_binary binary = { 0 };
 		op_auto(op_error) err = op_binary_read(fd, "app", &binary);
 		EXPECT(err || !*binary.identity.build_id != !*binary.identity.digest);
 		op_scoped(op_candidate_free) struct op_candidate candidate = { 0 };
@@ -136,10 +128,10 @@ TEST(links_stay_inside_a_root_and_only_regular_files_open)
 
 static void expect_whole_vdso(const struct op_buffer *image, uint16_t machine, bool is_64bit)
 {
-	auto_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	EXPECT_OK(op_binary_parse(image->at, image->len, "vdso", &binary));
 	EXPECT_EQ(binary.machine, machine);
-	EXPECT_EQ(binary.is_64bit, is_64bit);
+	EXPECT_EQ(image->at[EI_CLASS], is_64bit ? ELFCLASS64 : ELFCLASS32);
 	op_autoclose int fd =
 		open(test_write_bytes(test_tmpdir(), "vdso", image->at, image->len), O_RDONLY);
 	op_scoped(op_candidate_free) struct op_candidate candidate = { 0 };
@@ -150,11 +142,11 @@ TEST(our_own_vdso_is_captured_whole)
 {
 	if (!getauxval(AT_SYSINFO_EHDR))
 		test_skip("this process has no vDSO");
-	auto_binary self = { 0 };
+	struct op_binary self = { 0 };
 	EXPECT_OK(read_path("/proc/self/exe", &self));
 	op_autovec struct op_buffer image = { 0 };
-	EXPECT_OK(op_vdso_capture(self.machine, self.is_64bit, &image));
-	expect_whole_vdso(&image, self.machine, self.is_64bit);
+	EXPECT_OK(op_vdso_capture(self.machine, sizeof(long) == 8, &image));
+	expect_whole_vdso(&image, self.machine, sizeof(long) == 8);
 	EXPECT_ERROR(op_vdso_capture(EM_VAX, false, &image), "cannot capture the 32-bit vDSO");
 }
 

@@ -141,10 +141,9 @@ TEST(perfs_cache_serves_padded_ids_vdsos_and_kallsyms)
 	EXPECT(holds(find_binary(WANTED("/app", "6163")), ELF("ac", "old layout")));
 
 	const char *table = test_write_file(test_tmpdir(), ".debug/.build-id/61/64/kallsyms", "");
-	op_auto(op_finder) finder = op_finder_new(NULL);
-	op_autofree char *found = op_finder_kallsyms(finder, WANTED("[kernel]", "6164"));
+	op_autofree char *found = op_find_kallsyms(WANTED("[kernel]", "6164"));
 	EXPECT_STR(found, table);
-	EXPECT(!op_finder_kallsyms(finder, WANTED("[kernel]", "61/64")));
+	EXPECT(!op_find_kallsyms(WANTED("[kernel]", "61/64")));
 }
 
 TEST(the_image_path_matches_by_identity_and_else_by_a_unique_name)

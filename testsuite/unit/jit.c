@@ -74,7 +74,6 @@ TEST(a_perf_map_is_read_as_it_grows)
 	EXPECT_STR(name_at(jit, 0x2007, 5), "second");
 	EXPECT_OK(update(jit, map, strlen(map)));
 	EXPECT_STR(name_at(jit, 0x100f, 5), "later");
-	EXPECT_EQ(op_jit_time(jit), 0);
 }
 
 TEST(a_jitdump_names_a_reused_address_by_time)
@@ -97,7 +96,6 @@ TEST(a_jitdump_names_a_reused_address_by_time)
 		EXPECT_STR(name_at(jit, 0x1000, 35 * OP_SECOND), NULL);
 		EXPECT_STR(name_at(jit, 0x500f, 35 * OP_SECOND), "second");
 		EXPECT_STR(name_at(jit, 0x500f, 45 * OP_SECOND), NULL);
-		EXPECT_EQ(op_jit_time(jit), 40 * OP_SECOND);
 	}
 }
 
@@ -110,7 +108,6 @@ TEST(a_jitdump_on_another_clock_gives_the_latest_function)
 	op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP);
 	EXPECT_OK(update(jit, dump.at, dump.len));
 	EXPECT_STR(name_at(jit, 0x1000, 15), "second");
-	EXPECT_EQ(op_jit_time(jit), 0);
 }
 
 TEST(a_function_announced_again_with_lines_is_one_function)

@@ -126,7 +126,7 @@ struct op_error *made_up_elf_keep(const char *path, bool world_readable)
 	made_up_store();
 	op_auto(op_store) store = NULL;
 	op_autoclose int fd = -1;
-	op_scoped(op_binary_free) struct op_binary binary = { 0 };
+	struct op_binary binary = { 0 };
 	OP_TRY(op_store_open(&store));
 	OP_TRY(op_file_open(path, O_RDONLY, &fd));
 	OP_TRY(op_binary_read(fd, path, &binary));

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "libop/base/file.h"
 #include "libop/event/open.h"
 
 // What is being opened.
@@ -60,8 +60,9 @@ static struct op_error *open_one(struct counters *c, const struct site *site, en
 	int fd = open_attr(c, site, &attr);
 	if (fd >= 0)
 		op_vec_push(&c->open, { fd, c->rows.len - 1, alternate });
-	return fd >= 0 || errno == ESRCH ? NULL
-					 : open_error(errno, site, &attr); // A thread may end.
+	else if (errno != ESRCH) // A thread may end.
+		return open_error(errno, site, &attr);
+	return NULL;
 }
 
 // All the counters of one event on one CPU or thread, for the last row.
@@ -95,19 +96,10 @@ static bool misses_cores(const struct op_plan *plan, uint32_t event)
 	return covered && covered < sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 struct op_error *counters_open(struct counters *c, const struct op_plan *plan,
 			       const struct target *target)
 {
-	allow_many_files();
+	op_fd_raise_limit();
 	for (uint32_t event = 0; event < plan->events.len; event++) {
 		bool some_cores = target->kind != TARGET_CPUS && misses_cores(plan, event);
 		op_each(id, &target->ids) {

@@ -9,7 +9,7 @@
 
 #include "libop/base/child.h"
 #include "libop/base/clock.h"
-#include "libop/base/file.h"
+#include "libop/base/output.h"
 #include "utils/ocount/report.h"
 
 // How often to look whether processes that are not our children have ended.

@@ -14,8 +14,7 @@ enum target_kind {
 struct target {
 	enum target_kind kind;
 	char *subject; // For the report's heading.
-	struct op_u32s
-		ids; // The CPUs or the threads, in order. A command adds its own once forked.
+	struct op_u32s ids; // The CPUs or threads, in order. A command adds its own once forked.
 	struct op_u32s processes;
 	struct OP_VEC(const char *) argv; // Borrowed strings, then NULL.
 	bool separate; // Each id has counts of its own.

@@ -1,5 +1,4 @@
-// Names a Java virtual machine's compiled code: java
-// -agentpath:LIBDIR/oprofile/libjvmti_oprofile.so
+// Names a JVM's compiled code: java -agentpath:LIBDIR/oprofile/libjvmti_oprofile.so
 #include <errno.h>
 #include <jvmti.h>
 #include <stdbool.h>

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,15 +15,6 @@ struct home {
 	char *path;
 	int fd, turn;
 };
-
-static const char *home_directory(void)
-{
-	const char *variable = getenv("HOME");
-	if (variable && *variable)
-		return variable;
-	const struct passwd *user = getpwuid(geteuid());
-	return user ? user->pw_dir : "/";
-}
 
 /** Under sudo, $HOME may be a user's: root follows only the links that root made. */
 static struct op_error *open_trusted(int parent, const char *name, const char *path, int flags,
@@ -51,7 +41,7 @@ struct op_error *home_open(bool exclusive, struct home **ret)
 {
 	op_auto(home) home = op_new(struct home);
 	home->fd = home->turn = -1;
-	home->path = op_path_join(home_directory(), ".oprofile");
+	home->path = op_path_join(op_path_home(), ".oprofile");
 	if (exclusive)
 		OP_TRY(op_error_hint(
 			op_dir_create(home->path, 0755),

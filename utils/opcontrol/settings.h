@@ -50,8 +50,7 @@ struct settings {
 const char *settings_get(const struct settings *settings, enum setting which);
 /** Whether it differs from its initial value. */
 bool settings_is_set(const struct settings *settings, enum setting which);
-/** Keep a copy of @value. False if it holds a forbidden character or is not the number it must be.
- */
+/** Keep a copy of @value. False if it has a forbidden character, or should be a number. */
 OP_CHECKED bool settings_set(struct settings *settings, enum setting which, const char *value);
 /** Move all that is set in @changes over @settings. */
 void settings_merge(struct settings *settings, struct settings *changes);

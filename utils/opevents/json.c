@@ -1,5 +1,4 @@
-// Event lists in JSON. Linux's pmu-events took its fields from Intel's perfmon, so one reader
-// serves.
+// Event lists in JSON: Intel's perfmon, and Linux's pmu-events, which has the same fields.
 #include <json.h>
 #include <strings.h>
 

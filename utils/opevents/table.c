@@ -157,8 +157,7 @@ const char *table_name(struct table *table, const char *text, bool lower_case)
 const char *table_mask_name(struct table *table, const char *text)
 {
 	const char *name = table_name(table, text, true);
-	op_autofree char *safe = op_format("%s%s", isalpha(*name) ? "" : "u", name);
-	return op_pool_intern(&table->pool, safe);
+	return op_pool_format(&table->pool, "%s%s", isalpha(*name) ? "" : "u", name);
 }
 
 struct table_row *table_find(const struct table *table, const struct table_row *like)

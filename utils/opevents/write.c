@@ -8,9 +8,8 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-
-#define SET_CAPACITY 64
-#define USUAL_MINIMUM 500
+#include "libop/event/builtin.h"
+#include "libop/event/table.h"
 
 // Where the source names no default, the first of these that an event has.
 static const char *const general_masks[] = {
@@ -105,9 +104,8 @@ static void complete_entries(struct writer *w, struct rows *rows)
 		op_autofree char *mask = op_format("%s_pebs", twin.mask);
 		if (twin.precision != PRECISE_POSSIBLE || has_mask(rows, mask))
 			continue;
-		op_autofree char *description = op_format("As %s, sampled precisely", twin.mask);
+		twin.description = op_pool_format(&w->names, "As %s, sampled precisely", twin.mask);
 		twin.mask = op_pool_intern(&w->names, mask);
-		twin.description = op_pool_intern(&w->names, description);
 		twin.precision = PRECISE_ALWAYS;
 		op_vec_push(rows, twin);
 	}
@@ -116,7 +114,7 @@ static void complete_entries(struct writer *w, struct rows *rows)
 static void write_event_line(struct writer *w, const struct rows *line, const char *set)
 {
 	const struct table_row *first = &line->at[0];
-	uint64_t minimum = USUAL_MINIMUM;
+	uint64_t minimum = OP_USUAL_MINIMUM;
 	op_each(row, line)
 		if (row->usual_count)
 			minimum = OP_MIN(minimum, row->usual_count);
@@ -158,7 +156,7 @@ static void write_event(struct writer *w, struct rows *event)
 	complete_entries(w, event);
 	while (event->len) {
 		op_autovec struct rows line = { 0 };
-		take_alike(event, &line, SET_CAPACITY, same_line);
+		take_alike(event, &line, OP_MASKS_PER_SET, same_line);
 		write_line_with_set(w, &line);
 	}
 }

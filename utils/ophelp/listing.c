@@ -91,12 +91,12 @@ static void list_without_counters(const struct op_catalog *catalog, struct listi
 		add(listing, (struct op_event_def){ op_pool_intern(&listing->pool, cycles),
 						    "Cycles, for which TIMER stands in here",
 						    software, .minimum = OP_USUAL_MINIMUM });
-	op_autofree char *notes =
-		op_format("Using timer interrupt.\n"
-			  "This machine has no hardware counters, so only the events below work.\n"
-			  "For those of its processor, run: ophelp --cpu-type=%s",
-			  catalog->type.type);
-	listing->notes = op_pool_intern(&listing->pool, notes);
+	listing->notes = op_pool_format(
+		&listing->pool,
+		"Using timer interrupt.\n"
+		"This machine has no hardware counters, so only the events below work.\n"
+		"For those of its processor, run: ophelp --cpu-type=%s",
+		catalog->type.type);
 }
 
 // A table alone, and all of it.
@@ -112,9 +112,9 @@ static void list_chosen(const struct op_catalog *catalog, struct listing *listin
 
 void listing_make(const struct op_catalog *catalog, struct listing *listing)
 {
-	op_autofree char *title =
-		op_format("oprofile: available events for CPU type \"%s\"", catalog->type.name);
-	listing->title = op_pool_intern(&listing->pool, title);
+	listing->title =
+		op_pool_format(&listing->pool, "oprofile: available events for CPU type \"%s\"",
+			       catalog->type.name);
 	listing->notes = usual_notes;
 	listing->all_counters = op_catalog_counters(catalog);
 	if (!catalog->machine)
