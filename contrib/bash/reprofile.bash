@@ -8,7 +8,7 @@ _reprofile_words() {
 	-e | --event | --events) [[ $program == opreport || $program == opannotate ]] ||
 		ophelp 2>/dev/null | sed -n 's/^\([[:alnum:]_]*\): (.*/\1/p' ;;
 	--format) echo text xml json jsonl csv folded html pprof stream ;;
-	--group-by) echo image build-id symbol line address app comm tgid tid cpu mode cgroup container guest host time ;;
+	--group-by) echo image build-id symbol line address app comm tgid tid cpu mode cgroup container guest host time timestamp ;;
 	--unwind) echo auto fp dwarf ;;
 	--separate) echo none lib kernel thread cpu all ;;
 	--sort) echo sample image app-name symbol debug vma ;;

@@ -56,6 +56,7 @@ completions() {
 test_completion_offers_options_values_and_this_machines_events() {
 	expect_eq "$(completions opreport --group)" --group-by
 	expect_eq "$(completions opreport --group-by = image,sy)" image,symbol
+	expect_eq "$(completions opreport --group-by time)" "time timestamp"
 	expect_eq "$(completions operf -e PAGE_F)" PAGE_FAULTS
 }
 
