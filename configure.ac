@@ -45,6 +45,7 @@ AC_DEFUN([OP_LEFT_OUT], [AC_MSG_WARN([building without $1: install $2 (Debian) o
 # OP_REQUIRE(PREFIX, MODULE, DEBIAN PACKAGE, FEDORA PACKAGE)
 AC_DEFUN([OP_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [OP_MISSING([$2], [$3], [$4])])])
 
+AS_IF([test -z "$PKG_CONFIG"], [OP_MISSING([pkg-config], [pkgconf], [pkgconf-pkg-config])])
 OP_REQUIRE([POPT], [popt], [libpopt-dev], [popt-devel])
 OP_REQUIRE([ELF], [libelf], [libelf-dev], [elfutils-libelf-devel])
 OP_REQUIRE([DW], [libdw], [libdw-dev], [elfutils-devel])
@@ -62,7 +63,6 @@ AS_IF([test "$enable_reports" = yes], [
 AC_SUBST([BFD_LIBS])
 
 m4_include([events/tables.m4])
-
 m4_include([utils/opagent/jvmti.m4])
 
 # Builds are reproducible: the version line's date follows SOURCE_DATE_EPOCH.

@@ -1,7 +1,7 @@
 # Part of configure.ac: how to link libbfd and libiberty, as $BFD_LIBS.
 AC_CHECK_HEADER([bfd.h], [], [OP_MISSING([bfd.h], [binutils-dev], [binutils-devel])])
-AC_CHECK_HEADER([libiberty/demangle.h], [],
-	[OP_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
+AC_CHECK_HEADERS([libiberty/demangle.h], [],
+	[AC_CHECK_HEADER([demangle.h], [], [OP_MISSING([libiberty], [libiberty-dev], [binutils-devel])])])
 
 # Some builds of binutils have only the static library, which does not bring its own dependencies.
 BFD_LIBS="-lbfd -liberty"

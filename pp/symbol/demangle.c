@@ -1,7 +1,11 @@
 #include "pp/symbol/demangle.h"
 
 #include <ctype.h>
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "libop/base/buffer.h"
 #include "libop/base/text.h"
