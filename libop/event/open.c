@@ -45,6 +45,12 @@ static struct op_error *explain_refusal(struct op_error *err, const struct perf_
 			"kernel.perf_event_paranoid is %ld, and this needs %ld or less. "
 			"Lower it, or run as root or with CAP_PERFMON.",
 			level, needed);
+	if (level > 2)
+		return op_error_hint(
+			err,
+			"kernel.perf_event_paranoid is %ld, at which some kernels ask for "
+			"CAP_SYS_ADMIN. Add that, or lower the setting to 2.",
+			level);
 	if (pid > 0 && kill(pid, 0) != 0)
 		return op_error_hint(err, "Process %d is another user's: run as root.", pid);
 	return op_error_hint(err, "A security policy forbids it. In a container, add CAP_PERFMON "
