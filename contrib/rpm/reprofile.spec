@@ -76,7 +76,7 @@ find %{buildroot} -name '*.la' -delete
 %{_mandir}/man[15]/*
 
 %files events
-%license COPYING
+%license COPYING COPYING.libpfm4
 %{_datadir}/oprofile/
 
 %files -n libopagent
