@@ -29,8 +29,8 @@ dist_doc_DATA =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy tools/lint tools/packages.txt
-EXTRA_DIST += HACKING.md quickstart tools/count-results tools/install-packages
+EXTRA_DIST = .clang-format .clang-tidy COPYING.libpfm4 HACKING.md quickstart
+EXTRA_DIST += tools/count-results tools/install-packages tools/lint tools/packages.txt
 LINT_CPPFLAGS =
 TESTS =
 
@@ -47,6 +47,7 @@ include events/local.mk
 include contrib/local.mk
 include doc/local.mk
 include testsuite/local.mk
+include testsuite/packages/local.mk
 include testsuite/vm/local.mk
 
 if REPORTS
