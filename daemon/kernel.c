@@ -1,6 +1,8 @@
 #include "daemon/kernel.h"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "daemon/modules.h"
 #include "libop/base/clock.h"
@@ -21,7 +23,8 @@ struct op_kernel {
 	struct op_kallsyms *all_symbols; // With the modules'; read when one is first hit.
 	uint64_t all_read_at, checked_at;
 	struct op_modules modules;
-	uint64_t uevents; // How many there had been when the modules were last listed.
+	int uevent_fd; // A module comes and goes with one, and they are cheap to count.
+	char uevents[24]; // How many there had been when the modules were last listed.
 	bool changed; // Since op_kernel_changed() last said so.
 	struct OP_MAP(const char *, struct op_object *) hit; // By names that @all_symbols owns.
 	struct op_object *program; // The last BPF program found.
@@ -31,6 +34,7 @@ struct op_kernel *op_kernel_new(const char *alias)
 {
 	struct op_kernel *kernel = op_new(struct op_kernel);
 	kernel->alias = alias;
+	kernel->uevent_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC);
 	return kernel;
 }
 
@@ -94,11 +98,11 @@ static bool check_modules(struct op_kernel *kernel)
 
 bool op_kernel_changed(struct op_kernel *kernel, bool thorough)
 {
-	uint64_t uevents = 0; // A module comes and goes with one, and they are cheaper to count.
-	op_error_free(op_file_read_u64("/sys/kernel/uevent_seqnum", &uevents));
-	if (thorough || uevents != kernel->uevents)
+	char uevents[sizeof(kernel->uevents)] = "";
+	bool counted = pread(kernel->uevent_fd, uevents, sizeof(uevents) - 1, 0) > 0;
+	if (thorough || (counted && strcmp(uevents, kernel->uevents) != 0))
 		check_modules(kernel);
-	kernel->uevents = uevents;
+	memcpy(kernel->uevents, uevents, sizeof(uevents));
 	bool changed = kernel->changed;
 	kernel->changed = false;
 	return changed;
@@ -185,5 +189,6 @@ void op_kernel_free(struct op_kernel *kernel)
 	drop(&kernel->core_symbols);
 	op_object_unref(kernel->core);
 	op_object_unref(kernel->program);
+	op_close(&kernel->uevent_fd);
 	free(kernel);
 }

@@ -106,6 +106,11 @@ void op_live_follow_modules(struct op_live *live, struct op_recorder *recorder, 
 		op_maps_free(&recorder->kernel_functions);
 }
 
+uint64_t op_live_errands(const struct op_live *live)
+{
+	return op_worker_posted(live->opening);
+}
+
 void op_live_tidy(struct op_live *live, struct op_recorder *recorder)
 {
 	op_objects_sweep(live->objects);

@@ -15,6 +15,8 @@ struct op_live {
 void op_live_init(struct op_live *live, const struct op_sampler_config *config);
 /** Call it before counting samples: a module that was hit may have been replaced. */
 void op_live_follow_modules(struct op_live *live, struct op_recorder *recorder, bool thorough);
+/** A number that goes up whenever a file is to be opened or read. */
+uint64_t op_live_errands(const struct op_live *live);
 /** Call it every second or so: it drops what has gone from the system. */
 void op_live_tidy(struct op_live *live, struct op_recorder *recorder);
 /** Mark as exited the threads whose exit we missed, as when one leaves a profiled cgroup. */

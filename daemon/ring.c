@@ -19,17 +19,15 @@ size_t op_ring_backlog(const struct op_ring *ring)
 	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->position;
 }
 
-size_t op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order)
+void op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order)
 {
 	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
-	size_t count = 0;
-	for (uint64_t head = ring->position + op_ring_backlog(ring); ring->position < head;
-	     count++) {
-		size_t at = ring->position &
-			    (ring->size - 1); // Records are aligned: a header is never split.
+	uint64_t head = ring->position + op_ring_backlog(ring);
+	while (ring->position < head) {
+		size_t at = ring->position & (ring->size - 1); // Aligned: a header is never split.
 		struct op_record record = op_record_at(data + at, ring->feed, OP_HOST_BIG_ENDIAN);
 		if (record.size <
-		    OP_RECORD_HEADER_SIZE) { // No kernel does this; do not spin if one does.
+		    OP_RECORD_HEADER_SIZE) { // No kernel does this; do not spin on it.
 			ring->position = head;
 			break;
 		}
@@ -47,7 +45,6 @@ size_t op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *orde
 		ring->position += record.size;
 		ring->last_time = record.time;
 	}
-	return count;
 }
 
 size_t op_ring_release(struct op_ring *ring)

@@ -19,9 +19,8 @@ struct op_ring {
 int op_ring_map(struct op_ring *ring, int fd);
 /** Bytes that the kernel has written and we have not queued. */
 size_t op_ring_backlog(const struct op_ring *ring);
-/** Queue the records up to time @limit, and return how many. They stay valid until
- * op_ring_release(). */
-size_t op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order);
+/** Queue the records up to time @limit. They stay valid until op_ring_release(). */
+void op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order);
 /** Give the room of the queued records back to the kernel. Returns how little it had left. */
 size_t op_ring_release(struct op_ring *ring);
 void op_ring_unmap(struct op_ring *ring);

@@ -1,8 +1,3 @@
-/*
- * A pass reads the clock, then drains every ring up to that time. No record that matters can be
- * late: the kernel publishes a mapping or a fork before any code that depends on it runs, and
- * a sample before the task that it interrupted goes on to exec or exit.
- */
 #include "daemon/sampler.h"
 
 #include <errno.h>
@@ -11,7 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/cgroup.h"
-#include "daemon/channels.h"
+#include "daemon/drain.h"
 #include "daemon/feeds.h"
 #include "daemon/kernel.h"
 #include "daemon/live.h"
@@ -21,10 +16,7 @@
 #include "libop/event/machine.h"
 
 #define FLUSH_INTERVAL OP_SECOND
-// While tasks come and go we look in often, to reach their files and cgroups before they vanish.
-#define SHORTEST_SLEEP (20 * OP_MILLISECOND)
 #define EXIT_GRACE (OP_SECOND / 2)
-#define LARGEST_MAP_RECORD 4352 // With a path of PATH_MAX.
 #define FLUSHES_BETWEEN_ROLL_CALLS 60
 #define MAX_UNWRITTEN_FRAMES 1000000
 #define PRIORITY (-10) // The workload must not starve us, or the rings overflow.
@@ -34,7 +26,8 @@ struct op_sampler {
 	struct op_scope scope;
 	struct op_command_cgroup cgroup;
 	struct op_channels channels;
-	struct op_order order;
+	struct op_drain drain;
+	struct op_pace pace;
 	struct op_live live;
 	struct op_recorder *recorder;
 	struct op_profile profile;
@@ -42,8 +35,7 @@ struct op_sampler {
 	struct utsname system;
 
 	bool started;
-	uint64_t next_flush, sleep, flushes;
-	struct op_u64s samples; // So far, by event; losses included.
+	uint64_t next_flush, flushes;
 	struct op_error *write_failure;
 	bool cpu_failure;
 };
@@ -125,7 +117,7 @@ static void make_recorder(struct op_sampler *sampler)
 	op_each(planned, &plan->events)
 		op_recorder_add_event(sampler->recorder,
 				      event_of(planned, sampler->channels.kernel_refused));
-	(void)op_vec_extend(&sampler->samples, plan->events.len);
+	sampler->drain = (struct op_drain){ &sampler->channels, sampler->recorder };
 }
 
 // We hold a descriptor for each event on each CPU, and one for each mapped file.
@@ -170,8 +162,8 @@ static void find_running_tasks(struct op_sampler *sampler)
 			op_tasks_thread(&sampler->recorder->tasks, pid, pid)->process;
 		command->held = command->mapped = true;
 	}
-	op_each(pid, &pids) // A cgroup's tasks are looked up at their first sample, like those that
-			    // join it.
+	// A cgroup's tasks are looked up at their first sample, like those that join it.
+	op_each(pid, &pids)
 		op_proc_scan(sampler->recorder, *pid);
 }
 
@@ -185,14 +177,13 @@ static void name_own_cgroup(struct op_sampler *sampler)
 struct op_error *op_sampler_start(struct op_sampler *sampler)
 {
 	if (!sampler->started) {
-		op_channels_enable(&sampler->channels,
-				   false); // Changes during the scan are replayed after it.
+		// Changes during the scan are replayed after it.
+		op_channels_enable(&sampler->channels, false);
 		find_running_tasks(sampler);
 		name_own_cgroup(sampler);
 		follow_wall_clock(&sampler->recorder->config);
 		sampler->recorder->config.time_zero = op_clock_now(CLOCK_MONOTONIC);
 		sampler->next_flush = sampler->recorder->config.time_zero + FLUSH_INTERVAL;
-		sampler->sleep = SHORTEST_SLEEP;
 		sampler->started = true;
 	}
 	op_channels_enable(&sampler->channels, true);
@@ -205,81 +196,21 @@ void op_sampler_stop(struct op_sampler *sampler)
 		op_channels_enable(&sampler->channels, false);
 }
 
-// Where the kernel keeps count of lost samples we ask it, since it reports the last ones to nobody.
-static void take_record(void *recorder, const struct op_record *record)
+static void drain(struct op_sampler *sampler, uint64_t limit)
 {
-	const struct op_feed *feed = record->feed;
-	if (record->type != PERF_RECORD_LOST ||
-	    (feed->event != OP_NONE && !(feed->attr.read_format & OP_FORMAT_LOST)))
-		op_recorder_take(recorder, record);
-	else
-		((struct op_recorder *)recorder)->stats.overflows++;
-}
-
-// A ring may also have filled while its records were being taken, as when a file was slow to open.
-static void release_rings(struct op_sampler *sampler)
-{
-	bool overflowed = false;
-	op_each(channel, &sampler->channels.open)
-		overflowed |=
-			op_ring_release(&channel->ring) < LARGEST_MAP_RECORD && channel->tracking;
-	if (!overflowed)
-		return;
-	op_recorder_distrust(sampler->recorder, op_clock_now(CLOCK_MONOTONIC));
-	op_warn("map records came faster than they were read; the samples of that moment are [unknown]");
-}
-
-// Returns whether any task or map changed.
-static bool drain(struct op_sampler *sampler, uint64_t limit)
-{
-	uint64_t complete_until = UINT64_MAX;
-	size_t changes = 0;
 	op_live_follow_modules(&sampler->live, sampler->recorder, false);
-	op_each(channel, &sampler->channels.open) {
-		struct op_ring *ring = &channel->ring;
-		bool full = op_ring_backlog(ring) > ring->size - LARGEST_MAP_RECORD;
-		size_t count = op_ring_drain(ring, channel->tracking && full ? UINT64_MAX : limit,
-					     &sampler->order);
-		changes += channel->tracking ? count : 0;
-		if (channel->tracking && full)
-			complete_until = OP_MIN(complete_until, ring->last_time);
-	}
-	if (complete_until != UINT64_MAX) {
-		op_order_release(&sampler->order, complete_until, take_record, sampler->recorder);
-		op_recorder_distrust(sampler->recorder, op_clock_now(CLOCK_MONOTONIC));
-	}
-	op_order_release(&sampler->order, UINT64_MAX, take_record, sampler->recorder);
-	release_rings(sampler);
-	return changes > 0;
+	uint64_t errands = op_live_errands(&sampler->live);
+	enum op_news news = op_drain_rings(&sampler->drain, limit);
+	op_pace_update(&sampler->pace,
+		       op_live_errands(&sampler->live) == errands ? news : OP_NEWS_URGENT);
 }
 
-static void read_tallies(struct op_sampler *sampler)
-{
-	op_each(channel, &sampler->channels.open) {
-		if (channel->tracking)
-			continue;
-		struct op_tally more = op_channels_read(&sampler->channels, channel);
-		op_tally_add(op_recorder_tally(sampler->recorder, channel->ring.feed->event),
-			     &more);
-		sampler->recorder->stats.lost += more.lost;
-	}
-	sampler->recorder->stats.overflows = 0;
-}
-
-// Bring the profile up to @now. Reading the events interrupts every CPU, so it is done only for a
-// reason.
+// Bring the profile up to @now.
 static void settle(struct op_sampler *sampler, uint64_t now, bool thorough)
 {
-	struct op_recorder *recorder = sampler->recorder;
-	if (thorough || recorder->stats.overflows)
-		read_tallies(sampler);
-	op_recorder_count_pending(recorder);
-	op_each(entry, &recorder->counts)
-		for (size_t i = 0; i < recorder->events.len; i++)
-			sampler->samples.at[i] += recorder->events.at[i].row == entry->key.event
-							  ? entry->value.samples
-							  : 0;
-	op_recorder_flush(recorder, now - EXIT_GRACE);
+	if (thorough || sampler->drain.overflowed)
+		op_drain_tallies(&sampler->drain);
+	op_recorder_flush(sampler->recorder, now - EXIT_GRACE);
 	sampler->flushes++;
 }
 
@@ -345,15 +276,15 @@ static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 }
 
 // Flushes fall on the slices' edges, so that a slice is written in one piece.
-static struct op_error *pass(struct op_sampler *sampler, bool *changing)
+static struct op_error *pass(struct op_sampler *sampler)
 {
 	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
 	if (now < sampler->next_flush) {
-		*changing = drain(sampler, now);
+		drain(sampler, now);
 		return NULL;
 	}
 	uint64_t edge = now - (now - sampler->next_flush) % FLUSH_INTERVAL;
-	*changing = drain(sampler, edge);
+	drain(sampler, edge);
 	sampler->next_flush = edge + FLUSH_INTERVAL;
 	return tick(sampler, edge);
 }
@@ -364,13 +295,14 @@ struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, 
 	struct pollfd *ours = op_vec_extend(&all, count + 2), *theirs = ours + 2;
 	for (size_t i = 0; i < count; i++)
 		theirs[i] = fds[i];
-	for (bool changing = false, ready = false; !ready;) {
-		ours[0] = (struct pollfd){ sampler->channels.sample_poll, POLLIN, 0 };
-		ours[1] = (struct pollfd){ changing ? -1 : sampler->channels.tracking_poll, POLLIN,
-					   0 };
+	const struct op_pace *pace = &sampler->pace;
+	for (bool ready = false; !ready;) {
+		ours[0] = (struct pollfd){ sampler->channels.sample_poll, POLLIN };
+		ours[1] = (struct pollfd){ pace->deaf ? -1 : sampler->channels.tracking_poll,
+					   POLLIN };
 		uint64_t now = op_clock_now(CLOCK_MONOTONIC);
-		struct timespec timeout = op_timespec(OP_MIN(
-			sampler->sleep, sampler->next_flush - OP_MIN(now, sampler->next_flush)));
+		uint64_t until_flush = sampler->next_flush - OP_MIN(now, sampler->next_flush);
+		struct timespec timeout = op_timespec(OP_MIN(pace->sleep, until_flush));
 		if (ppoll(all.at, all.len, sampler->started ? &timeout : NULL, NULL) < 0 &&
 		    errno != EINTR)
 			return op_error_errno(errno, "waiting for samples");
@@ -379,9 +311,7 @@ struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, 
 				op_channels_rearm(ours[i].fd);
 		for (size_t i = 0; i < count; i++)
 			ready |= (fds[i].revents = theirs[i].revents) != 0;
-		OP_TRY(pass(sampler, &changing));
-		sampler->sleep =
-			changing ? SHORTEST_SLEEP : OP_MIN(4 * sampler->sleep, FLUSH_INTERVAL);
+		OP_TRY(pass(sampler));
 	}
 	return NULL;
 }
@@ -404,17 +334,17 @@ void op_sampler_account(struct op_sampler *sampler, uint64_t user_ns, uint64_t s
 {
 	catch_up(sampler);
 	for (uint32_t i = 0; i < sampler->recorder->events.len; i++) {
-		const struct op_event *event = &sampler->recorder->events.at[i].event;
+		const struct op_recorded_event *recorded = &sampler->recorder->events.at[i];
+		const struct op_event *event = &recorded->event;
 		uint64_t used = (event->flags & OP_EVENT_USER ? user_ns : 0) +
 				(event->flags & OP_EVENT_KERNEL ? system_ns : 0);
-		uint64_t covered =
-			(sampler->samples.at[i] + sampler->recorder->stats.lost) * event->count;
-		// The two clocks never agree exactly, least of all on the split between user and
-		// kernel.
+		uint64_t covered = recorded->covered_ns;
+		// The two clocks never agree exactly, least of all on which mode had the time.
 		uint64_t slack =
 			(user_ns + system_ns) / 10 + 10 * event->count + 10 * OP_MILLISECOND;
 		if ((event->flags & OP_EVENT_CLOCK) && used > covered + slack)
-			op_recorder_tally(sampler->recorder, i)->unsampled_ns += used - covered;
+			op_recorder_add_tally(sampler->recorder, i,
+					      (struct op_tally){ .unsampled_ns = used - covered });
 	}
 }
 
@@ -470,9 +400,8 @@ void op_sampler_free(struct op_sampler *sampler)
 	if (sampler->recorder)
 		op_recorder_free(sampler->recorder);
 	op_live_free(&sampler->live);
-	op_order_free(&sampler->order);
+	op_drain_free(&sampler->drain);
 	op_profile_free(&sampler->profile);
-	op_vec_free(&sampler->samples);
 	op_error_free(sampler->write_failure);
 	free(sampler);
 }

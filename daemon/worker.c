@@ -14,7 +14,8 @@ struct op_worker {
 	pthread_cond_t posted, finished;
 	struct op_job *first, **last; // The first is the one that runs.
 	uint64_t patience;
-	uint64_t jobs_posted, jobs_done;
+	_Atomic uint64_t jobs_posted;
+	uint64_t jobs_done;
 	bool threaded, stuck, closing;
 };
 
@@ -95,6 +96,11 @@ void op_worker_post(struct op_worker *worker, struct op_job *job)
 	}
 	pthread_mutex_unlock(&worker->lock);
 	pthread_cond_signal(&worker->posted);
+}
+
+uint64_t op_worker_posted(struct op_worker *worker)
+{
+	return worker->jobs_posted;
 }
 
 static bool is_pending(const struct op_worker *worker, const struct op_job *job)

@@ -1,5 +1,4 @@
-// A thread for work that may block on somebody else's file system, and so must not hold up the
-// rings.
+// A thread for work that may block on somebody else's file system, and must not hold up the rings.
 #pragma once
 
 #include <stdatomic.h>
@@ -24,12 +23,15 @@ struct op_worker;
 
 /** @patience is how long, in nanoseconds, any one job is waited for. */
 OP_ALLOCATES struct op_worker *op_worker_new(uint64_t patience);
-/** Queue @job, which is not busy. The worker holds a reference until it is done. One that
- * is stuck may be so for ever, and keeps only so many jobs: the rest never run. */
+/**
+ * Queue @job, which is not busy. The worker holds a reference until it is done. One that is stuck
+ * may be so for ever, and keeps only so many jobs: the rest never run.
+ */
 void op_worker_post(struct op_worker *worker, struct op_job *job);
-/** Wait for @job, or with NULL for all jobs. False if the worker is stuck; then later calls do not
- * wait. */
+/** How many jobs have been queued so far. */
+uint64_t op_worker_posted(struct op_worker *worker);
+/** Wait for @job, or with NULL for all. False if the worker is stuck; later calls then never wait.
+ */
 bool op_worker_wait(struct op_worker *worker, const struct op_job *job);
-/** Finish the queue. False if the worker is stuck: it is left behind, and what its jobs use must be
- * too. */
+/** Finish the queue. False if the worker is stuck: then leave it, and all that its jobs use. */
 bool op_worker_free(struct op_worker *worker);

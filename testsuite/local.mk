@@ -74,6 +74,7 @@ cli_tests += testsuite/cli/operf.sh
 cli_tests += testsuite/cli/perf-corpus.sh
 
 EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run
+EXTRA_DIST += testsuite/bench/slowdown.py
 .PHONY: bench
 bench: all testsuite/bin/rings$(EXEEXT)
 	OP_BINDIR='$(abs_top_builddir)/bin' $(top_srcdir)/testsuite/bench/run $(PARTS)
@@ -108,3 +109,4 @@ testsuite_bin_fuzz_LDADD = $(LIBPP)
 EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/fuzz/two-functions.c
 cli_tests += testsuite/cli/manual.sh testsuite/cli/service.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/daemon.c
+testsuite_bin_unit_SOURCES += testsuite/unit/pace.c

@@ -68,18 +68,13 @@ OP_ALLOCATES void *op_vec_grow(void *at, size_t *cap, size_t want, size_t size);
 				  (void *)(context))                                     \
 			: (void)0)
 
-/** In a vector sorted by @member: how many elements have it at or below @key. */
-#define op_vec_upper_bound(vec, member, key)                    \
-	({                                                      \
-		size_t low_ = 0, high_ = (vec)->len;            \
-		while (low_ < high_) {                          \
-			size_t middle_ = (low_ + high_) / 2;    \
-			if ((vec)->at[middle_].member <= (key)) \
-				low_ = middle_ + 1;             \
-			else                                    \
-				high_ = middle_;                \
-		}                                               \
-		low_;                                           \
+/** In a vector sorted by @member: how many have it at or below @key. No branch depends on them. */
+#define op_vec_upper_bound(vec, member, key)                                                 \
+	({                                                                                   \
+		size_t low_ = 0, left_ = (vec)->len;                                         \
+		for (; left_ > 1; left_ -= left_ / 2)                                        \
+			low_ += (vec)->at[low_ + left_ / 2].member <= (key) ? left_ / 2 : 0; \
+		low_ + (left_ && (vec)->at[low_].member <= (key));                           \
 	})
 
 /** Point @item at each element of a vector or a map, which must not grow meanwhile. */

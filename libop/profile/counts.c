@@ -117,8 +117,8 @@ static void put_group(struct writing *w, const struct op_counts *counts,
 	w->last_group = *group;
 }
 
-void op_counts_encode(const struct op_counts *counts, const struct op_slices *slices,
-		      struct op_sorter *sorter, struct op_packer *packer)
+size_t op_counts_encode(const struct op_counts *counts, const struct op_slices *slices,
+			struct op_sorter *sorter, struct op_packer *packer)
 {
 	struct writing w = { packer->column, { &packer->column[BITS] } };
 	op_each(count, counts)
@@ -133,6 +133,7 @@ void op_counts_encode(const struct op_counts *counts, const struct op_slices *sl
 		put_group(&w, counts, items + first, items + end);
 	}
 	op_bits_finish(&w.bits);
+	return w.column[ENTRIES].len;
 }
 
 static void get_slices(struct op_cursor *in, struct op_slices *slices)

@@ -13,9 +13,9 @@
 
 struct op_slices OP_VEC(struct op_slice);
 
-/** Fill @packer's columns. Counts with one key become one. */
-void op_counts_encode(const struct op_counts *counts, const struct op_slices *slices,
-		      struct op_sorter *sorter, struct op_packer *packer);
+/** Fill @packer's columns. Counts with one key become one; returns how many that leaves. */
+size_t op_counts_encode(const struct op_counts *counts, const struct op_slices *slices,
+			struct op_sorter *sorter, struct op_packer *packer);
 /** Append an unpacked block's counts, and replace @slices. If it is malformed, none are added. */
 OP_CHECKED bool op_counts_decode(struct op_unpacker *block, struct op_counts *counts,
 				 struct op_slices *slices);

@@ -111,14 +111,14 @@ static void put_block(struct op_encoder *encoder, const struct op_profile *profi
 	op_stacks_encode(&encoder->stacks, profile, counts, &encoder->sorter, &encoder->packer);
 	op_autovec struct op_slices slices = { 0 };
 	number_slices(encoder, profile, counts, &slices);
-	op_counts_encode(counts, &slices, &encoder->sorter, &encoder->packer);
+	size_t entries = op_counts_encode(counts, &slices, &encoder->sorter, &encoder->packer);
 	if (type == OP_BLOCK_ARCS) {
 		op_packer_emit(&encoder->packer, type);
 		return;
 	}
 	op_each(count, counts)
 		encoder->ledgers.at[count->event].samples += count->samples;
-	encoder->entries += counts->len;
+	encoder->entries += entries;
 	put_ledgers(encoder);
 	op_totals_add_block(&encoder->totals, op_packer_emit(&encoder->packer, type));
 }

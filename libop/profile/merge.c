@@ -4,10 +4,7 @@ struct op_counts op_sums_take(struct op_sums *sums)
 {
 	_Static_assert(sizeof(*sums->at) == sizeof(struct op_count), "converted in place");
 	for (size_t i = 0; i < sums->len; i++) {
-		struct op_count_key key = sums->at[i].key;
-		struct op_sum sum = sums->at[i].value;
-		struct op_count count = { sum.samples, sum.weight, key.stack, key.task,
-					  key.slice,   key.event,  key.cpu };
+		struct op_count count = op_count_of(sums->at[i].key, sums->at[i].value);
 		memcpy(&sums->at[i], &count, sizeof(count));
 	}
 	struct op_counts counts = { (void *)op_steal(&sums->at), sums->len, sums->cap };

@@ -21,6 +21,12 @@ static inline struct op_count_key op_count_key(struct op_count count)
 				      count.cpu };
 }
 
+static inline struct op_count op_count_of(struct op_count_key key, struct op_sum sum)
+{
+	return (struct op_count){ sum.samples, sum.weight, key.stack, key.task,
+				  key.slice,   key.event,  key.cpu };
+}
+
 static inline void op_sums_add(struct op_sums *sums, const struct op_count *count)
 {
 	struct op_sum *sum = op_map_slot(sums, op_count_key(*count));

@@ -9,8 +9,8 @@
 /* When to seal, beside the segment's size. */
 #define MAX_AGE (3600 * OP_SECOND)
 #define MAX_FOOTPRINT ((uint64_t)16 << 20)
-// A short run that stays below this reads quickly enough as it is, and is spared the totals.
-#define TOTALS_FROM_SIZE ((uint64_t)1 << 20)
+// A short run that stays below this is read in a few hundredths of a second, and is spared totals.
+#define TOTALS_FROM_SIZE ((uint64_t)2 << 20)
 
 /*
  * While nothing can be written, counts are encoded as usual up to MAX_BACKLOG bytes. Then they are
@@ -80,10 +80,10 @@ static void lose_counts(struct op_profile *profile)
 
 static void encode(struct op_writer *writer, struct op_profile *profile)
 {
-	if (writer->spool.backlog >
-	    MAX_BACKLOG) { // Slices that merging emptied are not worth room.
+	if (writer->spool.backlog > MAX_BACKLOG) {
 		merge_held(profile);
-		writer->encoder.slices = profile->slices.len;
+		writer->encoder.slices =
+			profile->slices.len; // The emptied ones are not worth room.
 	}
 	struct op_encoder *encoder = &writer->encoder;
 	op_encoder_flush(encoder, profile);

@@ -126,8 +126,8 @@ static void take_namespaces(struct op_recorder *recorder, const struct op_record
 	uint64_t inode = op_cursor_u64(c);
 	process->version += inode != process->mount_namespace;
 	process->mount_namespace = inode;
-	if (!recorder->config
-		     .mount_namespace) // An import: the first task is perf's child, or init.
+	// In an import, the first task is perf's child, or init.
+	if (!recorder->config.mount_namespace)
 		recorder->config.mount_namespace = inode;
 }
 
@@ -165,9 +165,7 @@ static void take_lost(struct op_recorder *recorder, const struct op_record *reco
 	uint64_t lost = op_cursor_u64(c);
 	// On a shared ring the loss is reported by whichever event writes next, even perf's dummy.
 	uint32_t event = record->feed->event == OP_NONE ? 0 : record->feed->event;
-	if (event < recorder->events.len)
-		op_recorder_tally(recorder, event)->lost += lost;
-	recorder->stats.lost += lost;
+	op_recorder_add_tally(recorder, event, (struct op_tally){ .lost = lost });
 }
 
 static void take_throttle(struct op_recorder *recorder, const struct op_record *record,
@@ -178,15 +176,16 @@ static void take_throttle(struct op_recorder *recorder, const struct op_record *
 	uint64_t stream = op_cursor_u64(c);
 	if (record->feed->event == OP_NONE)
 		return;
-	struct op_tally *tally = op_recorder_tally(recorder, record->feed->event);
 	uint64_t *since = op_map_slot(&recorder->throttled_since, stream);
+	struct op_tally more = { 0 };
 	if (record->type == PERF_RECORD_THROTTLE) {
-		tally->throttles++;
+		more.throttles = 1;
 		*since = time;
-		return;
+	} else {
+		more.throttled_ns = *since && time > *since ? time - *since : 0;
+		op_map_remove(&recorder->throttled_since, stream);
 	}
-	tally->throttled_ns += *since && time > *since ? time - *since : 0;
-	op_map_remove(&recorder->throttled_since, stream);
+	op_recorder_add_tally(recorder, record->feed->event, more);
 }
 
 void op_recorder_take(void *context, const struct op_record *record)

@@ -1,6 +1,8 @@
 libop_libop_a_SOURCES += libop/record/changes.c
 libop_libop_a_SOURCES += libop/record/container.c
 libop_libop_a_SOURCES += libop/record/container.h
+libop_libop_a_SOURCES += libop/record/counter.c
+libop_libop_a_SOURCES += libop/record/counter.h
 libop_libop_a_SOURCES += libop/record/decode.c
 libop_libop_a_SOURCES += libop/record/decode.h
 libop_libop_a_SOURCES += libop/record/imported.c

@@ -36,9 +36,14 @@ uint32_t op_recorder_add_event(struct op_recorder *recorder, struct op_event eve
 	return recorder->events.len - 1;
 }
 
-struct op_tally *op_recorder_tally(struct op_recorder *recorder, uint32_t event)
+void op_recorder_add_tally(struct op_recorder *recorder, uint32_t event, struct op_tally more)
 {
-	return op_profile_tally(recorder->profile, recorder->events.at[event].row);
+	recorder->stats.lost += more.lost;
+	if (event >= recorder->events.len)
+		return;
+	struct op_recorded_event *recorded = &recorder->events.at[event];
+	recorded->covered_ns += more.lost * recorded->event.count + more.throttled_ns;
+	op_tally_add(op_profile_tally(recorder->profile, recorded->row), &more);
 }
 
 uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *object)
@@ -148,18 +153,7 @@ void op_recorder_distrust(struct op_recorder *recorder, uint64_t time)
 
 void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 {
-	op_recorder_count_pending(recorder);
-	op_each(entry, &recorder->counts)
-		op_vec_push(&recorder->profile->counts, {
-								.samples = entry->value.samples,
-								.weight = entry->value.weight,
-								.stack = entry->key.stack,
-								.task = entry->key.task,
-								.slice = entry->key.slice,
-								.event = entry->key.event,
-								.cpu = entry->key.cpu,
-							});
-	op_map_clear(&recorder->counts);
+	op_counter_flush(&recorder->counter, recorder->profile);
 	recorder->tasks_flushed = recorder->profile->tasks.len;
 	op_each(entry, &recorder->tasks.processes)
 		op_jitted_catch_up(recorder, entry->value->jitted);
@@ -206,8 +200,7 @@ void op_recorder_free(struct op_recorder *recorder)
 	op_map_free(&recorder->throttled_since);
 	op_map_free(&recorder->group_values);
 	op_map_free(&recorder->feeds);
-	op_map_free(&recorder->counts);
-	op_vec_free(&recorder->pending);
+	op_counter_free(&recorder->counter);
 	op_vec_free(&recorder->stack);
 	op_vec_free(&recorder->unwound);
 	free(recorder);

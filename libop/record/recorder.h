@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/image/unwind.h"
+#include "libop/record/counter.h"
 #include "libop/record/system.h"
 
 /** Borrowed for the recorder's life. */
@@ -23,27 +24,12 @@ struct op_recorder_config {
 
 struct op_recorder_stats {
 	uint64_t samples, kernel_samples, lost, unmapped, truncated, malformed;
-	uint64_t overflows; // For the owner, who may count losses its own way.
-};
-
-struct op_count_key {
-	uint32_t stack, task, slice;
-	uint16_t event, cpu;
-};
-
-struct op_count_value {
-	uint64_t samples, weight;
-};
-
-/** A sample without callers, whose place is known and which is yet to be counted. */
-struct op_pending_sample {
-	struct op_frame leaf;
-	struct op_count_key key;
-	uint64_t weight;
 };
 
 struct op_recorded_event {
 	struct op_event event; // Its strings are in the recorder's pool.
+	uint64_t
+		covered_ns; // For a timer: the CPU time so far that was counted, lost or throttled.
 	uint32_t row;
 };
 
@@ -68,11 +54,9 @@ struct op_recorder {
 
 	struct OP_MAP(uint64_t, uint64_t) throttled_since; // By stream id.
 	struct OP_MAP(uint64_t, uint64_t) group_values; // By event id.
-	struct OP_MAP(uint64_t,
-		      const struct op_feed *) feeds; // By event id; the owner fills it in.
+	struct OP_MAP(uint64_t, const struct op_feed *) feeds; // By event id, from the owner.
 
-	struct OP_MAP(struct op_count_key, struct op_count_value) counts; // Since the last flush.
-	struct OP_VEC(struct op_pending_sample) pending;
+	struct op_counter counter;
 	uint64_t slice_start, slice_end;
 	uint32_t slice;
 	struct OP_VEC(struct op_frame) stack; // The sample in hand, leaf first.
@@ -85,7 +69,7 @@ OP_ALLOCATES struct op_recorder *op_recorder_new(const struct op_recorder_config
 						 struct op_profile *profile);
 /** Returns the number by which a feed refers to @event. */
 uint32_t op_recorder_add_event(struct op_recorder *recorder, struct op_event event);
-struct op_tally *op_recorder_tally(struct op_recorder *recorder, uint32_t event);
+void op_recorder_add_tally(struct op_recorder *recorder, uint32_t event, struct op_tally more);
 
 /** Take the next record in time order. It has the signature of an op_record_handler. */
 void op_recorder_take(void *context, const struct op_record *record);
@@ -129,6 +113,4 @@ uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread
 /** @thread has mapped its process's program. */
 void op_recorder_set_app(struct op_recorder *recorder, struct op_thread *thread,
 			 struct op_object *app);
-/** Bring @counts up to date. */
-void op_recorder_count_pending(struct op_recorder *recorder);
 void op_recorder_sample(struct op_recorder *recorder, const struct op_record *record);

@@ -121,7 +121,7 @@ static void make_room(struct op_replay *replay)
 	const struct op_recorder *recorder = replay->recorder;
 	bool counts_can_go = recorder->config.slice_ns ||
 			     replay->import->writer; // Otherwise they would only come back.
-	if ((counts_can_go && recorder->counts.len > FLUSH_COUNTS) ||
+	if ((counts_can_go && recorder->counter.sums.len > FLUSH_COUNTS) ||
 	    recorder->tasks.threads.len > replay->threads_kept + MAX_THREADS) {
 		flush(replay);
 		replay->threads_kept = recorder->tasks.threads.len;

@@ -3,9 +3,6 @@
 #include "libop/event/ibs.h"
 #include "libop/record/stack.h"
 
-#define PENDING_SAMPLES 8192
-#define LOOK_AHEAD 8
-
 static bool is_wanted(const struct op_recorder *recorder, struct op_object *object)
 {
 	if (!object)
@@ -47,50 +44,31 @@ static uint32_t slice_at(struct op_recorder *recorder, uint64_t time)
 		       recorder->profile, (struct op_slice){ start, start + config->slice_ns });
 }
 
-static inline void count(struct op_recorder *recorder, struct op_count_key key, uint32_t event,
+/** A sample whose place is known. */
+struct placed {
+	struct op_frame leaf;
+	uint32_t task, slice;
+	uint16_t cpu;
+};
+
+static inline void count(struct op_recorder *recorder, const struct placed *at, uint32_t event,
 			 uint64_t samples, uint64_t period)
 {
-	const struct op_recorded_event *recorded = &recorder->events.at[event];
-	key.event = (uint16_t)recorded->row;
-	struct op_count_value *value = op_map_slot(&recorder->counts, key);
-	value->samples += samples;
-	value->weight += recorded->event.flags & OP_EVENT_FREQUENCY ? period : 0;
-}
-
-// The workload has pushed our tables out of the cache since we last ran. Counting many samples at
-// once brings each hot row back once, and lets the misses of the cold ones overlap.
-void op_recorder_count_pending(struct op_recorder *recorder)
-{
-	struct op_pending_sample *pending = recorder->pending.at;
-	size_t total = recorder->pending.len;
-	for (size_t i = 0; i < total; i++) {
-		if (i + LOOK_AHEAD < total)
-			op_map_prefetch(&recorder->profile->frames, pending[i + LOOK_AHEAD].leaf);
-		pending[i].key.stack = op_profile_add_frame(recorder->profile, pending[i].leaf);
-	}
-	for (size_t i = 0; i < total; i++) {
-		if (i + LOOK_AHEAD < total)
-			op_map_prefetch(&recorder->counts, pending[i + LOOK_AHEAD].key);
-		struct op_count_value *value = op_map_slot(&recorder->counts, pending[i].key);
-		value->samples++;
-		value->weight += pending[i].weight;
-	}
-	recorder->pending.len = 0;
-}
-
-static void count_later(struct op_recorder *recorder, struct op_count_key key, uint32_t event,
-			struct op_frame leaf, uint64_t period)
-{
-	const struct op_recorded_event *recorded = &recorder->events.at[event];
-	key.event = (uint16_t)recorded->row;
-	op_vec_push(&recorder->pending,
-		    { leaf, key, recorded->event.flags & OP_EVENT_FREQUENCY ? period : 0 });
-	if (recorder->pending.len == PENDING_SAMPLES)
-		op_recorder_count_pending(recorder);
+	struct op_recorded_event *recorded = &recorder->events.at[event];
+	struct op_count count = {
+		.samples = samples,
+		.weight = recorded->event.flags & OP_EVENT_FREQUENCY ? period : 0,
+		.task = at->task,
+		.slice = at->slice,
+		.event = (uint16_t)recorded->row,
+		.cpu = at->cpu,
+	};
+	recorded->covered_ns += period;
+	op_counter_add(&recorder->counter, recorder->profile, count, at->leaf);
 }
 
 // Only a group's leader samples; each member counts by how far it has got since the last time.
-static void count_group(struct op_recorder *recorder, struct op_count_key key,
+static void count_group(struct op_recorder *recorder, const struct placed *at,
 			struct op_cursor members, uint64_t format)
 {
 	while (op_cursor_left(&members)) {
@@ -101,13 +79,13 @@ static void count_group(struct op_recorder *recorder, struct op_count_key key,
 			continue;
 		uint64_t *last = op_map_slot(&recorder->group_values, id);
 		if (value != *last)
-			count(recorder, key, (*feed)->event, 1, value - *last);
+			count(recorder, at, (*feed)->event, 1, value - *last);
 		*last = value;
 	}
 }
 
 // IBS cannot always filter by privilege, so that is done here.
-static void count_derived(struct op_recorder *recorder, struct op_count_key key,
+static void count_derived(struct op_recorder *recorder, const struct placed *at,
 			  const struct op_feed *feed, const struct op_sample *sample,
 			  enum op_mode mode)
 {
@@ -118,7 +96,7 @@ static void count_derived(struct op_recorder *recorder, struct op_count_key key,
 	op_each(derived, &feed->derived) {
 		uint64_t value = op_ibs_value(&ibs, derived->code);
 		if (value && (recorder->events.at[derived->event].event.flags & side))
-			count(recorder, key, derived->event, value, value * sample->period);
+			count(recorder, at, derived->event, value, value * sample->period);
 	}
 }
 
@@ -156,23 +134,14 @@ void op_recorder_sample(struct op_recorder *recorder, const struct op_record *re
 	recorder->stats.samples++;
 	recorder->stats.kernel_samples += mode == OP_MODE_KERNEL;
 
-	struct op_count_key key = {
-		.task = op_recorder_task(recorder, thread),
-		.slice = slice_at(recorder, sample.time),
-		.cpu = (uint16_t)OP_MIN(sample.cpu, OP_NO_CPU),
-	};
-	if (!sample.chain.size && !sample.register_abi && !sample.read.size &&
-	    feed->ibs == OP_IBS_NONE) {
-		count_later(recorder, key, feed->event,
-			    op_sample_leaf(recorder, &sample, thread->process, mode),
-			    sample.period);
-		return;
-	}
-	key.stack = op_sample_stack(recorder, record, &sample, thread->process, mode);
+	struct placed at = { .task = op_recorder_task(recorder, thread) };
+	at.slice = slice_at(recorder, sample.time);
+	at.cpu = (uint16_t)OP_MIN(sample.cpu, OP_NO_CPU);
+	at.leaf = op_sample_stack(recorder, record, &sample, thread->process, mode);
 	if (feed->ibs != OP_IBS_NONE)
-		count_derived(recorder, key, feed, &sample, mode);
+		count_derived(recorder, &at, feed, &sample, mode);
 	if (sample.read.size && (feed->attr.read_format & PERF_FORMAT_ID))
-		count_group(recorder, key, sample.read, feed->attr.read_format);
+		count_group(recorder, &at, sample.read, feed->attr.read_format);
 	else if (!feed->derived_only)
-		count(recorder, key, feed->event, 1, sample.period);
+		count(recorder, &at, feed->event, 1, sample.period);
 }

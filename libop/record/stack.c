@@ -207,32 +207,25 @@ static bool push_callers(struct walk *walk, const struct op_feed *feed, enum op_
 	       walk->recorder->stack.len < limit;
 }
 
-struct op_frame op_sample_leaf(struct op_recorder *recorder, const struct op_sample *sample,
-			       struct op_process *process, enum op_mode mode)
-{
-	recorder->stack.len = 0;
-	push_address(&(struct walk){ recorder, process, sample }, mode, sample->ip);
-	return recorder->stack.at[0];
-}
-
-uint32_t op_sample_stack(struct op_recorder *recorder, const struct op_record *record,
-			 const struct op_sample *sample, struct op_process *process,
-			 enum op_mode mode)
+struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_record *record,
+				const struct op_sample *sample, struct op_process *process,
+				enum op_mode mode)
 {
 	struct walk walk = { recorder, process, sample };
-	op_sample_leaf(recorder, sample, process, mode);
-	bool whole = !(sample->chain.size || sample->register_abi) ||
-		     push_callers(&walk, record->feed, mode);
+	recorder->stack.len = 0;
+	push_address(&walk, mode, sample->ip);
+	if (!sample->chain.size && !sample->register_abi)
+		return recorder->stack.at[0];
+	bool whole = push_callers(&walk, record->feed, mode);
 	if (recorder->stack.len > recorder->config.depth) {
 		recorder->stack.len = recorder->config.depth;
 		whole = false;
 	}
 	recorder->stats.truncated += !whole;
 
-	uint32_t caller = whole ? OP_NONE : OP_TRUNCATED;
-	for (size_t i = recorder->stack.len; i--;) {
-		recorder->stack.at[i].caller = caller;
-		caller = op_profile_add_frame(recorder->profile, recorder->stack.at[i]);
-	}
-	return caller;
+	struct op_frame *frame = op_vec_last(&recorder->stack);
+	frame->caller = whole ? OP_NONE : OP_TRUNCATED;
+	for (; frame > recorder->stack.at; frame--)
+		frame[-1].caller = op_profile_add_frame(recorder->profile, *frame);
+	return *frame;
 }

@@ -39,6 +39,18 @@ TEST(an_exec_among_lost_records_does_not_vouch_for_the_maps)
 	}
 }
 
+TEST(lost_and_throttled_time_is_covered_for_its_own_event_alone)
+{
+	op_scoped(op_profile_free) struct op_profile profile = { 0 };
+	op_auto(op_recorder) recorder = op_recorder_new(&(struct op_recorder_config){ 0 },
+							&(struct op_system){ 0 }, &profile);
+	op_recorder_add_event(recorder, (struct op_event){ .count = 10, .name = "A" });
+	op_recorder_add_event(recorder, (struct op_event){ .count = 10, .name = "B" });
+	op_recorder_add_tally(recorder, 1, (struct op_tally){ .lost = 7, .throttled_ns = 3 });
+	EXPECT_EQ(recorder->events.at[0].covered_ns, 0);
+	EXPECT_EQ(recorder->events.at[1].covered_ns, 73);
+}
+
 static sem_t unstick;
 static atomic_uint jobs_run;
 

@@ -1,4 +1,5 @@
 #include "daemon/proc.h"
+#include "libop/profile/merge.h"
 #include "libop/record/container.h"
 #include "libop/record/order.h"
 #include "testsuite/unit/harness.h"
@@ -21,6 +22,7 @@ static const char *counts_of(const struct recording *r, const char *event)
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
 	op_autostrings struct op_strings lines = { 0 };
 	EXPECT_OK(recording_read(r->bytes.at, r->bytes.len, &profile));
+	op_counts_merge(&profile.counts, 0);
 	op_each(count, &profile.counts) {
 		if (event && !op_streq(op_profile_event(&profile, count->event)->name, event))
 			continue;
