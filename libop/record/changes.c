@@ -1,7 +1,11 @@
 // The records that are not samples: what they change in tasks, maps and tallies.
+#include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/record/jitted.h"
 #include "libop/record/recorder.h"
+
+// A throttle ends at the next tick. If its record is later, the task was off the CPU meanwhile.
+#define LONGEST_TICK (10 * OP_MILLISECOND)
 
 typedef void change_handler(struct op_recorder *recorder, const struct op_record *record,
 			    struct op_cursor *c);
@@ -182,7 +186,8 @@ static void take_throttle(struct op_recorder *recorder, const struct op_record *
 		more.throttles = 1;
 		*since = time;
 	} else {
-		more.throttled_ns = *since && time > *since ? time - *since : 0;
+		more.throttled_ns =
+			*since && time > *since ? OP_MIN(time - *since, LONGEST_TICK) : 0;
 		op_map_remove(&recorder->throttled_since, stream);
 	}
 	op_recorder_add_tally(recorder, record->feed->event, more);

@@ -104,6 +104,23 @@ test_an_unprivileged_user_gets_user_time_and_is_told() {
 	expect_in stderr --session-dir
 }
 
+test_low_limits_on_locked_memory_and_descriptors_are_kept_to() {
+	need_root
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "no user may sample"
+	(
+		ulimit -l 0 -n $((2 * $(getconf _NPROCESSORS_ONLN) + 40))
+		run 0 as_nobody operf -g -e TIMER:1000000 "$ratio" 0.5
+	)
+	as_nobody opreport --format=json -l >report
+	expect_between 450 "$(jq '.lost + .events[0].samples' report)" 560 "counted and lost"
+	expect_eq "$(jq -r '.rows[0].symbol' report)" hot_five
+	(
+		ulimit -n 10
+		run 1 operf true
+		expect_in stderr 'ulimit -n'
+	)
+}
+
 test_the_last_run_becomes_previous_unless_appending() {
 	need_sampling
 	run 0 operf -e TIMER:1000000 "$ratio" 0.1

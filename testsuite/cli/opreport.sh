@@ -120,10 +120,11 @@ test_gaps_are_warned_of_only_when_there_are_some() {
 	shop
 	run 0 opreport -l --session-dir=oprofile_data image-exclude:/bin/shop
 	expect_not_in stderr TIMER
-	describe <<<"lost=12 stack=...;/a@0@f;/a@16@g samples=3"
-	for format in text xml csv json; do
+	describe <<<"lost=12 throttled_ns=250000000 stack=...;/a@0@f;/a@16@g samples=3"
+	for format in text xml csv jsonl folded html pprof stream json; do
 		run 0 opreport --format=$format
 		expect_in stderr "TIMER: 12 samples were lost"
+		expect_in stderr "TIMER: the kernel throttled sampling 1 times, for 0.250 s in all"
 	done
 	expect_eq "$(jq -c '[.lost, .truncated, .events[0].lost]' stdout)" "[12,3,12]"
 }

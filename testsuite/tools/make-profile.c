@@ -100,6 +100,12 @@ static uint32_t add_task(void)
 	return op_profile_add_task(&profile, task);
 }
 
+static void add_tally(struct op_tally more)
+{
+	uint16_t event = add_event();
+	op_tally_add(op_profile_tally(&profile, event), &more);
+}
+
 static void add_count(void)
 {
 	uint64_t start = START + number("second", 0) * OP_SECOND;
@@ -144,10 +150,10 @@ static struct op_error *apply(char *word)
 	*op_map_slot(&values, word) = decode(value);
 	if (op_streq(word, "samples"))
 		add_count();
-	if (op_streq(word, "lost")) {
-		uint16_t event = add_event();
-		op_profile_tally(&profile, event)->lost += number("lost", 0);
-	}
+	if (op_streq(word, "lost"))
+		add_tally((struct op_tally){ .lost = number(word, 0) });
+	if (op_streq(word, "throttled_ns"))
+		add_tally((struct op_tally){ .throttles = 1, .throttled_ns = number(word, 0) });
 	return NULL;
 }
 

@@ -288,6 +288,30 @@ TEST(maps_agree_with_a_table_of_pages)
 	}
 }
 
+static void add_throttle(struct recording *r, uint32_t type, uint64_t time)
+{
+	recording_begin(r, type, 0);
+	recording_u64(r, time);
+	recording_u64(r, 1);
+	recording_u64(r, 1);
+	recording_end(r);
+}
+
+TEST(a_sleep_while_throttled_is_not_throttled_time)
+{
+	op_scoped(recording_free) struct recording r;
+	start_program(&r, false, 0);
+	recording_sample(&r, USER, 10, 10, 0x1010);
+	add_throttle(&r, PERF_RECORD_THROTTLE, 1000000);
+	add_throttle(&r, PERF_RECORD_UNTHROTTLE, 4000000);
+	add_throttle(&r, PERF_RECORD_THROTTLE, 5000000);
+	add_throttle(&r, PERF_RECORD_UNTHROTTLE, 9000000000);
+	op_scoped(op_profile_free) struct op_profile profile = { 0 };
+	EXPECT_OK(recording_read(r.bytes.at, r.bytes.len, &profile));
+	EXPECT_EQ(op_profile_tally(&profile, 0)->throttles, 2);
+	EXPECT_EQ(op_profile_tally(&profile, 0)->throttled_ns, 13000000);
+}
+
 TEST(container_ids_are_found_in_cgroup_paths)
 {
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

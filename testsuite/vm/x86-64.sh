@@ -1,10 +1,11 @@
 #!/bin/bash
-# What a test may not do to a real machine: unplug CPUs, load modules, set sysctls, run guests.
+# What a test may not do to a real machine: unplug CPUs, load modules, set sysctls and the clock,
+# run guests.
 # shellcheck disable=SC2034 # The machine is described for lib.bash.
 . "$(dirname "$0")/lib.bash"
 
 arch=amd64 triplet=x86_64-linux-gnu
-qemu=(qemu-system-x86_64 -cpu max -smp 2 -icount "shift=3,sleep=off")
+qemu=(qemu-system-x86_64 -cpu max -smp 3 -icount "shift=3,sleep=off")
 cmdline="console=ttyS0 tsc=reliable clocksource=tsc maxcpus=1 cryptomgr.notests"
 modules=(virtio_pci virtio_blk kvm_amd algif_hash wp512 rmd160)
 programs=(workloads/ratio.c vm/digest.c vm/tinyvm.c)
@@ -40,6 +41,56 @@ test_a_cpu_that_returns_is_sampled_again() {
 			and .symbol == \"hot_five\"" --session-dir=session --group-by=comm,cpu,symbol)" \
 			160 "hot_five's samples (of 125) in $phase"
 	done
+}
+
+guest_a_hole_among_the_cpus_is_passed_over() {
+	trap 'echo 0 >/sys/devices/system/cpu/cpu2/online' EXIT
+	echo 1 >/sys/devices/system/cpu/cpu2/online
+	cat /sys/devices/system/cpu/online >online
+	sleep 2
+	taskset -c 2 operf -e TIMER:2000000 ratio 0.5
+}
+
+test_a_hole_among_the_cpus_is_passed_over() {
+	from_guest
+	expect_eq "$(cat online)" 0,2 "the CPU list"
+	expect_between 100 "$(samples_where '.symbol == "hot_five"' -l cpu:2)" 160 "hot_five's samples (of 125)"
+}
+
+guest_a_stepped_clock_moves_the_slices_and_no_count() {
+	for phase in before ahead behind; do
+		ln -s /usr/bin/ratio $phase
+	done
+	date -s '2030-01-02 12:00:00'
+	operf -e TIMER:2000000 sh -c './before 0.5
+		date -s "2030-01-03 12:00:00" && sleep 2 && ./ahead 0.5
+		date -s "2030-01-01 12:00:00" && sleep 2 && ./behind 0.5'
+}
+
+test_a_stepped_clock_moves_the_slices_and_no_count() {
+	from_guest
+	local phase
+	for phase in before:02 ahead:03 behind:01; do
+		expect_between 225 "$(samples_where true "comm:${phase%:*}" \
+			"time:2030-01-${phase#*:}T11:59:00..2030-01-${phase#*:}T12:01:00")" 290 "the samples (of 250) in $phase"
+	done
+}
+
+guest_throttled_time_makes_up_for_the_missing_samples() {
+	trap 'sysctl kernel.perf_event_max_sample_rate=100000' EXIT
+	sysctl kernel.perf_event_max_sample_rate=1000
+	operf -e TIMER:250000 time -o used -f '%U + %S' ratio 1
+}
+
+test_throttled_time_makes_up_for_the_missing_samples() {
+	from_guest
+	run 0 opreport --format=json
+	expect_in stderr 'the kernel throttled sampling'
+	expect_not_in stderr 'went unsampled'
+	expect_between 500 "$(jq '.events[0].samples' stdout)" 2000 "the samples, of 4000"
+	# The timer fires as soon as a throttle ends, so one sample in each tick stands for no time.
+	expect_between 0.9 "$(jq ".events[0] | (.samples * .count + .throttled_ns) / 1e9 / ($(cat used))" stdout)" \
+		1.15 "the share of the CPU time that was sampled or throttled"
 }
 
 # The second module gets the addresses that the first has left, while the daemon is not looking.
