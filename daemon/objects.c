@@ -150,12 +150,6 @@ static struct op_opened *file_of(const struct op_object *object)
 	return request && !request->job.busy ? request->file : NULL;
 }
 
-static void free_rules(void *cfi)
-{
-	if (cfi)
-		op_cfi_free(cfi);
-}
-
 // A 32-bit process lies wholly below 4 GB, and a 64-bit one has its vDSO far above.
 static struct op_object *vdso_object(struct op_objects *objects, const struct op_mmap *map,
 				     struct op_object *app)
@@ -176,17 +170,16 @@ struct op_object *op_objects_get(struct op_objects *objects, const struct op_mma
 {
 	if (op_mapped_kind(map->path) == OP_MAPPED_VDSO)
 		return vdso_object(objects, map, app);
-	if (!*map->build_id)
-		return file_object(objects,
-				   map); // Only a look at the file tells whether it has changed.
+	if (!*map->build_id) // Only a look at the file tells whether it has changed.
+		return file_object(objects, map);
 
 	op_autofree char *key = op_format("%s %s", map->build_id, map->path);
 	struct known_object *known = op_map_slot(&objects->by_build, key);
 	if (!known->object)
 		key = NULL; // The map has it now.
 	const struct request *request = known->object ? known->object->source : NULL;
-	if (!request ||
-	    (!request->job.busy && !request->file)) { // This process may live longer than the last.
+	// If the last process was gone before its file was open, this one may live longer.
+	if (!request || (!request->job.busy && !request->file)) {
 		op_object_unref(known->object);
 		known->object = file_object(objects, map);
 	}
@@ -212,11 +205,8 @@ static void prepare_vdso(struct op_objects *objects, struct op_object *object)
 		err = op_binary_parse(object->content.at, object->content.len, object->image.name,
 				      &binary);
 	set_identity(object, &binary.identity);
-	if (!err && op_copies_stacks(objects->config)) {
-		object->source = object->cfi =
-			op_cfi_parse(object->content.at, object->content.len);
-		object->release_source = free_rules;
-	}
+	if (!err && op_copies_stacks(objects->config))
+		op_object_own_rules(object, op_cfi_parse(object->content.at, object->content.len));
 	op_warn_error(op_error_wrap(err, "%s will have no names", object->image.name));
 }
 

@@ -63,7 +63,7 @@ struct op_cfi *op_opened_cfi(struct op_opened *file)
 	struct stat now;
 	if (!file->cfi_read && fstat(file->fd, &now) == 0 && now.st_size == file->st.st_size &&
 	    nanoseconds(now.st_mtim) == nanoseconds(file->st.st_mtim))
-		file->cfi = op_cfi_open(file->fd);
+		file->cfi = op_cfi_open(file->fd, OP_CFI_BUDGET);
 	file->cfi_read = true;
 	return file->cfi;
 }

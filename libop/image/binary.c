@@ -68,7 +68,7 @@ struct op_error *op_binary_read(int fd, const char *name, struct op_binary *bina
 struct op_error *op_binary_parse(const void *data, size_t size, const char *name,
 				 struct op_binary *binary)
 {
-	struct op_elf elf = { .name = name, .data = data ? data : "", .fd = -1, .size = size };
-	OP_TRY(op_elf_read_header(&elf));
+	struct op_elf elf = { 0 };
+	OP_TRY(op_elf_parse(data, size, name, &elf));
 	return describe(&elf, binary);
 }

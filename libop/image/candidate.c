@@ -30,19 +30,14 @@ static void read_debug_link(struct op_elf *elf, const struct op_elf_part *sectio
 static bool survey_sections(struct op_elf *elf, const struct op_elf_parts *sections,
 			    struct op_candidate *candidate)
 {
-	struct op_cursor names = { 0 };
-	if (elf->names_section < sections->len)
-		names = op_elf_bytes(elf, sections->at[elf->names_section].offset,
-				     sections->at[elf->names_section].size);
+	struct op_cursor names = op_elf_section_names(elf, sections);
 	const struct op_elf_part *debug_link = NULL;
 	op_each(section, sections) {
 		if (section->type == SHT_NOBITS || section->type == SHT_NULL)
 			continue;
 		if (!lies_within(elf, section))
 			return false;
-		struct op_cursor c = names;
-		op_cursor_seek(&c, section->name);
-		const char *name = op_cursor_string(&c);
+		const char *name = op_elf_name(names, section);
 		candidate->has_code |= (section->flags & SHF_EXECINSTR) != 0;
 		if (section->type == SHT_SYMTAB)
 			candidate->debug_content |= OP_HAS_SYMBOLS;

@@ -1,22 +1,25 @@
-/*
- * One binary's call frame information: for each instruction, where its caller's registers are.
- * libdw reads .eh_frame and .debug_frame; an address is looked up there once, and its rule cached.
- */
+// One binary's call frame information: for each instruction, where its caller's registers are.
 #pragma once
 
-#include "libop/base/alloc.h"
+#include "libop/base/cursor.h"
+#include "libop/base/map.h"
+#include "libop/image/abi.h"
 
-/** One thread at a time may use it. */
+/** For a process that is left running. */
+#define OP_CFI_BUDGET ((size_t)128 << 20)
+
+/** It never changes, so any thread may use it. */
 struct op_cfi;
 
 /**
- * The rules of the ELF file open at @fd, or NULL if it has none. The tables are copied, not yet
- * decoded: no descriptor or mapping is kept, as the file may be hostile, be overwritten or shrink.
+ * The tables of the ELF file open at @fd. They are copied: no descriptor or mapping is kept, as the
+ * file may be hostile, be overwritten or shrink. NULL if it has none, if they are larger than half
+ * of @budget, or if all that this process holds would then be larger than @budget.
  */
-struct op_cfi *op_cfi_open(int fd);
-/** The same for an image in memory, such as a vDSO. @data is copied. */
+struct op_cfi *op_cfi_open(int fd, size_t budget);
+/** The same for a small image in memory, such as a vDSO, whatever the process holds already. */
 struct op_cfi *op_cfi_parse(const void *data, size_t size);
-/** About how many bytes @cfi holds. It grows with the addresses looked up, to a limit. */
+/** How many bytes @cfi holds. */
 size_t op_cfi_memory(const struct op_cfi *cfi);
 /** Does nothing for NULL. */
 void op_cfi_free(struct op_cfi *cfi);
@@ -27,11 +30,18 @@ OP_DEFINE_AUTO(op_cfi);
 /** As a register's number: the canonical frame address, which is the caller's stack pointer. */
 #define OP_CFI_CFA 254
 
+/** A register's number in a table, as the unwinder has it. */
+static inline uint8_t op_cfi_register(uint64_t number)
+{
+	return number < OP_MAX_REGISTERS ? (uint8_t)number : OP_NO_REGISTER;
+}
+
 enum op_cfi_how {
-	OP_CFI_LOST,
+	OP_CFI_LOST, // The tables say something that we cannot follow.
+	OP_CFI_UNDEFINED, // They say that there is no such value.
 	OP_CFI_SAME, // The register still has the caller's value.
 	OP_CFI_SUM, // @reg plus @offset.
-	OP_CFI_EXPRESSION, // The result of @length operations, from number @offset on.
+	OP_CFI_EXPRESSION, // The result of the @length bytes at @offset in the tables.
 };
 
 /** How to compute one of the caller's values. */
@@ -56,18 +66,14 @@ struct op_cfi_rule {
 	bool chained; // The frame pointer points at the caller's, and at the return address.
 };
 
-/** A step of a DWARF expression. All that read a register are DW_OP_bregx. */
-struct op_cfi_operation {
-	uint64_t operand;
-	uint8_t code, reg;
-};
+/** The rules last used, of all files together: about 18 MiB at most. Zeroed means empty. */
+struct op_cfi_cache OP_MAP(uint64_t, struct op_cfi_rule);
 
-/* Both are borrowed until the next op_cfi_rule() on @cfi. */
-/** The rule at file offset @offset. Never NULL; @cfi may be. */
-const struct op_cfi_rule *op_cfi_rule(struct op_cfi *cfi, uint64_t offset);
-const struct op_cfi_operation *op_cfi_expression(const struct op_cfi *cfi,
-						 const struct op_cfi_place *place);
+/** The rule at file offset @offset, borrowed until @cache is next used. Never NULL; @cfi may be. */
+const struct op_cfi_rule *op_cfi_rule(struct op_cfi_cache *cache, const struct op_cfi *cfi,
+				      uint64_t offset);
+/** The code of an OP_CFI_EXPRESSION. */
+struct op_cursor op_cfi_expression(const struct op_cfi *cfi, const struct op_cfi_place *place);
 
-struct op_abi;
 /** The rule at any function's first instruction. */
 struct op_cfi_rule op_cfi_entry_rule(const struct op_abi *abi);

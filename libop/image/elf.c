@@ -11,6 +11,7 @@
 #define MAX_READ (UINT64_C(8) << 20) // Holds any table that a 16-bit count can describe.
 #define MAX_NOTES_SIZE ((size_t)64 * 1024)
 #define MAX_NOTE_PARTS 64
+#define MAX_NAME_SIZE 64 // Of any section that we look for.
 
 struct op_cursor op_elf_bytes(struct op_elf *elf, uint64_t offset, uint64_t size)
 {
@@ -31,12 +32,23 @@ struct op_cursor op_elf_bytes(struct op_elf *elf, uint64_t offset, uint64_t size
 	return c;
 }
 
+bool op_elf_copy(const struct op_elf *elf, uint64_t offset, uint64_t size, void *out)
+{
+	if (offset > elf->size || size > elf->size - offset)
+		return false;
+	if (!elf->data)
+		return TEMP_FAILURE_RETRY(pread(elf->fd, out, size, (off_t)offset)) ==
+		       (ssize_t)size;
+	memcpy(out, elf->data + offset, size);
+	return true;
+}
+
 static uint64_t read_word(const struct op_elf *elf, struct op_cursor *c)
 {
 	return op_cursor_uint(c, elf->is_64bit ? 8 : 4);
 }
 
-struct op_error *op_elf_read_header(struct op_elf *elf)
+static struct op_error *read_header(struct op_elf *elf)
 {
 	struct op_cursor c = op_elf_bytes(elf, 0, sizeof(Elf64_Ehdr));
 	const uint8_t *ident = op_cursor_bytes(&c, EI_NIDENT);
@@ -68,7 +80,13 @@ struct op_error *op_elf_open(int fd, const char *name, struct op_elf *elf)
 	if (!S_ISREG(st.st_mode))
 		return op_error_new("%s: not a regular file", name);
 	*elf = (struct op_elf){ .name = name, .fd = fd, .size = (uint64_t)st.st_size };
-	return op_elf_read_header(elf);
+	return read_header(elf);
+}
+
+struct op_error *op_elf_parse(const void *data, size_t size, const char *name, struct op_elf *elf)
+{
+	*elf = (struct op_elf){ .name = name, .data = data ? data : "", .fd = -1, .size = size };
+	return read_header(elf);
 }
 
 static struct op_elf_part parse_segment(const struct op_elf *elf, struct op_cursor *c)
@@ -125,6 +143,21 @@ struct op_error *op_elf_segments(struct op_elf *elf, struct op_elf_parts *parts)
 struct op_error *op_elf_sections(struct op_elf *elf, struct op_elf_parts *parts)
 {
 	return read_table(elf, elf->sections, "section", parse_section, parts);
+}
+
+struct op_cursor op_elf_section_names(struct op_elf *elf, const struct op_elf_parts *sections)
+{
+	if (elf->names_section >= sections->len)
+		return (struct op_cursor){ 0 };
+	const struct op_elf_part *names = &sections->at[elf->names_section];
+	return op_elf_bytes(elf, names->offset, names->size);
+}
+
+const char *op_elf_name(struct op_cursor names, const struct op_elf_part *section)
+{
+	op_cursor_seek(&names, section->name);
+	names.size = OP_MIN(names.size, names.pos + MAX_NAME_SIZE);
+	return op_cursor_string(&names);
 }
 
 static const uint8_t *read_padded(struct op_cursor *c, uint32_t size, size_t align)

@@ -46,38 +46,60 @@ static bool apply(uint8_t code, uint64_t *a, uint64_t b)
 	// clang-format on
 }
 
+/** Read the value that the operation @code pushes, if it is one of those that only do that. */
+static bool read_operand(const struct scope *scope, uint8_t code, struct op_cursor *at,
+			 uint64_t *ret)
+{
+	if (code >= DW_OP_lit0 && code <= DW_OP_lit31) {
+		*ret = code - DW_OP_lit0;
+	} else if (code >= DW_OP_const1u && code <= DW_OP_const8s) { // By width, unsigned first.
+		unsigned kind = code - DW_OP_const1u, spare_bits = 64 - (8U << kind / 2);
+		*ret = op_cursor_uint(at, (size_t)1 << kind / 2);
+		if (kind % 2)
+			*ret = (uint64_t)((int64_t)(*ret << spare_bits) >> spare_bits);
+	} else if (code == DW_OP_constu || code == DW_OP_consts) {
+		*ret = code == DW_OP_constu ? op_cursor_varint(at) : (uint64_t)op_cursor_sleb(at);
+	} else if (code == DW_OP_bregx || (code >= DW_OP_breg0 && code <= DW_OP_breg31)) {
+		uint8_t reg = code == DW_OP_bregx ? op_cfi_register(op_cursor_varint(at))
+						  : code - DW_OP_breg0;
+		at->overrun |= !read_register(scope, reg, ret);
+		*ret += (uint64_t)op_cursor_sleb(at);
+	} else {
+		return false;
+	}
+	return true;
+}
+
 static bool evaluate(const struct scope *scope, const struct op_cfi_place *place, uint64_t *ret)
 {
-	uint64_t values[UINT8_MAX + 1]; // No operation pushes more than one.
-	uint64_t *top = values;
-	const struct op_cfi_operation *op = op_cfi_expression(scope->cfi, place);
-	*top = 0;
-	for (const struct op_cfi_operation *end = op + place->length; op < end; op++) {
+	uint64_t values[UINT8_MAX + 3]; // No byte of code pushes more than one.
+	uint64_t *top = values + 1;
+	values[0] = 0;
+	*top = scope->cfa;
+	struct op_cursor at = op_cfi_expression(scope->cfi, place);
+	while (op_cursor_left(&at)) {
+		uint8_t code = op_cursor_u8(&at);
 		bool ok = true;
-		if (op->code == DW_OP_bregx) {
-			ok = read_register(scope, op->reg, ++top);
-			*top += op->operand;
-		} else if (op->code == DW_OP_constu) {
-			*++top = op->operand;
+		if (read_operand(scope, code, &at, top + 1)) {
+			top++;
 		} else if (top == values) {
 			ok = false;
-		} else if (op->code == DW_OP_plus_uconst) {
-			*top += op->operand;
-		} else if (op->code == DW_OP_deref) {
+		} else if (code == DW_OP_plus_uconst) {
+			*top += op_cursor_varint(&at);
+		} else if (code == DW_OP_deref) {
 			ok = op_stack_read(scope->stack, to_address(scope, *top), top);
-		} else if (op->code == DW_OP_dup) {
+		} else if (code == DW_OP_dup) {
 			top[1] = top[0];
 			top++;
 		} else {
 			top--;
-			ok = op->code == DW_OP_drop ||
-			     (top > values && apply(op->code, top, top[1]));
+			ok = code == DW_OP_drop || (top > values && apply(code, top, top[1]));
 		}
 		if (!ok)
 			return false;
 	}
 	*ret = *top;
-	return top > values;
+	return top > values && !at.overrun;
 }
 
 /** The value that @place gives, or its address if it is in memory. */

@@ -79,7 +79,8 @@ static inline const struct op_cfi_rule *visit(struct walk *walk, uint64_t pc, bo
 	if (!walk->room || !(find_code(walk, pc) ||
 			     (walk->sample->machine == EM_AARCH64 && find_signed_code(walk, pc))))
 		return NULL;
-	const struct op_cfi_rule *rule = op_cfi_rule(walk->code.cfi, walk->offset);
+	const struct op_cfi_rule *rule =
+		op_cfi_rule(walk->unwinder->rules, walk->code.cfi, walk->offset);
 	// A handler returns to its trampoline's first instruction, which follows no call.
 	bool at_trampoline = rule->kind == OP_CFI_SIGNAL && !interrupted;
 	op_vec_push(walk->frames,
@@ -172,7 +173,7 @@ static bool step_as_entered(struct walk *walk)
 	struct walk trial = *walk;
 	if (!op_step_by_rule(&walk->stack, NULL, &entry, &trial.regs) ||
 	    !find_code(&trial, trial.regs.value[walk->stack.abi->pc] - 1) ||
-	    op_cfi_rule(trial.code.cfi, trial.offset)->kind == OP_CFI_NONE)
+	    op_cfi_rule(walk->unwinder->rules, trial.code.cfi, trial.offset)->kind == OP_CFI_NONE)
 		return false;
 	walk->regs = trial.regs;
 	return true;

@@ -26,7 +26,7 @@ struct op_unwind_sample {
 
 /** One executable mapping. */
 struct op_code {
-	struct op_cfi *cfi; // May be NULL.
+	const struct op_cfi *cfi; // May be NULL.
 	uint64_t start, end;
 	uint64_t offset; // In the file, of @start.
 	uint32_t image;
@@ -45,6 +45,7 @@ struct op_unwinder {
 	/** The mapping that holds @address. Its rules must last until op_unwind() returns. */
 	bool (*find)(void *context, uint64_t address, struct op_code *ret);
 	void *context;
+	struct op_cfi_cache *rules; // Kept from one sample to the next.
 };
 
 /**

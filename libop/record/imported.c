@@ -121,11 +121,6 @@ static bool is_ambiguous(const struct op_imported *imported, const struct op_obj
 	return files && *files > 1;
 }
 
-static void free_rules(void *cfi)
-{
-	op_cfi_free(cfi);
-}
-
 static void read_rules(struct op_imported *imported, struct op_object *object)
 {
 	const struct op_image *image = &object->image;
@@ -139,8 +134,8 @@ static void read_rules(struct op_imported *imported, struct op_object *object)
 	imported->finder = imported->finder ? imported->finder : op_finder_new(&imported->search);
 	op_autofree char *path = op_finder_binary(imported->finder, &wanted);
 	op_autoclose int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-	object->source = object->cfi = fd >= 0 ? op_cfi_open(fd) : NULL;
-	object->release_source = object->cfi ? free_rules : NULL;
+	if (fd >= 0)
+		op_object_own_rules(object, op_cfi_open(fd, SIZE_MAX));
 }
 
 static void prepare(struct op_system *system, struct op_object *object)

@@ -1,5 +1,7 @@
 #include "libop/record/object.h"
 
+#include "libop/image/cfi.h"
+
 #define STRINGS_OF(image)                                                              \
 	{                                                                              \
 		&(image)->name, &(image)->alias, &(image)->build_id, &(image)->digest, \
@@ -27,6 +29,17 @@ void op_object_set(const char **member, const char *text)
 	const char *copy = copy_of(text);
 	free((char *)*member);
 	*member = copy;
+}
+
+static void free_rules(void *cfi)
+{
+	op_cfi_free(cfi);
+}
+
+void op_object_own_rules(struct op_object *object, struct op_cfi *cfi)
+{
+	object->source = object->cfi = cfi;
+	object->release_source = free_rules;
 }
 
 struct op_object *op_object_ref(struct op_object *object)

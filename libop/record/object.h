@@ -26,6 +26,8 @@ struct op_object {
 OP_ALLOCATES struct op_object *op_object_new(struct op_image image);
 /** Replace one of the strings in the object's image; "" is taken for NULL. */
 void op_object_set(const char **member, const char *text);
+/** Give @object, which has no source, @cfi to keep. That may be NULL. */
+void op_object_own_rules(struct op_object *object, struct op_cfi *cfi);
 
 /* Both take NULL. */
 struct op_object *op_object_ref(struct op_object *object);

@@ -203,5 +203,6 @@ void op_recorder_free(struct op_recorder *recorder)
 	op_counter_free(&recorder->counter);
 	op_vec_free(&recorder->stack);
 	op_vec_free(&recorder->unwound);
+	op_map_free(&recorder->rules);
 	free(recorder);
 }

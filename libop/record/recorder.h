@@ -61,6 +61,7 @@ struct op_recorder {
 	uint32_t slice;
 	struct OP_VEC(struct op_frame) stack; // The sample in hand, leaf first.
 	struct op_unwound_frames unwound;
+	struct op_cfi_cache rules;
 };
 
 /** Record into @profile, which may already hold others' samples. */

@@ -169,7 +169,7 @@ static bool push_unwound(struct walk *walk, const struct op_feed *feed, bool ski
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_sample *sample = walk->sample;
 	const struct op_unwinder unwinder = { recorder->config.unwind, recorder->config.depth,
-					      find_code, walk };
+					      find_code, walk, &recorder->rules };
 	const struct op_unwind_sample input = {
 		.machine = recorder->config.machine,
 		.is_32bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32,

@@ -132,7 +132,8 @@ static void unwind(const uint8_t *data, size_t size)
 {
 	static const uint16_t machines[] = { EM_X86_64, EM_AARCH64, EM_386 };
 	op_auto(op_cfi) cfi = op_cfi_parse(data, size);
-	const struct op_unwinder unwinder = { OP_UNWIND_AUTO, 100, find_code, cfi };
+	op_automap struct op_cfi_cache rules = { 0 };
+	const struct op_unwinder unwinder = { OP_UNWIND_AUTO, 100, find_code, cfi, &rules };
 	op_autovec struct op_unwound_frames frames = { 0 };
 	size_t stack = OP_MIN(size, MAX_STACK);
 	for (size_t offset = 0; offset < OP_MIN(size, 2048); offset += 13) {

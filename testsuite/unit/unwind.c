@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "libop/base/file.h"
@@ -45,8 +46,10 @@ struct program {
 	uint16_t machine;
 	size_t word;
 	bool debug_frame;
+	bool compressed;
 	struct op_buffer table, file;
 	struct op_cfi *cfi;
+	struct op_cfi_cache rules;
 
 	enum op_unwind_method method;
 	uint32_t depth;
@@ -61,6 +64,7 @@ static void program_free(struct program *p)
 	op_vec_free(&p->stack);
 	op_vec_free(&p->chain);
 	op_cfi_free(p->cfi);
+	op_map_free(&p->rules);
 }
 
 /** A CIE with the state at a function's entry, and an FDE with the changes @rules to it. */
@@ -122,11 +126,13 @@ static void link_program(struct program *p)
 	add_section(elf,
 		    (GElf_Shdr){ p->debug_frame ? 16 : 6, SHT_PROGBITS, .sh_size = p->table.len },
 		    p->table.at);
+	if (p->compressed)
+		EXPECT_EQ(elf_compress(elf_getscn(elf, 3), ELFCOMPRESS_ZLIB, ELF_CHF_FORCE), 1);
 	EXPECT(elf_update(elf, ELF_C_WRITE) > 0);
 	elf_end(elf);
 
 	EXPECT_OK(op_file_read(path, SIZE_MAX, &p->file));
-	EXPECT((p->cfi = op_cfi_open(fd)));
+	EXPECT((p->cfi = op_cfi_open(fd, OP_CFI_BUDGET)));
 	EXPECT_EQ(ftruncate(fd, 0), 0); // From here on the file is not needed.
 }
 
@@ -204,8 +210,9 @@ static const char *unwind_at(struct program *p, uint64_t offset)
 	sample.chain = op_cursor_over(p->chain.at, p->chain.len, false);
 
 	op_autovec struct op_unwound_frames frames = { 0 };
-	bool whole = op_unwind(&(struct op_unwinder){ p->method, p->depth, find_program, p },
-			       &sample, &frames);
+	bool whole =
+		op_unwind(&(struct op_unwinder){ p->method, p->depth, find_program, p, &p->rules },
+			  &sample, &frames);
 	op_autovec struct op_buffer text = { 0 };
 	EXPECT(frames.len <= p->depth);
 	op_each(frame, &frames) {
@@ -332,13 +339,82 @@ TEST(arm64_signal_frames_are_known_by_their_content)
 	EXPECT_STR(unwind_at(&p, LEAF), "500 600 504 210 end");
 }
 
-TEST(a_file_that_makes_libdw_allocate_wildly_does_so_once)
+TEST(expressions_are_evaluated_with_constants_of_every_width)
+{
+	PROGRAM p = { EM_X86_64, 8, .depth = 9, .regs[X86_SP] = STACK };
+	add_function(&p, START, BYTES(DW_CFA_undefined, 16));
+	// The CFA is sp - 1 + 0x100 - 0x100 + 17, and the return address is two words below it.
+	add_function(&p, PLAIN,
+		     BYTES(DW_CFA_def_cfa_expression, 17, DW_OP_bregx, 7, 0, DW_OP_const1s, 0xff,
+			   DW_OP_plus, DW_OP_const2u, 0, 1, DW_OP_plus, DW_OP_consts, 0x80, 0x7e,
+			   DW_OP_plus, DW_OP_plus_uconst, 17, DW_OP_dup, DW_CFA_expression, 16, 2,
+			   DW_OP_lit16, DW_OP_minus));
+	link_program(&p);
+	STACK_IS(&p, FROM(START), 0);
+	EXPECT_STR(unwind_at(&p, PLAIN), "300 210 end");
+}
+
+TEST(a_compressed_table_is_read)
+{
+	PROGRAM p = { EM_X86_64, 8, .debug_frame = true, .compressed = true };
+	add_function(&p, PLAIN, BYTES(DW_CFA_def_cfa_offset, 40));
+	link_program(&p);
+	EXPECT_EQ(op_cfi_rule(&p.rules, p.cfi, PLAIN)->cfa.offset, 40);
+}
+
+static long peak_kilobytes(void)
+{
+	struct rusage usage;
+	EXPECT_EQ(getrusage(RUSAGE_SELF, &usage), 0);
+	return usage.ru_maxrss;
+}
+
+TEST(absurd_registers_and_endless_remembering_cost_no_memory)
 {
 	PROGRAM p = { EM_X86_64, 8 };
-	add_function(&p, PLAIN, BYTES(DW_CFA_undefined, 0xff, 0xff, 0x07));
+	uint8_t remembering[100000];
+	memset(remembering, DW_CFA_remember_state, sizeof(remembering));
+	add_function(&p, PLAIN, BYTES(DW_CFA_undefined, 0xff, 0xff, 0xff, 0x07));
+	add_function(&p, FRAMED, remembering, sizeof(remembering));
 	link_program(&p);
-	EXPECT_EQ(op_cfi_rule(p.cfi, PLAIN)->kind, OP_CFI_CALLED);
-	EXPECT_EQ(op_cfi_rule(p.cfi, PLAIN + 1)->kind, OP_CFI_NONE);
+	long before = peak_kilobytes();
+	EXPECT_EQ(op_cfi_rule(&p.rules, p.cfi, FRAMED)->kind, OP_CFI_NONE);
+	EXPECT_EQ(op_cfi_rule(&p.rules, p.cfi, PLAIN)->kind, OP_CFI_CALLED);
+	EXPECT(peak_kilobytes() - before < 4096);
+}
+
+TEST(all_files_tables_share_one_budget)
+{
+	PROGRAM p = x86_program(8, false);
+	op_autoclose int fd =
+		open(test_write_bytes(test_tmpdir(), "copy", p.file.at, p.file.len), O_RDONLY);
+	EXPECT(!op_cfi_open(fd, p.table.len)); // More than half of it.
+
+	const size_t budget = 1 << 20;
+	op_autovec struct OP_VEC(struct op_cfi *) all = { 0 };
+	for (struct op_cfi *cfi; all.len < budget && (cfi = op_cfi_open(fd, budget));)
+		op_vec_push(&all, cfi);
+	size_t each = op_cfi_memory(p.cfi), held = (all.len + 1) * each;
+	EXPECT(each > p.table.len && held > budget - each && held < budget + each);
+	EXPECT_CONTAINS(test_warnings(), "unwind tables have reached their limit of 1 MiB");
+
+	op_each(cfi, &all)
+		op_cfi_free(*cfi);
+	op_auto(op_cfi) later = op_cfi_open(fd, budget);
+	EXPECT(later);
+}
+
+TEST(one_cache_of_bounded_size_serves_all_files)
+{
+	PROGRAM wide = x86_program(8, false);
+	PROGRAM narrow = x86_program(4, false);
+	struct op_cfi_cache *cache = &wide.rules;
+	for (uint64_t offset = 0; offset < 600000; offset++) {
+		op_cfi_rule(cache, offset % 2 ? wide.cfi : narrow.cfi, offset);
+		EXPECT_EQ(op_cfi_rule(cache, wide.cfi, PLAIN)->cfa.offset, 32);
+		EXPECT_EQ(op_cfi_rule(cache, narrow.cfi, PLAIN)->cfa.offset, 16);
+	}
+	EXPECT(cache->cap * sizeof(*cache->at) <= 14 << 20);
 }
 
 static uint64_t random_word(void)
@@ -383,8 +459,8 @@ TEST(files_without_rules_give_none)
 {
 	op_autoclose int fd =
 		open(test_write_file(test_tmpdir(), "script", "#!/bin/sh\n"), O_RDONLY);
-	EXPECT(!op_cfi_open(fd));
-	EXPECT(!op_cfi_open(-1));
+	EXPECT(!op_cfi_open(fd, OP_CFI_BUDGET));
+	EXPECT(!op_cfi_open(-1, OP_CFI_BUDGET));
 	EXPECT(!op_cfi_parse("", 0));
 	EXPECT_EQ(op_unwind_register_mask(EM_S390), 0);
 }
