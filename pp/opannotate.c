@@ -44,7 +44,7 @@ static struct op_error *check(struct op_annotate_options *opts)
 	    op_strings_contain(&opts->query.merge_words, "library"))
 		return op_error_legacy("unknown merge option: lib (libraries are always merged)");
 	opts->query.merge |= OP_MERGE_LIB;
-	opts->query.programs = true;
+	opts->query.needs = OP_NEEDS_CLASSES | OP_NEEDS_ADDRESS;
 	return NULL;
 }
 

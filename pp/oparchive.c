@@ -87,7 +87,8 @@ static struct op_error *run(int argc, const char **argv)
 {
 	op_scoped(op_query_options_free) struct op_query_options options = {
 		.notice = "session-dir",
-		.slices = true,
+		.needs = OP_NEEDS_CLASSES | OP_NEEDS_ADDRESS | OP_NEEDS_CALLERS,
+		.looks_again = true,
 	};
 	const char *output = NULL;
 	int list = 0, legacy = 0;

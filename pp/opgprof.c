@@ -8,7 +8,7 @@ static struct op_error *convert(struct op_query_options *options, const struct o
 {
 	OP_TRY(op_query_options_check(options));
 	options->merge |= OP_MERGE_ALL & ~OP_MERGE_LIB;
-	options->programs = true;
+	options->needs = OP_NEEDS_CLASSES | OP_NEEDS_ADDRESS | OP_NEEDS_CALLERS;
 	op_scoped(op_spec_free) struct op_spec spec = { 0 };
 	OP_TRY(op_spec_parse(words, &spec));
 	op_auto(op_query) query = NULL;

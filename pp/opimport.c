@@ -1,17 +1,11 @@
 // opimport: recordings made elsewhere into a session; or, as ever, one sample file into our ABI.
+#include <stdio.h>
 #include <unistd.h>
 
-#include "libop/base/clock.h"
-#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/legacy/abi.h"
-#include "libop/profile/lock.h"
-#include "pp/query/input.h"
+#include "pp/opimport/session.h"
 #include "pp/query/options.h"
-
-#define ERASE_LINE "\033[K"
-#define DRAFT ".import"
-#define PROGRESS_INTERVAL (250 * OP_MILLISECOND)
 
 struct import_options {
 	const char *abi, *output, *session_dir, *root;
@@ -43,56 +37,6 @@ static struct op_error *convert(const struct import_options *options, const char
 	return op_legacy_file_store(&file, options->output);
 }
 
-static void show_progress(const char *name, uint64_t done, uint64_t total)
-{
-	static uint64_t next;
-	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
-	if (now < next)
-		return;
-	next = now + PROGRESS_INTERVAL;
-	op_autofree char *safe = op_text_printable(op_path_base(name), "");
-	fprintf(stderr, ERASE_LINE "%.30s: %.0f MB", safe, (double)done / 1e6);
-	if (total)
-		fprintf(stderr, " (%.0f%%)", 100 * (double)done / (double)total);
-	fputc('\r', stderr); // A warning will write over it.
-}
-
-/** With a @writer, the counts are handed to it as they mount up. */
-static struct op_error *read_inputs(const struct import_options *options,
-				    const struct op_strings *inputs, struct op_writer *writer,
-				    struct op_profile *profile)
-{
-	struct op_search_path search = { .root = options->root,
-					 .image_path = &options->image_path };
-	struct op_import import = { .search = &search,
-				    .detail = OP_READ_SLICES,
-				    .writer = writer,
-				    .progress = isatty(STDERR_FILENO) ? show_progress : NULL };
-	op_each(input, inputs) {
-		struct op_error *err = op_input_read(*input, &import, profile);
-		if (import.progress)
-			fputs(ERASE_LINE, stderr);
-		OP_TRY(err);
-		if (options->verbose)
-			fprintf(stderr, "%zu stack frames in %zu images so far\n",
-				profile->frames.len, profile->images.len);
-	}
-	if (!profile->frames.len)
-		op_warn("there are no samples in the input");
-	return NULL;
-}
-
-static struct op_error *write_draft(const struct import_options *options,
-				    const struct op_strings *inputs, const char *draft)
-{
-	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	op_auto(op_writer) writer = NULL;
-	OP_TRY(op_writer_open_dir(draft, UINT64_MAX, &writer));
-	OP_TRY(read_inputs(options, inputs, writer, &profile));
-	OP_TRY(op_writer_sync(writer, &profile));
-	return op_writer_seal(writer, &profile);
-}
-
 static struct op_error *import(const struct import_options *options,
 			       const struct op_strings *inputs)
 {
@@ -100,26 +44,13 @@ static struct op_error *import(const struct import_options *options,
 		return op_error_new("--session-dir does not go with --abi or --output");
 	if (!inputs->len)
 		return op_error_new("name a recording to import, or - for standard input");
-	op_auto(op_session) session = NULL;
-	op_auto(op_lock) lock = NULL;
-	OP_TRY(op_session_open(options->session_dir, true, &session));
-	OP_TRY(op_lock_take(session, &lock));
-	OP_TRY(op_lock_announce(lock));
-	if (options->append) { // Whole or not at all, so that a second try cannot count twice.
-		op_scoped(op_profile_free) struct op_profile profile = { 0 };
-		OP_TRY(read_inputs(options, inputs, NULL, &profile));
-		return op_profile_write_dir(&profile, session->current);
-	}
-
-	// As with operf, the last session becomes "previous"; but only once the new one is whole.
-	op_autofree char *draft = op_path_join(session->samples, DRAFT);
-	OP_TRY(op_session_discard(session, DRAFT));
-	struct op_error *err = write_draft(options, inputs, draft);
-	if (err)
-		return op_error_first(err, op_session_discard(session, DRAFT));
-	if (op_samples_exist(session->current))
-		OP_TRY(op_session_replace(session, "current", "previous"));
-	return op_session_replace(session, DRAFT, "current");
+	const struct op_session_import job = {
+		.session_dir = options->session_dir,
+		.search = { .root = options->root, .image_path = &options->image_path },
+		.append = options->append,
+		.verbose = options->verbose,
+	};
+	return op_import_session(&job, inputs);
 }
 
 static struct op_error *run(struct import_options *options, const struct op_strings *inputs)

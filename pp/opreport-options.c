@@ -175,13 +175,11 @@ struct op_error *opreport_parse(int argc, const char **argv, struct opreport *as
 	report->command = asked->command = op_buffer_steal_text(&command);
 	asked->options.notice = "samples directory.";
 	asked->options.allow_empty = !(asked->format->flags & OP_FORMAT_LEGACY);
-	asked->options.slices = (asked->format->flags & OP_FORMAT_SLICES) ||
-				op_keys_have(&report->keys, OP_KEY_TIME) ||
-				op_keys_have(&report->keys, OP_KEY_TIMESTAMP);
-	asked->options.programs = !(asked->format->flags & OP_FORMAT_TASKS) &&
-				  !op_keys_have(&report->keys, OP_KEY_TGID) &&
-				  !op_keys_have(&report->keys, OP_KEY_TID) &&
-				  !op_keys_have(&report->keys, OP_KEY_CPU);
+	asked->options.looks_again = asked->format->flags & OP_FORMAT_LOOKS_AGAIN;
+	asked->options.needs = asked->format->needs(report);
+	// Renamed files are matched by the functions on their stacks.
+	if (asked->compares && !(asked->format->flags & (OP_FORMAT_LEGACY | OP_FORMAT_LOOKS_AGAIN)))
+		asked->options.needs |= OP_NEEDS_FUNCTION | OP_NEEDS_CALLERS;
 	return check_format(asked);
 }
 

@@ -76,7 +76,7 @@ cli_tests += testsuite/cli/perf-corpus.sh
 EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run
 EXTRA_DIST += testsuite/bench/slowdown.py
 .PHONY: bench
-bench: all testsuite/bin/rings$(EXEEXT)
+bench: all testsuite/bin/month$(EXEEXT) testsuite/bin/rings$(EXEEXT)
 	OP_BINDIR='$(abs_top_builddir)/bin' $(top_srcdir)/testsuite/bench/run $(PARTS)
 EXTRA_DIST += testsuite/cli/opcontrol.bash
 cli_tests += testsuite/cli/opcontrol-settings.sh
@@ -100,8 +100,10 @@ cli_tests += testsuite/cli/ophelp.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/ocount.c utils/ocount/report.c
 
 pp_unit_tests += testsuite/unit/fuzz.c testsuite/fuzz/targets.c testsuite/fuzz/targets.h
-EXTRA_PROGRAMS = testsuite/bin/fuzz testsuite/bin/rings
+EXTRA_PROGRAMS = testsuite/bin/fuzz testsuite/bin/month testsuite/bin/rings
 CLEANFILES += $(EXTRA_PROGRAMS)
+testsuite_bin_month_SOURCES = testsuite/bench/month.c
+testsuite_bin_month_LDADD = $(LIBOP)
 testsuite_bin_rings_SOURCES = testsuite/bench/rings.c
 testsuite_bin_rings_LDADD = $(LIBDAEMON)
 testsuite_bin_fuzz_SOURCES = testsuite/fuzz/main.c testsuite/fuzz/targets.c

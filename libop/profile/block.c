@@ -96,12 +96,12 @@ static bool inflate_column(struct op_unpacker *unpacker, struct op_cursor *colum
 	return true;
 }
 
-bool op_unpack(struct op_unpacker *unpacker, struct op_cursor payload)
+bool op_unpack_first(struct op_unpacker *unpacker, struct op_cursor payload, size_t columns)
 {
 	uint64_t limit = OP_MIN((uint64_t)payload.size * MAX_EXPANSION, OP_BLOCK_MAX_SIZE);
 	uint64_t size[OP_BLOCK_COLUMNS], total = 0;
 	for (size_t i = 0; i < OP_BLOCK_COLUMNS; i++) {
-		size[i] = op_cursor_left(&payload) ? op_cursor_varint(&payload) : 0;
+		size[i] = i < columns && op_cursor_left(&payload) ? op_cursor_varint(&payload) : 0;
 		unpacker->column[i] =
 			op_cursor_part(&payload, size[i] ? op_cursor_varint(&payload) : 0);
 		if (payload.overrun || size[i] > limit - total)

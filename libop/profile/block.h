@@ -58,8 +58,15 @@ struct op_unpacker {
 	ZSTD_DCtx *zstd;
 };
 
-/** Point the columns at @payload's content, until the next call. False if it is malformed. */
-OP_CHECKED bool op_unpack(struct op_unpacker *unpacker, struct op_cursor payload);
+/** Point so many @columns at @payload's content, until the next call. False if it is malformed. */
+OP_CHECKED bool op_unpack_first(struct op_unpacker *unpacker, struct op_cursor payload,
+				size_t columns);
+
+static inline OP_CHECKED bool op_unpack(struct op_unpacker *unpacker, struct op_cursor payload)
+{
+	return op_unpack_first(unpacker, payload, OP_BLOCK_COLUMNS);
+}
+
 /** Whether any column was read past its end. */
 bool op_unpacker_overrun(const struct op_unpacker *unpacker);
 void op_unpacker_free(struct op_unpacker *unpacker);

@@ -5,6 +5,7 @@ struct copier {
 	const struct op_profile *from;
 	// By index in @from: the index in @to plus 1, or 0.
 	uint32_t *events, *images, *tasks, *frames, *slices;
+	bool with_tallies;
 	struct op_u32s chain;
 };
 
@@ -21,7 +22,9 @@ static uint16_t copy_event(struct copier *c, uint32_t index)
 		struct op_event event = *op_profile_event(c->from, index);
 		event.origin = copy_origin(c, event.origin);
 		uint32_t copy = op_profile_add_event(c->to, event);
-		op_tally_add(op_profile_tally(c->to, copy), op_profile_tally(c->from, index));
+		if (c->with_tallies)
+			op_tally_add(op_profile_tally(c->to, copy),
+				     op_profile_tally(c->from, index));
 		c->events[index] = copy + 1;
 	}
 	return (uint16_t)(c->events[index] - 1);
@@ -105,7 +108,9 @@ void op_profile_copy(struct op_profile *to, const struct op_profile *from, struc
 	op_autofree uint32_t *tasks = op_calloc(from->tasks.len, sizeof(uint32_t));
 	op_autofree uint32_t *frames = op_calloc(from->frames.len, sizeof(uint32_t));
 	op_autofree uint32_t *slices = op_calloc(from->slices.len, sizeof(uint32_t));
-	struct copier c = { to, from, events, images, tasks, frames, slices };
+	struct copier c = {
+		to, from, events, images, tasks, frames, slices, !choice.without_tallies
+	};
 
 	size_t kept_events = choice.events ? choice.events->len : from->events.len;
 	for (uint32_t i = 0; i < kept_events; i++)

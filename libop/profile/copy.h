@@ -8,6 +8,7 @@ struct op_choice {
 	const struct op_counts *counts; // NULL for none.
 	const struct op_counts *arcs; // NULL for none.
 	const struct op_u32s *events; // Kept even if nothing counts them; NULL for all.
+	bool without_tallies;
 };
 
 /**

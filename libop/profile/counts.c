@@ -3,7 +3,7 @@
 #include "libop/profile/number.h"
 
 enum column {
-	SLICES = OP_LEDGER_COLUMN + 1,
+	SLICES = OP_SLICE_COLUMN,
 	GROUPS,
 	ENTRIES,
 	SAMPLES,

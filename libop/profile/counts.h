@@ -10,6 +10,8 @@
 
 /** The column that these functions leave to their callers: rows of struct op_ledger. */
 #define OP_LEDGER_COLUMN 0
+/** A block that is unpacked only as far as this column gives its slices, and no counts. */
+#define OP_SLICE_COLUMN 1
 
 struct op_slices OP_VEC(struct op_slice);
 

@@ -22,7 +22,7 @@ static uint32_t add_origin(struct op_decoder *decoder, union row *row)
 // An origin that is missing is a machine of which nothing is known.
 static uint32_t find_origin(struct op_decoder *decoder, uint32_t id)
 {
-	uint32_t origin = op_ids_get(&decoder->ids[OP_ROW_ORIGIN], id);
+	uint32_t origin = op_ids_get(&decoder->packed.ids[OP_ROW_ORIGIN], id);
 	return origin != OP_LOST
 		       ? origin
 		       : op_profile_add_origin(decoder->reading->profile, (struct op_origin){ 0 });
@@ -55,16 +55,18 @@ static uint32_t add_task(struct op_decoder *decoder, union row *row)
 {
 	struct op_task *task = &row->task;
 	if (task->app != OP_NONE)
-		task->app = op_ids_get(&decoder->ids[OP_ROW_IMAGE], task->app);
+		task->app = op_ids_get(&decoder->packed.ids[OP_ROW_IMAGE], task->app);
 	if (task->app == OP_LOST)
 		return OP_LOST;
 	task->origin = find_origin(decoder, task->origin);
-	return op_profile_add_task(decoder->reading->profile, *task);
+	bool by_program = decoder->reading->detail == OP_READ_PROGRAMS && !decoder->needs_tasks;
+	return op_profile_add_task(decoder->reading->profile,
+				   by_program ? op_task_anonymous(*task) : *task);
 }
 
 static uint32_t add_label(struct op_decoder *decoder, union row *row)
 {
-	row->label.image = op_ids_get(&decoder->ids[OP_ROW_IMAGE], row->label.image);
+	row->label.image = op_ids_get(&decoder->packed.ids[OP_ROW_IMAGE], row->label.image);
 	if (row->label.image != OP_LOST)
 		op_profile_add_label(decoder->reading->profile, row->label);
 	return OP_LOST; // Nothing refers to a label.
@@ -78,107 +80,75 @@ static bool read_rows(struct op_decoder *decoder)
 		[OP_ROW_LABEL] = add_label,
 	};
 	for (enum op_row_kind kind = 0; kind < OP_ROW_TABLES; kind++) {
-		struct op_cursor *in = &decoder->block.column[kind];
+		struct op_cursor *in = &decoder->work.block.column[kind];
 		for (uint64_t id = in->size ? op_cursor_varint(in) : 0; op_cursor_left(in); id++) {
 			union row row;
-			if (op_row_get(in, kind, &row) && id >= decoder->ids[kind].next)
-				op_ids_define(&decoder->ids[kind], id, add[kind](decoder, &row));
+			if (op_row_get(in, kind, &row) && id >= decoder->packed.ids[kind].next)
+				op_ids_define(&decoder->packed.ids[kind], id,
+					      add[kind](decoder, &row));
 		}
 	}
-	return !op_unpacker_overrun(&decoder->block);
+	return !op_unpacker_overrun(&decoder->work.block);
 }
 
-static void read_ledgers(struct op_decoder *decoder)
+// Cache misses in the profile's table are most of a read, so look ahead where the key is known.
+static void prefetch_frame(const struct op_reading *reading, struct op_frame frame)
 {
-	struct op_cursor *in = &decoder->block.column[OP_LEDGER_COLUMN];
-	struct op_ledger ledger;
-	while (op_cursor_left(in) && op_row_get(in, OP_ROW_LEDGER, &ledger))
-		if (ledger.event < OP_MAX_EVENTS)
-			op_map_slot(&decoder->accounts, ledger.event)->ledger = ledger;
+	if (reading->leaves_only && op_frame_has_caller(&frame))
+		frame.caller = OP_NONE; // Few stacks are truncated.
+	if (!op_frame_has_caller(&frame))
+		op_map_prefetch(&reading->profile->frames, frame);
 }
 
-// Give @group the profile's event, task and slice. False if one of them is lost.
-static bool place_group(struct op_decoder *decoder, enum op_block_type type, struct op_count *group)
-{
-	struct op_profile *profile = decoder->reading->profile;
-	uint32_t event = op_ids_get(&decoder->ids[OP_ROW_EVENT], group->event);
-	uint32_t task = op_ids_get(&decoder->ids[OP_ROW_TASK], group->task);
-	if (event == OP_LOST || task == OP_LOST)
-		return false;
-	if (type == OP_BLOCK_PROGRAM_TOTALS)
-		task = op_profile_add_task(profile,
-					   op_task_anonymous(*op_profile_task(profile, task)));
-	group->event = (uint16_t)event;
-	group->task = task;
-	if (group->slice != OP_NONE)
-		group->slice = op_profile_add_slice(profile, decoder->slices.at[group->slice]);
-	return true;
-}
-
-// Turn the segment's ids into the profile's indexes in @counts, from @from on.
-static void place_counts(struct op_decoder *decoder, enum op_block_type type,
-			 struct op_counts *counts, size_t from)
-{
-	struct op_count *in = counts->at + from, *out = in, *end = counts->at + counts->len;
-	while (in < end) {
-		const struct op_count stored = *in;
-		struct op_count group = stored;
-		bool known = place_group(decoder, type, &group);
-		uint64_t placed = 0;
-		for (; in < end && in->task == stored.task && in->slice == stored.slice &&
-		       in->event == stored.event;
-		     in++) {
-			uint32_t stack = op_ids_get(&decoder->stacks.frames, in->stack);
-			if (!known || stack == OP_LOST)
-				continue;
-			placed += in->samples;
-			*out++ = (struct op_count){ in->samples, in->weight,  stack,  group.task,
-						    group.slice, group.event, in->cpu };
-		}
-		if (type != OP_BLOCK_ARCS)
-			op_map_slot(&decoder->accounts, stored.event)->placed += placed;
-	}
-	counts->len = (size_t)(out - counts->at);
-}
-
-static bool read_counts(struct op_decoder *decoder, enum op_block_type type,
-			struct op_cursor payload)
+static bool read_stacks(struct op_decoder *decoder)
 {
 	const struct op_reading *reading = decoder->reading;
+	op_autovec struct op_stored_frames frames = { 0 };
+	uint64_t first;
+	if (!op_stacks_decode(&decoder->stacks, &decoder->work.block,
+			      &decoder->packed.ids[OP_ROW_IMAGE], &frames, &first))
+		return false;
+	struct op_ids *ids = &decoder->packed.frames;
 	struct op_profile *profile = reading->profile;
-	struct op_counts *counts = type == OP_BLOCK_ARCS ? &profile->arcs : &profile->counts;
-	size_t from = counts->len;
-	if (!op_unpack(&decoder->block, payload))
-		return false;
-	read_ledgers(decoder);
-	if (!op_counts_decode(&decoder->block, counts, &decoder->slices))
-		return false;
-	op_each(slice, &decoder->slices)
-		op_profile_add_slice(profile, *slice);
-	if (counts->len > from)
-		place_counts(decoder, type, counts, from);
-	if (reading->on_counts && type != OP_BLOCK_ARCS)
-		reading->on_counts(reading->context, profile, from);
+	for (size_t i = 0; i < frames.len; i++) {
+		if (i + OP_MAP_LOOK_AHEAD < frames.len)
+			prefetch_frame(reading, frames.at[i + OP_MAP_LOOK_AHEAD]);
+		struct op_frame frame = frames.at[i];
+		if (op_frame_has_caller(&frame))
+			frame.caller = op_ids_get(ids, frame.caller);
+		bool lost = frame.caller == OP_LOST || frame.image == OP_LOST;
+		if (!lost && reading->leaves_only && op_frame_has_caller(&frame))
+			frame.caller = op_profile_frame(profile, frame.caller)->caller;
+		op_ids_define(ids, first + i,
+			      lost ? OP_LOST : op_profile_add_frame(profile, frame));
+	}
 	return true;
 }
 
-static bool read_history(struct op_decoder *decoder)
+static bool unpack_counts(struct op_decoder *decoder)
 {
-	struct op_cursor rest = op_cursor_over(decoder->history.at, decoder->history.len, false);
+	const struct op_reading *reading = decoder->reading;
+	struct op_buffer *blocks = &decoder->packed.blocks;
+	struct op_cursor rest = op_cursor_over(blocks->at, blocks->len, false);
 	bool good = true;
-	while (op_cursor_left(&rest))
-		good &= read_counts(decoder, OP_BLOCK_COUNTS, op_history_next(&rest));
-	decoder->history.len = 0;
-	decoder->eager = true;
+	while (op_cursor_left(&rest)) {
+		good &= op_packed_unpack(&decoder->packed, op_history_next(&rest), &decoder->work,
+					 reading->profile, &reading->profile->counts);
+		if (reading->on_counts)
+			reading->on_counts(reading->context, reading->profile);
+	}
+	blocks->len = 0;
+	decoder->past_totals = true;
 	return good;
 }
 
 static bool add_counts(struct op_decoder *decoder, struct op_cursor payload)
 {
-	if (decoder->eager || decoder->reading->detail == OP_READ_SLICES)
-		return read_counts(decoder, OP_BLOCK_COUNTS, payload);
-	op_history_add(&decoder->history, payload);
-	return decoder->history.len <= 2 * OP_HISTORY_MAX_SIZE || read_history(decoder);
+	op_history_add(&decoder->packed.blocks, payload);
+	bool totals_may_come = !decoder->past_totals &&
+			       decoder->reading->detail != OP_READ_SLICES &&
+			       decoder->packed.blocks.len <= 2 * OP_HISTORY_MAX_SIZE;
+	return decoder->reading->shelf || totals_may_come || unpack_counts(decoder);
 }
 
 static bool add_totals(struct op_decoder *decoder, const struct op_block *block)
@@ -187,28 +157,26 @@ static bool add_totals(struct op_decoder *decoder, const struct op_block *block)
 	bool enough = block->type == OP_BLOCK_TASK_TOTALS
 			      ? detail != OP_READ_SLICES
 			      : detail == OP_READ_PROGRAMS && !decoder->needs_tasks;
-	if (decoder->eager || !enough)
+	if (decoder->past_totals || !enough)
 		return true;
-	if (!read_counts(decoder, block->type, block->payload))
-		return false;
-	decoder->history.len = 0;
-	decoder->eager = true;
-	return true;
+	decoder->packed.blocks.len = 0;
+	decoder->past_totals = true;
+	return add_counts(decoder, block->payload);
 }
 
 bool op_decoder_add(struct op_decoder *decoder, const struct op_block *block)
 {
+	struct op_profile *profile = decoder->reading->profile;
 	switch (block->type) {
 	case OP_BLOCK_ROWS:
-		return op_unpack(&decoder->block, block->payload) && read_rows(decoder);
+		return op_unpack(&decoder->work.block, block->payload) && read_rows(decoder);
 	case OP_BLOCK_STACKS:
-		return op_unpack(&decoder->block, block->payload) &&
-		       op_stacks_decode(&decoder->stacks, &decoder->block,
-					&decoder->ids[OP_ROW_IMAGE], decoder->reading->profile);
+		return op_unpack(&decoder->work.block, block->payload) && read_stacks(decoder);
 	case OP_BLOCK_COUNTS:
 		return add_counts(decoder, block->payload);
 	case OP_BLOCK_ARCS:
-		return read_counts(decoder, OP_BLOCK_ARCS, block->payload);
+		return op_packed_unpack(&decoder->packed, block->payload, &decoder->work, profile,
+					&profile->arcs);
 	case OP_BLOCK_TASK_TOTALS:
 	case OP_BLOCK_PROGRAM_TOTALS:
 		return add_totals(decoder, block);
@@ -217,35 +185,26 @@ bool op_decoder_add(struct op_decoder *decoder, const struct op_block *block)
 	}
 }
 
-static void forget_segment(struct op_decoder *decoder)
-{
-	for (size_t i = 0; i < OP_ROW_TABLES; i++)
-		op_ids_free(&decoder->ids[i]);
-	op_stack_decoder_free(&decoder->stacks);
-	op_map_free(&decoder->accounts);
-	decoder->eager = decoder->needs_tasks = false;
-}
-
 bool op_decoder_finish(struct op_decoder *decoder)
 {
-	bool good = read_history(decoder);
-	op_each(entry, &decoder->accounts) {
-		struct op_account *account = &entry->value;
-		uint32_t event = op_ids_get(&decoder->ids[OP_ROW_EVENT], entry->key);
-		if (account->ledger.samples > account->placed)
-			account->ledger.tally.damaged += account->ledger.samples - account->placed;
-		if (event != OP_LOST)
-			op_tally_add(op_profile_tally(decoder->reading->profile, event),
-				     &account->ledger.tally);
+	const struct op_reading *reading = decoder->reading;
+	bool good = true;
+	if (reading->shelf && decoder->packed.blocks.len) {
+		op_shelf_add(reading->shelf, &decoder->packed, decoder->name, reading->profile);
+	} else {
+		good = unpack_counts(decoder);
+		op_packed_add_tallies(&decoder->packed, reading->profile);
+		op_packed_add_damage(&decoder->packed, reading->profile);
 	}
-	forget_segment(decoder);
+	op_packed_free(&decoder->packed);
+	op_stack_decoder_free(&decoder->stacks);
+	decoder->past_totals = decoder->needs_tasks = false;
 	return good;
 }
 
 void op_decoder_free(struct op_decoder *decoder)
 {
-	forget_segment(decoder);
-	op_unpacker_free(&decoder->block);
-	op_vec_free(&decoder->slices);
-	op_vec_free(&decoder->history);
+	op_packed_free(&decoder->packed);
+	op_stack_decoder_free(&decoder->stacks);
+	op_workspace_free(&decoder->work);
 }

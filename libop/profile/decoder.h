@@ -1,27 +1,18 @@
 // Turns the blocks of one segment into a profile. A count whose rows are missing is "damaged".
 #pragma once
 
-#include "libop/profile/counts.h"
+#include "libop/profile/packed.h"
 #include "libop/profile/reader.h"
-#include "libop/profile/rows.h"
-#include "libop/profile/stacks.h"
 
-struct op_account {
-	struct op_ledger ledger; // What the writer last said,
-	uint64_t placed; // and how many of those samples were read.
-};
-
-/** Zeroed, with @reading set, it is ready. */
+/** Zeroed, with the first two set, it is ready. */
 struct op_decoder {
 	const struct op_reading *reading;
-	struct op_unpacker block;
-	struct op_slices slices;
+	const char *name; // For messages.
+	struct op_workspace work;
 
-	struct op_ids ids[OP_ROW_TABLES];
+	struct op_packed packed; // Counts are put off, for a shelf or in the hope of totals.
 	struct op_stack_decoder stacks;
-	struct OP_MAP(uint32_t, struct op_account) accounts; // By the segment's event id.
-	struct op_buffer history; // Counts put off, in the hope of totals.
-	bool eager; // It is too late for totals.
+	bool past_totals; // Some have been taken, or it is too late for any.
 	bool needs_tasks; // By default, reports on it tell threads or CPUs apart.
 };
 

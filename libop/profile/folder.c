@@ -264,6 +264,16 @@ struct op_error *op_segment_publish(const struct op_folder *folder,
 	return NULL;
 }
 
+struct op_error *op_segment_append(const struct op_folder *folder, struct op_segment *draft)
+{
+	op_scoped(op_segment_close) struct op_segment reserved = OP_NO_SEGMENT;
+	OP_TRY(op_segment_begin(folder, &reserved));
+	draft->first = draft->last = reserved.first;
+	struct op_error *err = op_segment_publish(folder, draft);
+	op_segment_unlink(folder, &reserved);
+	return err ?: op_folder_sync(folder);
+}
+
 void op_segment_unlink(const struct op_folder *folder, const struct op_segment *segment)
 {
 	unlinkat(folder->fd, op_path_base(segment->path), 0);

@@ -61,5 +61,8 @@ OP_CHECKED struct op_error *op_segment_begin_draft(const struct op_folder *folde
 /** Rename what was begun to the sealed name of its range. */
 OP_CHECKED struct op_error *op_segment_publish(const struct op_folder *folder,
 					       const struct op_segment *segment);
+/** Publish a @draft that replaces nothing, under the next number, and make that durable. */
+OP_CHECKED struct op_error *op_segment_append(const struct op_folder *folder,
+					      struct op_segment *draft);
 void op_segment_unlink(const struct op_folder *folder, const struct op_segment *segment);
 void op_segment_close(struct op_segment *segment);

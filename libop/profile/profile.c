@@ -77,6 +77,18 @@ void op_profile_set_content(struct op_profile *profile, uint32_t image, struct o
 					   content.size };
 }
 
+bool *op_profile_find_truncated(const struct op_profile *profile)
+{
+	// A caller comes before its callees, so one pass carries the mark to every leaf.
+	bool *cut = op_calloc(profile->frames.len, sizeof(bool));
+	for (size_t i = 0; i < profile->frames.len; i++) {
+		const struct op_frame *frame = op_profile_frame(profile, i);
+		cut[i] = op_frame_has_caller(frame) ? cut[frame->caller]
+						    : frame->caller == OP_TRUNCATED;
+	}
+	return cut;
+}
+
 void op_tally_add(struct op_tally *sum, const struct op_tally *more)
 {
 	sum->lost += more->lost;

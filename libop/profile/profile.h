@@ -178,6 +178,13 @@ struct op_count {
 
 struct op_counts OP_VEC(struct op_count);
 
+/** Stored counts come in runs whose keys differ only in the stack. */
+static inline bool op_count_same_run(const struct op_count *a, const struct op_count *b)
+{
+	return a->task == b->task && a->slice == b->slice && a->event == b->event &&
+	       a->cpu == b->cpu;
+}
+
 /** A name that only the running system knew. Where two overlap, the later one holds. */
 struct op_label {
 	uint64_t offset, size;
@@ -246,6 +253,9 @@ void op_profile_set_content(struct op_profile *profile, uint32_t image, struct o
 #define op_profile_task(profile, index) (&(profile)->tasks.at[index].key)
 #define op_profile_frame(profile, index) (&(profile)->frames.at[index].key)
 #define op_profile_slice(profile, index) (&(profile)->slices.at[index].key)
+
+/** By frame: whether its stack was cut short. The caller frees them. */
+OP_ALLOCATES bool *op_profile_find_truncated(const struct op_profile *profile);
 
 void op_tally_add(struct op_tally *sum, const struct op_tally *more);
 

@@ -3,7 +3,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/source.h"
-#include "libop/profile/profile.h"
+#include "libop/profile/shelf.h"
 
 /** What the caller will look at. It may get more; the less it needs, the less is decoded. */
 enum op_detail {
@@ -13,27 +13,25 @@ enum op_detail {
 	OP_READ_PROGRAMS,
 };
 
-/** Whether @source starts like one of our streams. Nothing is consumed. */
-bool op_stream_recognise(struct op_source *source);
-/** Add a stream, or several joined, to @profile. It never seeks. */
-OP_CHECKED struct op_error *op_stream_read(struct op_source *source, enum op_detail detail,
-					   struct op_profile *profile);
-
-/** Whether @dir holds any segment. */
-bool op_segments_exist(const char *dir);
-/** Add @dir's segments to @profile. Safe while they are being written and compacted. */
-OP_CHECKED struct op_error *op_segments_read(const char *dir, enum op_detail detail,
-					     struct op_profile *profile);
-
-/** For a caller that would rather not hold every count: a full session has tens of millions. */
+/** What to read, and where to put it. Only the first is needed. */
 struct op_reading {
 	struct op_profile *profile;
 	enum op_detail detail;
-	/** Optional. profile->counts has grown from index @from; it may be changed or emptied. */
-	void (*on_counts)(void *context, struct op_profile *profile, size_t from);
+	bool leaves_only; // Of a stack, only its leaf and whether it was truncated.
+	/* A full session has tens of millions of counts. There are two ways not to hold them: */
+	struct op_shelf *shelf; // They go here, still packed, rather than into @profile.
+	/** Called when a block's have been added to @profile, from where it may take them. */
+	void (*on_counts)(void *context, struct op_profile *profile);
 	void *context;
 };
 
-OP_CHECKED struct op_error *op_stream_scan(struct op_source *source,
+/** Whether @source starts like one of our streams. Nothing is consumed. */
+bool op_stream_recognise(struct op_source *source);
+/** Read a stream, or several joined. It never seeks. */
+OP_CHECKED struct op_error *op_stream_read(struct op_source *source,
 					   const struct op_reading *reading);
-OP_CHECKED struct op_error *op_segments_scan(const char *dir, const struct op_reading *reading);
+
+/** Whether @dir holds any segment. */
+bool op_segments_exist(const char *dir);
+/** Read @dir's segments. Safe while they are being written and compacted. */
+OP_CHECKED struct op_error *op_segments_read(const char *dir, const struct op_reading *reading);

@@ -67,18 +67,14 @@ static struct op_error *read_segment(const struct op_folder *folder, struct op_s
 	return err;
 }
 
-static void discard_counts(OP_UNUSED void *context, struct op_profile *profile,
-			   OP_UNUSED size_t from)
-{
-	profile->counts.len = 0;
-}
-
 static struct op_error *find_live(const struct op_folder *folder, struct op_segment *newest,
 				  struct processes *live)
 {
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	OP_TRY(read_segment(folder, newest,
-			    &(struct op_reading){ &profile, OP_READ_PROGRAMS, discard_counts }));
+	op_scoped(op_shelf_free) struct op_shelf unread = { 0 };
+	const struct op_reading reading = { &profile, OP_READ_TOTALS, .leaves_only = true,
+					    .shelf = &unread };
+	OP_TRY(read_segment(folder, newest, &reading));
 	op_each(task, &profile.tasks)
 		*op_map_slot(live, { task->key.started, task->key.tgid }) = true;
 	return NULL;
@@ -129,7 +125,7 @@ static bool starts_period(const struct rewriter *r, const struct op_counts *coun
 	return !op_map_find(&r->periods, start / r->level->slice_ns);
 }
 
-static void coarsen_counts(void *context, struct op_profile *profile, OP_UNUSED size_t from)
+static void coarsen_counts(void *context, struct op_profile *profile)
 {
 	struct rewriter *r = context;
 	if (r->sums.len >= ENOUGH_SUMS && starts_period(r, &profile->counts))
@@ -151,15 +147,14 @@ static void coarsen_counts(void *context, struct op_profile *profile, OP_UNUSED 
 		encode_sums(r);
 }
 
-static void keep_counts(void *context, struct op_profile *profile, OP_UNUSED size_t from)
+static void keep_counts(void *context, struct op_profile *profile)
 {
 	struct rewriter *r = context;
 	if (profile->counts.len >= ENOUGH_SUMS)
 		op_encoder_flush(&r->encoder, profile);
 }
 
-static void expire_counts(OP_UNUSED void *context, struct op_profile *profile,
-			  OP_UNUSED size_t from)
+static void expire_counts(OP_UNUSED void *context, struct op_profile *profile)
 {
 	op_each(count, &profile->counts)
 		op_profile_tally(profile, count->event)->expired += count->samples;
@@ -178,9 +173,11 @@ static struct op_error *read_inputs(const struct op_folder *folder, const struct
 				    struct rewriter *r)
 {
 	bool expiring = r->level->tasks == OP_KEEP_NOTHING;
-	struct op_reading reading = { &r->profile, OP_READ_SLICES, coarsen_counts, r };
+	struct op_reading reading = { &r->profile, OP_READ_SLICES, .on_counts = coarsen_counts,
+				      .context = r };
 	if (expiring)
-		reading = (struct op_reading){ &r->profile, OP_READ_PROGRAMS, expire_counts };
+		reading = (struct op_reading){ &r->profile, OP_READ_PROGRAMS, .leaves_only = true,
+					       .on_counts = expire_counts };
 	else if (!r->level->slice_ns)
 		reading.on_counts = keep_counts;
 	for (size_t i = 0; i < job->count; i++)

@@ -16,6 +16,7 @@ struct scan {
 
 static OP_PRINTF(2, 3) void complain(struct scan *scan, const char *format, ...)
 {
+	scan->decoder.packed.damaged = true;
 	if (scan->warnings++ >= MAX_WARNINGS)
 		return;
 	va_list args;
@@ -51,6 +52,7 @@ static void follow_sequence(struct scan *scan, const struct op_block *block)
 		complain(scan, "damaged at offset %" PRIu64 ": blocks are missing", at->offset);
 	if (!same)
 		finish_segment(scan);
+	scan->decoder.packed.damaged |= !same && block->sequence;
 	scan->inside = true;
 	scan->segment = block->segment;
 	scan->next_sequence = (uint64_t)block->sequence + 1;
@@ -92,7 +94,7 @@ static void check_ending(struct scan *scan, enum op_ending ending)
 struct op_error *op_scan(struct op_source *source, enum op_ending ending,
 			 const struct op_reading *reading)
 {
-	struct scan scan = { .scanner.source = source, .decoder.reading = reading };
+	struct scan scan = { .scanner.source = source, .decoder = { reading, source->name } };
 	struct op_error *err = read_blocks(&scan);
 	if (!err) {
 		check_ending(&scan, ending);

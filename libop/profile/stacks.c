@@ -226,49 +226,25 @@ static struct op_place get_place(struct reading *r, bool outermost)
 	return place;
 }
 
-struct frames OP_VEC(struct op_frame);
-
-// Cache misses in the profile's table are most of a read, so look ahead where the key is known.
-static void add_frames(struct op_ids *ids, uint64_t first, const struct frames *frames,
-		       struct op_profile *profile)
-{
-	for (size_t i = 0; i < frames->len; i++) {
-		size_t ahead = i + OP_MAP_LOOK_AHEAD;
-		if (ahead < frames->len && !op_frame_has_caller(&frames->at[ahead]))
-			op_map_prefetch(&profile->frames, frames->at[ahead]);
-		struct op_frame frame = frames->at[i];
-		if (op_frame_has_caller(&frame))
-			frame.caller = op_ids_get(ids, frame.caller);
-		bool lost = frame.caller == OP_LOST || frame.image == OP_LOST;
-		op_ids_define(ids, first + i,
-			      lost ? OP_LOST : op_profile_add_frame(profile, frame));
-	}
-}
-
 bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *block,
-		      const struct op_ids *images, struct op_profile *profile)
+		      const struct op_ids *images, struct op_stored_frames *frames, uint64_t *first)
 {
 	struct reading r = { decoder, block->column, images, { &block->column[BITS] } };
-	uint64_t first = op_cursor_varint(&r.column[FIRST_IDS]);
+	*first = op_cursor_varint(&r.column[FIRST_IDS]);
 	r.next_place = op_cursor_varint(&r.column[FIRST_IDS]);
 	if (r.column[CALLERS].size > OP_BLOCK_MAX_ENTRIES)
 		return false;
-	op_autovec struct frames frames = { 0 };
 	while (op_cursor_left(&r.column[CALLERS])) {
-		uint32_t caller = get_caller(&r, first + frames.len);
+		uint32_t caller = get_caller(&r, *first + frames->len);
 		struct op_place place = get_place(&r, caller == OP_NONE);
-		op_vec_push(&frames, { place.offset, (uint32_t)place.image, caller });
+		op_vec_push(frames, { place.offset, (uint32_t)place.image, caller });
 	}
 	op_map_free(&r.context.last_offset);
-	if (op_unpacker_overrun(block))
-		return false;
-	add_frames(&decoder->frames, first, &frames, profile);
-	return true;
+	return !op_unpacker_overrun(block);
 }
 
 void op_stack_decoder_free(struct op_stack_decoder *decoder)
 {
-	op_ids_free(&decoder->frames);
 	op_ids_free(&decoder->place_ids);
 	op_vec_free(&decoder->places);
 }

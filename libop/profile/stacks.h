@@ -27,12 +27,16 @@ void op_stacks_encode(struct op_stack_encoder *encoder, const struct op_profile 
 void op_stack_encoder_free(struct op_stack_encoder *encoder);
 
 struct op_stack_decoder {
-	struct op_ids frames;
 	struct op_ids place_ids; // To an index in @places.
 	struct OP_VEC(struct op_place) places;
 };
 
-/** Add an unpacked block's frames to @profile. False if it is malformed. */
+/** Their callers are the segment's ids. A caller or an image may be OP_LOST. */
+struct op_stored_frames OP_VEC(struct op_frame);
+
+/** Fill the empty @frames from an unpacked block; their ids start at *@first. False if malformed.
+ */
 OP_CHECKED bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *block,
-				 const struct op_ids *images, struct op_profile *profile);
+				 const struct op_ids *images, struct op_stored_frames *frames,
+				 uint64_t *first);
 void op_stack_decoder_free(struct op_stack_decoder *decoder);

@@ -186,24 +186,3 @@ void op_writer_free(struct op_writer *writer)
 	op_spool_free(&writer->spool);
 	free(writer);
 }
-
-static struct op_error *write_whole(struct op_writer *writer, struct op_profile *profile)
-{
-	end_segment(writer, profile, false);
-	return drain(writer, true);
-}
-
-struct op_error *op_profile_write_dir(struct op_profile *profile, const char *dir)
-{
-	op_auto(op_writer) writer = NULL;
-	OP_TRY(op_writer_open_dir(dir, UINT64_MAX, &writer));
-	OP_TRY(write_whole(writer, profile));
-	return op_spool_sync(&writer->spool);
-}
-
-struct op_error *op_profile_write_stream(struct op_profile *profile, int fd, const char *name)
-{
-	op_auto(op_writer) writer = NULL;
-	OP_TRY(op_writer_open_stream(fd, name, &writer));
-	return write_whole(writer, profile);
-}

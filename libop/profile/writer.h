@@ -43,9 +43,3 @@ OP_CHECKED struct op_error *op_writer_seal(struct op_writer *writer, struct op_p
 /** Waits for a compaction under way. What was not sealed stays readable. */
 void op_writer_free(struct op_writer *writer);
 OP_DEFINE_AUTO(op_writer);
-
-/* A whole profile at once, taking its counts, arcs and tallies as a flush does. */
-/** As one more segment in @dir, with no limit on size. It is on the disk when this returns. */
-OP_CHECKED struct op_error *op_profile_write_dir(struct op_profile *profile, const char *dir);
-OP_CHECKED struct op_error *op_profile_write_stream(struct op_profile *profile, int fd,
-						    const char *name);

@@ -107,8 +107,7 @@ struct op_error *op_write_folded(const struct op_report *report, FILE *out)
 	op_scoped(op_comparison_free) struct op_comparison comparison = { 0 };
 	OP_TRY(op_comparison_init(&comparison, report->baseline, report->query));
 	op_scoped(op_stack_tree_free) struct op_stack_tree tree = { 0 };
-	op_stack_tree_build(&tree, &comparison,
-			    report->grouped ? &report->keys : &(struct op_keys){ 0 });
+	op_stack_tree_build(&tree, &comparison, op_report_stack_keys(report));
 	op_automap struct leaves leaves = { 0 };
 	add_up(&comparison, &tree, &leaves);
 	op_autovec struct lines lines = { 0 };

@@ -25,9 +25,8 @@ enum op_format_flags {
 	 */
 	OP_FORMAT_LEGACY = 1,
 	OP_FORMAT_BINARY = 2, // Refused on a terminal.
-	OP_FORMAT_SLICES = 4, // Needs the time of each count.
+	OP_FORMAT_LOOKS_AGAIN = 4, // It goes through the counts itself, and may need all of them.
 	OP_FORMAT_CALLS = 8, // Takes -c.
-	OP_FORMAT_TASKS = 16, // Needs the thread and CPU of each count.
 };
 
 struct op_format {
@@ -37,11 +36,16 @@ struct op_format {
 	unsigned flags; // enum op_format_flags.
 	/** Writes { A } { B } instead; NULL if the format has no way to. */
 	struct op_error *(*compare)(const struct op_report *report, FILE *out);
+	/** What the counts must tell apart for @report: enum op_needs. */
+	unsigned (*needs)(const struct op_report *report);
 };
 
 /** The format called @name. With @grouped, "text" is a plain table and not OProfile's layout. */
 OP_CHECKED struct op_error *op_format_find(const char *name, bool grouped,
 					   const struct op_format **ret);
+
+/** The keys of the formats that show stacks, where -l, -g and -d alone imply none. */
+const struct op_keys *op_report_stack_keys(const struct op_report *report);
 
 /**
  * The rows of the formats that go by keys: sorted, and without those below the threshold. Fills
@@ -60,6 +64,8 @@ struct op_error *op_write_stream(const struct op_report *report, FILE *out);
 struct op_error *op_write_folded(const struct op_report *report, FILE *out);
 struct op_error *op_write_html(const struct op_report *report, FILE *out);
 struct op_error *op_write_pprof(const struct op_report *report, FILE *out);
+
+unsigned op_pprof_needs(const struct op_report *report);
 
 struct op_error *op_compare_columns(const struct op_report *report, FILE *out);
 struct op_error *op_compare_json(const struct op_report *report, FILE *out);

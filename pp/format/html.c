@@ -10,6 +10,7 @@
 #include "pp/query/stacks.h"
 
 #define MAX_BUCKETS 600
+#define MAX_PROCESSES 500 // Less busy ones are offered together, under their names.
 
 /** What the page can select by. Each member is an index, or OP_NONE. */
 struct cell {
@@ -22,7 +23,8 @@ struct page {
 	struct op_stack_tree tree;
 	struct OP_MAP(struct cell, struct op_change) cells;
 	struct OP_MAP(const char *, bool) processes, images;
-	uint64_t start[OP_SIDES], step, buckets; // The timeline. Each side begins at its left end.
+	struct op_pids tgids; // The processes that are offered one by one.
+	uint64_t step, buckets; // The timeline. Each side begins at its left end.
 };
 
 static void page_free(struct page *page)
@@ -30,32 +32,64 @@ static void page_free(struct page *page)
 	op_map_free(&page->cells);
 	op_map_free(&page->processes);
 	op_map_free(&page->images);
+	op_map_free(&page->tgids);
 	op_stack_tree_free(&page->tree);
 	op_comparison_free(&page->comparison);
 }
 
 /** A bucket is a whole number of the longest slice, so that none is empty by accident. */
-static void plan_timeline(struct page *page)
+static void plan_timeline(struct page *page, const struct op_report *report)
 {
-	uint64_t longest = 1, duration = 0;
-	bool timed = false;
-	for (enum op_side side = page->comparison.first; side < OP_SIDES; side++) {
-		const struct op_profile *profile = &page->comparison.query[side]->profile;
-		uint64_t first = UINT64_MAX, last = 0;
-		op_each(count, &profile->counts) {
-			if (count->slice == OP_NONE)
-				continue;
-			const struct op_slice *slice = op_profile_slice(profile, count->slice);
-			first = OP_MIN(first, slice->start);
-			last = OP_MAX(last, slice->start);
-			longest = OP_MAX(longest, slice->end - slice->start);
-			timed = true;
-		}
-		page->start[side] = OP_MIN(first, last);
-		duration = OP_MAX(duration, last - page->start[side]);
-	}
-	page->step = longest * (duration / longest / MAX_BUCKETS + 1);
-	page->buckets = timed ? duration / page->step + 1 : 0;
+	const struct op_extent *after = &report->query->extent;
+	const struct op_extent *before = report->baseline ? &report->baseline->extent : after;
+	uint64_t longest = OP_MAX(before->longest, after->longest);
+	uint64_t duration = OP_MAX(before->last - before->first, after->last - after->first);
+	page->step = longest ? longest * (duration / longest / MAX_BUCKETS + 1) : 1;
+	page->buckets = longest ? duration / page->step + 1 : 0;
+}
+
+struct process {
+	uint32_t tgid;
+	uint64_t samples;
+};
+
+static int busiest_first(const void *left, const void *right, OP_UNUSED void *context)
+{
+	const struct process *a = left, *b = right;
+	return OP_COMPARE(b->samples, a->samples) ?: OP_COMPARE(a->tgid, b->tgid);
+}
+
+static void choose_processes(struct page *page, const struct op_profile *profile)
+{
+	op_automap struct OP_MAP(uint32_t, uint64_t) samples = { 0 };
+	op_each(count, &profile->counts)
+		*op_map_slot(&samples, op_profile_task(profile, count->task)->tgid) +=
+			count->samples;
+	op_map_remove(&samples, OP_NONE);
+	op_autovec struct OP_VEC(struct process) all = { 0 };
+	op_each(entry, &samples)
+		op_vec_push(&all, { entry->key, entry->value });
+	op_vec_sort(&all, busiest_first, NULL);
+	for (size_t i = 0; i < OP_MIN(all.len, MAX_PROCESSES); i++)
+		*op_map_slot(&page->tgids, all.at[i].tgid) = true;
+}
+
+/** Add the counts up by no more than the page can select. */
+static void fold_counts(struct page *page, const struct op_report *report)
+{
+	const struct op_keys *keys = op_report_stack_keys(report);
+	unsigned needs = op_stack_tree_needs(keys);
+	plan_timeline(page, report);
+	if (!report->baseline) // Otherwise one choice must cover both sides.
+		choose_processes(page, &report->query->profile);
+	struct op_grain grain = {
+		.needs = needs | OP_NEEDS_PROGRAM | OP_NEEDS_TGID | OP_NEEDS_TIME,
+		.period = needs & OP_NEEDS_TIME ? 0 : page->step,
+		.tgids = needs & OP_NEEDS_TGID ? NULL : &page->tgids,
+	};
+	if (report->baseline)
+		op_query_fold(report->baseline, grain);
+	op_query_fold(report->query, grain);
 }
 
 static uint32_t add_process(struct page *page, const struct op_profile *profile, uint32_t index)
@@ -63,8 +97,8 @@ static uint32_t add_process(struct page *page, const struct op_profile *profile,
 	const struct op_task *task = op_profile_task(profile, index);
 	op_autovec struct op_buffer name = { 0 };
 	op_buffer_printf(&name, "%s", task->process ?: task->comm ?: "[unknown]");
-	if (page->comparison.first == OP_AFTER) { // Otherwise one choice must cover both sides.
-		if (task->tgid != OP_NONE)
+	if (page->comparison.first == OP_AFTER) {
+		if (op_map_find(&page->tgids, task->tgid))
 			op_buffer_printf(&name, " (%" PRIu32 ")", task->tgid);
 		if (profile->origins.len > 1 && task->origin != OP_NONE &&
 		    op_profile_origin(profile, task->origin)->host)
@@ -91,7 +125,7 @@ static void add_cells(struct page *page, enum op_side side)
 				     side };
 		if (count->slice != OP_NONE)
 			cell.bucket = (op_profile_slice(profile, count->slice)->start -
-				       page->start[side]) /
+				       page->comparison.query[side]->extent.first) /
 				      page->step;
 		op_comparison_add(&page->comparison, side, count, op_map_slot(&page->cells, cell));
 	}
@@ -215,10 +249,9 @@ static void put_profile(struct page *page)
 struct op_error *op_write_html(const struct op_report *report, FILE *out)
 {
 	op_scoped(page_free) struct page page = { out };
+	fold_counts(&page, report);
 	OP_TRY(op_comparison_init(&page.comparison, report->baseline, report->query));
-	op_stack_tree_build(&page.tree, &page.comparison,
-			    report->grouped ? &report->keys : &(struct op_keys){ 0 });
-	plan_timeline(&page);
+	op_stack_tree_build(&page.tree, &page.comparison, op_report_stack_keys(report));
 	for (enum op_side side = page.comparison.first; side < OP_SIDES; side++)
 		add_cells(&page, side);
 

@@ -239,18 +239,11 @@ static void add_types(struct pprof *p)
 	}
 }
 
-static void add_time(struct pprof *p, const struct op_profile *profile)
+static void add_time(struct pprof *p, const struct op_extent *extent)
 {
-	struct op_slice all = { UINT64_MAX, 0 };
-	op_each(count, &profile->counts) {
-		if (count->slice == OP_NONE)
-			continue;
-		all.start = OP_MIN(all.start, op_profile_slice(profile, count->slice)->start);
-		all.end = OP_MAX(all.end, op_profile_slice(profile, count->slice)->end);
-	}
-	if (all.start < all.end) {
-		op_protobuf_number(&p->out, TIME_NANOS, all.start);
-		op_protobuf_number(&p->out, DURATION_NANOS, all.end - all.start);
+	if (extent->first < extent->end) {
+		op_protobuf_number(&p->out, TIME_NANOS, extent->first);
+		op_protobuf_number(&p->out, DURATION_NANOS, extent->end - extent->first);
 	}
 }
 
@@ -319,22 +312,34 @@ static struct op_error *write_gzip(const struct op_buffer *data, FILE *out)
 	return NULL;
 }
 
-struct op_error *op_write_pprof(const struct op_report *report, FILE *out)
+static struct op_keys labels_of(const struct op_report *report)
 {
-	static const struct op_keys usual_labels = { { OP_KEY_COMM, OP_KEY_TGID, OP_KEY_TID,
-						       OP_KEY_CGROUP, OP_KEY_CONTAINER,
-						       OP_KEY_HOST },
-						     6 };
-	op_scoped(pprof_free) struct pprof p = { 0 };
-	OP_TRY(op_comparison_init(&p.comparison, report->baseline, report->query));
-	const struct op_keys *keys = report->grouped ? &report->keys : &usual_labels;
+	static const struct op_keys usual = {
+		{ OP_KEY_COMM, OP_KEY_TGID, OP_KEY_TID, OP_KEY_CGROUP, OP_KEY_CONTAINER,
+		  OP_KEY_HOST },
+		6,
+	};
+	const struct op_keys *keys = report->grouped ? &report->keys : &usual;
+	struct op_keys labels = { 0 };
 	for (size_t i = 0; i < keys->len; i++)
 		if (!op_key_varies_in_stack(keys->at[i]))
-			op_keys_add(&p.labels, keys->at[i]);
+			op_keys_add(&labels, keys->at[i]);
+	return labels;
+}
 
+unsigned op_pprof_needs(const struct op_report *report)
+{
+	struct op_keys labels = labels_of(report);
+	return OP_NEEDS_ADDRESS | OP_NEEDS_CALLERS | OP_NEEDS_PROGRAM | op_keys_needs(&labels);
+}
+
+struct op_error *op_write_pprof(const struct op_report *report, FILE *out)
+{
+	op_scoped(pprof_free) struct pprof p = { .labels = labels_of(report) };
+	OP_TRY(op_comparison_init(&p.comparison, report->baseline, report->query));
 	string(&p, ""); // It must come first.
 	add_types(&p);
-	add_time(&p, &report->query->profile);
+	add_time(&p, &report->query->extent);
 	add_main_mapping(&p, &report->query->profile);
 	for (enum op_side side = p.comparison.first; side < OP_SIDES; side++)
 		add_samples(&p, side);

@@ -3,7 +3,6 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/legacy/abi.h"
-#include "libop/profile/copy.h"
 #include "libop/profile/folder.h"
 #include "libop/profile/reader.h"
 
@@ -56,16 +55,14 @@ static struct op_error *list_sources(struct archive *archive, struct op_query *q
 	return NULL;
 }
 
-static struct op_error *write_selection(const struct archive *archive, const struct op_query *query,
+static struct op_error *write_selection(const struct archive *archive, struct op_query *query,
 					const struct op_legacy_binary *binaries, const char *into)
 {
-	const struct op_profile *whole = &query->profile;
 	if (archive->legacy)
-		return op_legacy_write(whole, binaries, into);
-	op_scoped(op_profile_free) struct op_profile part = { 0 };
-	op_profile_copy(&part, whole,
-			(struct op_choice){ &whole->counts, &whole->arcs, &query->events });
-	return op_profile_write_dir(&part, into);
+		return op_legacy_write(&query->profile, binaries, into);
+	op_auto(op_writer) writer = NULL;
+	OP_TRY(op_writer_open_dir(into, UINT64_MAX, &writer));
+	return op_query_store(query, writer);
 }
 
 struct op_error *archive_samples(struct archive *archive, struct op_query *query,

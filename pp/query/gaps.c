@@ -7,13 +7,7 @@
 void op_query_totals(const struct op_query *query, struct op_event_totals *totals)
 {
 	const struct op_profile *profile = &query->profile;
-	// A caller comes before its callees, so one pass carries the mark to every leaf.
-	op_autofree bool *cut = op_calloc(profile->frames.len, sizeof(bool));
-	for (size_t i = 0; i < profile->frames.len; i++) {
-		const struct op_frame *frame = op_profile_frame(profile, i);
-		cut[i] = op_frame_has_caller(frame) ? cut[frame->caller]
-						    : frame->caller == OP_TRUNCATED;
-	}
+	op_autofree bool *cut = op_profile_find_truncated(profile);
 	struct op_event_total *of_event = op_vec_extend(totals, profile->events.len);
 	op_each(count, &profile->counts) {
 		op_amount_add(&of_event[count->event].amount, op_amount_of(count));

@@ -33,6 +33,8 @@ struct op_keys {
 const char *op_key_name(enum op_key key);
 /** Whether the key depends on the sampled address alone, rather than on task, CPU or time. */
 bool op_key_is_of_frame(enum op_key key);
+/** What must be told apart for their values to be right: enum op_needs. */
+unsigned op_keys_needs(const struct op_keys *keys);
 /** Append the keys in a comma list. */
 OP_CHECKED struct op_error *op_keys_parse(const char *list, struct op_keys *keys);
 void op_keys_add(struct op_keys *keys, enum op_key key);

@@ -1,42 +1,41 @@
-// One source of samples, told by its content.
+#include "pp/query/input.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/legacy/session.h"
-#include "pp/query/stages.h"
 
 bool op_samples_exist(const char *dir)
 {
 	return op_segments_exist(dir) || op_legacy_exists(dir);
 }
 
-struct op_error *op_samples_read(const char *dir, enum op_detail detail, struct op_profile *profile)
+struct op_error *op_samples_read(const char *dir, const struct op_reading *reading)
 {
 	if (op_segments_exist(dir))
-		OP_TRY(op_segments_read(dir, detail, profile));
-	return op_legacy_exists(dir) ? op_legacy_read(dir, profile) : NULL;
+		OP_TRY(op_segments_read(dir, reading));
+	return op_legacy_exists(dir) ? op_legacy_read(dir, reading->profile) : NULL;
 }
 
-static struct op_error *read_folder(const char *path, enum op_detail detail,
-				    struct op_profile *profile)
+static struct op_error *read_folder(const char *path, const struct op_reading *reading)
 {
 	op_autofree char *current = op_path_join(path, "samples/current");
 	if (op_samples_exist(path))
-		return op_samples_read(path, detail, profile);
+		return op_samples_read(path, reading);
 	if (op_path_is_dir(current))
-		return op_samples_read(current, detail, profile);
+		return op_samples_read(current, reading);
 	return op_error_new("%s: this folder holds no profile", path);
 }
 
 static struct op_error *read_source(struct op_source *source, const struct op_import *import,
-				    struct op_profile *profile)
+				    const struct op_reading *reading)
 {
 	if (op_stream_recognise(source))
-		return op_stream_read(source, import->detail, profile);
+		return op_stream_read(source, reading);
 	if (op_perfdata_recognise(source))
-		return op_perfdata_read(source, import, profile);
+		return op_perfdata_read(source, import, reading->profile);
 	OP_TRY(op_source_error(source));
 	bool empty = op_source_peek(source, 1).size == 0;
 	return op_error_hint(
@@ -45,7 +44,7 @@ static struct op_error *read_source(struct op_source *source, const struct op_im
 }
 
 struct op_error *op_input_read(const char *path, const struct op_import *import,
-			       struct op_profile *profile)
+			       const struct op_reading *reading)
 {
 	bool piped = op_streq(path, "-");
 	if (piped && isatty(STDIN_FILENO))
@@ -54,12 +53,12 @@ struct op_error *op_input_read(const char *path, const struct op_import *import,
 	if (!piped && op_path_exists(perf_header) && !op_path_is_dir(perf_header))
 		path = perf_header;
 	if (!piped && op_path_is_dir(path))
-		return read_folder(path, import->detail, profile);
+		return read_folder(path, reading);
 
 	op_autoclose int fd = -1;
 	if (!piped)
 		OP_TRY(op_file_open(path, O_RDONLY, &fd));
 	op_scoped(op_source_free) struct op_source source =
 		piped ? op_source_of(STDIN_FILENO, "standard input") : op_source_of(fd, path);
-	return read_source(&source, import, profile);
+	return read_source(&source, import, reading);
 }

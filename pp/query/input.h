@@ -3,10 +3,12 @@
 
 #include "libop/record/perfdata.h"
 
-/** Add one item of input: to @profile: a file, a folder, or "-". Its content tells its kind. */
+/**
+ * Read one item of input: a file, a folder, or "-". @import is for perf's recordings. Their counts,
+ * and OProfile's, go straight to the profile, whatever else @reading asks.
+ */
 OP_CHECKED struct op_error *op_input_read(const char *path, const struct op_import *import,
-					  struct op_profile *profile);
-/** Add a folder such as samples/current: our segments and OProfile's sample files both count. */
-OP_CHECKED struct op_error *op_samples_read(const char *dir, enum op_detail detail,
-					    struct op_profile *profile);
+					  const struct op_reading *reading);
+/** Read a folder such as samples/current: our segments and OProfile's sample files both count. */
+OP_CHECKED struct op_error *op_samples_read(const char *dir, const struct op_reading *reading);
 bool op_samples_exist(const char *dir);

@@ -141,25 +141,25 @@ static struct op_value time_value(struct op_query *query, const struct op_count 
 static const struct {
 	const char *name;
 	value_fn *value;
-	bool of_frame;
+	unsigned needs; // enum op_needs.
 } key_table[OP_KEY_COUNT] = {
-	[OP_KEY_IMAGE] = { "image", image_value, true },
-	[OP_KEY_BUILD_ID] = { "build-id", build_id_value, true },
-	[OP_KEY_SYMBOL] = { "symbol", symbol_value, true },
-	[OP_KEY_LINE] = { "line", line_value, true },
-	[OP_KEY_ADDRESS] = { "address", address_value, true },
-	[OP_KEY_APP] = { "app", app_value },
-	[OP_KEY_COMM] = { "comm", comm_value },
-	[OP_KEY_TGID] = { "tgid", tgid_value },
-	[OP_KEY_TID] = { "tid", tid_value },
-	[OP_KEY_CPU] = { "cpu", cpu_value },
-	[OP_KEY_MODE] = { "mode", mode_value, true },
-	[OP_KEY_CGROUP] = { "cgroup", cgroup_value },
-	[OP_KEY_CONTAINER] = { "container", container_value },
-	[OP_KEY_GUEST] = { "guest", guest_value, true },
-	[OP_KEY_HOST] = { "host", host_value },
-	[OP_KEY_TIME] = { "time", time_value },
-	[OP_KEY_TIMESTAMP] = { "timestamp", timestamp_value },
+	[OP_KEY_IMAGE] = { "image", image_value, OP_NEEDS_IMAGE },
+	[OP_KEY_BUILD_ID] = { "build-id", build_id_value, OP_NEEDS_IMAGE },
+	[OP_KEY_SYMBOL] = { "symbol", symbol_value, OP_NEEDS_FUNCTION },
+	[OP_KEY_LINE] = { "line", line_value, OP_NEEDS_ADDRESS },
+	[OP_KEY_ADDRESS] = { "address", address_value, OP_NEEDS_ADDRESS },
+	[OP_KEY_APP] = { "app", app_value, OP_NEEDS_PROGRAM | OP_NEEDS_IMAGE },
+	[OP_KEY_COMM] = { "comm", comm_value, OP_NEEDS_PROGRAM },
+	[OP_KEY_TGID] = { "tgid", tgid_value, OP_NEEDS_TGID },
+	[OP_KEY_TID] = { "tid", tid_value, OP_NEEDS_TID },
+	[OP_KEY_CPU] = { "cpu", cpu_value, OP_NEEDS_CPU },
+	[OP_KEY_MODE] = { "mode", mode_value, OP_NEEDS_IMAGE },
+	[OP_KEY_CGROUP] = { "cgroup", cgroup_value, OP_NEEDS_PROGRAM },
+	[OP_KEY_CONTAINER] = { "container", container_value, OP_NEEDS_PROGRAM },
+	[OP_KEY_GUEST] = { "guest", guest_value, OP_NEEDS_IMAGE },
+	[OP_KEY_HOST] = { "host", host_value, OP_NEEDS_PROGRAM },
+	[OP_KEY_TIME] = { "time", time_value, OP_NEEDS_TIME },
+	[OP_KEY_TIMESTAMP] = { "timestamp", timestamp_value, OP_NEEDS_TIME },
 };
 
 const char *op_key_name(enum op_key key)
@@ -169,7 +169,15 @@ const char *op_key_name(enum op_key key)
 
 bool op_key_is_of_frame(enum op_key key)
 {
-	return key_table[key].of_frame;
+	return !(key_table[key].needs & ~(OP_NEEDS_IMAGE | OP_NEEDS_FUNCTION | OP_NEEDS_ADDRESS));
+}
+
+unsigned op_keys_needs(const struct op_keys *keys)
+{
+	unsigned needs = 0;
+	for (size_t i = 0; i < keys->len; i++)
+		needs |= key_table[keys->at[i]].needs;
+	return needs;
 }
 
 struct op_value op_key_value(struct op_query *query, enum op_key key, const struct op_count *count)

@@ -34,12 +34,12 @@ static struct op_error *no_samples(const char *where)
 static void say_read(const struct op_query *query, const char *path)
 {
 	if (query->options->verbose.len)
-		fprintf(stderr, "Read %s: %zu counts of %zu images so far\n", path,
-			query->profile.counts.len, query->profile.images.len);
+		fprintf(stderr, "Read %s: %zu stack frames in %zu images so far\n", path,
+			query->profile.frames.len, query->profile.images.len);
 }
 
 static struct op_error *read_session(struct op_query *query, const char *name,
-				     enum op_detail detail)
+				     const struct op_reading *reading)
 {
 	if (op_strings_contain(&query->spec->items[OP_TAG_SESSION_EXCLUDE], name))
 		return NULL;
@@ -56,13 +56,13 @@ static struct op_error *read_session(struct op_query *query, const char *name,
 		bool unused = strcmp(name, "current") == 0 && op_path_is_dir(samples);
 		return unused ? NULL : no_samples(dir);
 	}
-	OP_TRY(op_samples_read(dir, detail, &query->profile));
+	OP_TRY(op_samples_read(dir, reading));
 	say_read(query, dir);
 	op_vec_push(&query->sessions, op_steal(&dir));
 	return NULL;
 }
 
-static struct op_error *read_sessions(struct op_query *query, enum op_detail detail)
+static struct op_error *read_sessions(struct op_query *query, const struct op_reading *reading)
 {
 	const struct op_query_options *options = query->options;
 	const struct op_strings *names = &query->spec->items[OP_TAG_SESSION];
@@ -70,31 +70,45 @@ static struct op_error *read_sessions(struct op_query *query, enum op_detail det
 	if (options->notice && !options->session_dir)
 		fprintf(stderr, "Using %s/samples/ for %s\n", query->session_dir, options->notice);
 	op_each(name, names)
-		OP_TRY(read_session(query, *name, detail));
-	return names->len ? NULL : read_session(query, "current", detail);
+		OP_TRY(read_session(query, *name, reading));
+	return names->len ? NULL : read_session(query, "current", reading);
 }
 
 static enum op_detail detail_needed(const struct op_query *query)
 {
 	const struct op_strings *items = query->spec->items;
-	if (query->options->slices || items[OP_TAG_TIME].len)
+	unsigned needs = query->options->needs;
+	if (query->options->looks_again || (needs & OP_NEEDS_TIME) || items[OP_TAG_TIME].len)
 		return OP_READ_SLICES;
-	bool by_task = items[OP_TAG_TID].len || items[OP_TAG_TGID].len || items[OP_TAG_CPU].len;
-	return query->options->programs && !by_task ? OP_READ_PROGRAMS : OP_READ_TOTALS;
+	bool by_task = (needs & (OP_NEEDS_TGID | OP_NEEDS_TID | OP_NEEDS_CPU)) ||
+		       items[OP_TAG_TID].len || items[OP_TAG_TGID].len || items[OP_TAG_CPU].len;
+	return by_task ? OP_READ_TOTALS : OP_READ_PROGRAMS;
 }
 
 struct op_error *op_query_load(struct op_query *query)
 {
+	const struct op_query_options *options = query->options;
 	const struct op_strings *items = query->spec->items, *inputs = &items[OP_TAG_INPUT];
-	enum op_detail detail = detail_needed(query);
-	const struct op_import import = { .search = &query->sources.search, .detail = detail };
+	const struct op_reading reading = {
+		.profile = &query->profile,
+		.detail = detail_needed(query),
+		.leaves_only = !options->looks_again && !(options->needs & OP_NEEDS_CALLERS),
+		.shelf = &query->shelf,
+	};
+	const struct op_import import = { &query->sources.search, reading.detail };
 	op_each(path, inputs) {
-		OP_TRY(op_input_read(*path, &import, &query->profile));
+		OP_TRY(op_input_read(*path, &import, &reading));
 		say_read(query, *path);
 	}
 	if (!inputs->len || items[OP_TAG_SESSION].len)
-		OP_TRY(read_sessions(query, detail));
-	if (!query->profile.counts.len && !query->options->allow_empty)
-		return no_samples(inputs->len ? inputs->at[0] : query->session_dir);
+		OP_TRY(read_sessions(query, &reading));
+	query->unpacked = query->profile.counts;
+	query->profile.counts = (struct op_counts){ 0 };
 	return NULL;
+}
+
+struct op_error *op_query_no_samples(const struct op_query *query)
+{
+	const struct op_strings *inputs = &query->spec->items[OP_TAG_INPUT];
+	return no_samples(inputs->len ? inputs->at[0] : query->session_dir);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/base/options.h"
+#include "pp/query/needs.h"
 #include "pp/symbol/demangle.h"
 
 /** What --merge adds together. */
@@ -34,8 +35,8 @@ struct op_query_options {
 
 	/* Set by the tool. */
 	const char *notice; // Ends "Using DIR/samples/ for "; NULL for no such line.
-	bool slices; // It will look at the time of counts.
-	bool programs; // It will look at no pid or CPU that --separate does not call for.
+	unsigned needs; // enum op_needs: what the query's counts must tell apart.
+	bool looks_again; // It will scan or fold them again, and may then need anything.
 	bool allow_empty; // A valid input with no selected sample is not an error.
 
 	struct poptOption source_table[12], symbol_table[8];

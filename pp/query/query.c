@@ -1,6 +1,7 @@
 #include "pp/query/query.h"
 
 #include "libop/base/file.h"
+#include "libop/profile/pour.h"
 #include "pp/query/stages.h"
 
 static struct op_error *check_image_path(const struct op_search_path *search)
@@ -52,6 +53,18 @@ struct op_error *op_query_no_match(void)
 	return op_error_legacy("error: no sample files found: profile specification too strict ?");
 }
 
+static struct op_error *check_selection(const struct op_query *query)
+{
+	bool had_samples = op_selector_saw_samples(query->selector);
+	if (query->profile.counts.len)
+		return NULL;
+	if (!query->options->allow_empty)
+		return had_samples ? op_query_no_match() : op_query_no_samples(query);
+	if (had_samples)
+		op_warn("no sample matches the profile specification");
+	return NULL;
+}
+
 struct op_error *op_query_open(const struct op_query_options *options, const struct op_spec *spec,
 			       struct op_query **ret)
 {
@@ -62,16 +75,12 @@ struct op_error *op_query_open(const struct op_query_options *options, const str
 	OP_TRY(op_query_load(query));
 	query->start = earliest(&query->profile);
 	query->names = op_names_new(&query->profile);
-
-	bool had_samples = query->profile.counts.len;
-	op_query_select(query);
-	if (!query->profile.counts.len && !options->allow_empty)
-		return op_query_no_match();
-	if (!query->profile.counts.len && had_samples)
-		op_warn("no sample matches the profile specification");
+	query->selector = op_selector_new(query);
+	OP_TRY(op_symbolizer_new(&query->profile, &query->sources, &query->symbolizer));
+	op_query_fold(query, (struct op_grain){ options->needs });
+	OP_TRY(check_selection(query));
 	op_query_describe_events(query);
 	op_query_warn_of_gaps(query);
-	OP_TRY(op_symbolizer_new(&query->profile, &query->sources, &query->symbolizer));
 	*ret = op_steal(&query);
 	return NULL;
 }
@@ -80,12 +89,15 @@ void op_query_filter_symbols(struct op_query *query)
 {
 	if (!query->options->include_symbols.len && !query->options->exclude_symbols.len)
 		return;
-	struct op_counts *counts = &query->profile.counts;
-	size_t kept = 0;
-	op_each(count, counts)
-		if (op_query_function_wanted(query, op_query_function_at(query, count->stack)))
-			counts->at[kept++] = *count;
-	counts->len = kept;
+	op_selector_add_symbols(query->selector);
+	op_query_fold(query, (struct op_grain){ query->options->needs });
+}
+
+struct op_error *op_query_store(struct op_query *query, struct op_writer *writer)
+{
+	struct op_pour pour = { writer, &query->profile, &query->events };
+	op_query_scan(query, op_pour_add, &pour);
+	return op_pour_finish(&pour);
 }
 
 void op_query_free(struct op_query *query)
@@ -94,6 +106,10 @@ void op_query_free(struct op_query *query)
 		op_symbolizer_free(query->symbolizer);
 	if (query->names)
 		op_names_free(query->names);
+	if (query->selector)
+		op_selector_free(query->selector);
+	op_shelf_free(&query->shelf);
+	op_vec_free(&query->unpacked);
 	op_profile_free(&query->profile);
 	op_vec_free(&query->events);
 	op_strings_free(&query->sessions);

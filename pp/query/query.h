@@ -7,7 +7,8 @@
  */
 #pragma once
 
-#include "libop/profile/profile.h"
+#include "libop/profile/shelf.h"
+#include "libop/profile/writer.h"
 #include "pp/query/options.h"
 #include "pp/query/spec.h"
 #include "pp/symbol/symbolizer.h"
@@ -25,21 +26,36 @@ static inline uint64_t op_function_address(const struct op_function *function)
 	return function->symbol ? function->symbol->address : 0;
 }
 
+/** The slices of the selected counts. All zero if they have none. */
+struct op_extent {
+	uint64_t first, last; // The starts of the earliest and the latest.
+	uint64_t end, longest;
+};
+
 struct op_names;
+struct op_selector;
 
 struct op_query {
-	/** Its counts and arcs are the selected ones. Its other tables are whole. */
+	/**
+	 * Its counts and arcs are the selected ones, and its other tables are whole. The counts are
+	 * folded: in what was not said to be needed, each is a mere example of those that it sums.
+	 */
 	struct op_profile profile;
 	struct op_u32s events; // The selected events, with samples or not.
 	struct op_strings sessions; // The folders that were read, such as DIR/samples/current.
 	char *session_dir; // That DIR; NULL if only input: was read.
 	uint64_t start; // Of the earliest slice, selected or not.
+	struct op_extent extent;
 
 	const struct op_query_options *options;
 	const struct op_spec *spec;
 	struct op_symbol_sources sources;
 	struct op_symbolizer *symbolizer;
 	struct op_names *names;
+	struct op_selector *selector;
+	/* All the counts, as they were read. */
+	struct op_shelf shelf;
+	struct op_counts unpacked; // From perf's and OProfile's files.
 };
 
 /**
@@ -53,6 +69,21 @@ OP_DEFINE_AUTO(op_query);
 
 /** Drop the counts whose leaf -i or -e rules out. op_query_open() leaves those in. */
 void op_query_filter_symbols(struct op_query *query);
+
+struct op_pids OP_MAP(uint32_t, bool);
+
+struct op_grain {
+	unsigned needs; // enum op_needs.
+	uint64_t period; // If set, time is needed only to so many nanoseconds from extent.first.
+	const struct op_pids *tgids; // If set, no other tgids need be told apart.
+};
+
+/* These two are for a tool that looks again. */
+/** Replace the profile's counts by the selected ones, added up no finer than @grain. */
+void op_query_fold(struct op_query *query, struct op_grain grain);
+/** Store the selection in full, with nothing of the rest, and wait until it is written. */
+OP_CHECKED struct op_error *op_query_store(struct op_query *query, struct op_writer *writer);
+
 /** The error that scripts know for a selection without samples. */
 OP_CHECKED struct op_error *op_query_no_match(void);
 

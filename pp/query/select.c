@@ -12,19 +12,16 @@ enum image_verdict {
 	NAMED = 4, // A word without a tag matches it, or there is no such word.
 };
 
-struct verdicts {
-	bool *events, *tasks, *slices;
+struct op_selector {
+	struct op_query *query;
+	bool *events, *tasks;
 	uint8_t *images; // enum image_verdict.
-	bool any_image; // No image is ruled out, so frames need not be looked at.
+	bool any_image; // No image is ruled out.
+	bool by_symbol;
+	bool timed;
+	struct op_slice range; // If @timed.
+	bool saw_samples;
 };
-
-static void verdicts_free(struct verdicts *verdicts)
-{
-	free(verdicts->events);
-	free(verdicts->tasks);
-	free(verdicts->slices);
-	free(verdicts->images);
-}
 
 typedef bool match_fn(const char *pattern, const char *name);
 
@@ -127,15 +124,14 @@ static uint64_t moment_ns(const struct op_query *query, struct op_moment moment,
 	return moment.kind == OP_MOMENT_OPEN ? if_open : moment.ns;
 }
 
-// A slice goes by its start, so that ranges which meet share no sample and miss none.
-static void judge_slices(const struct op_query *query, bool *verdicts)
+static void find_range(struct op_selector *selector)
 {
+	const struct op_query *query = selector->query;
 	uint64_t from = moment_ns(query, query->spec->from, 0);
 	uint64_t to = moment_ns(query, query->spec->to, UINT64_MAX);
 	uint64_t widest_cut = 0;
 	op_each(entry, &query->profile.slices) {
 		struct op_slice slice = entry->key;
-		*verdicts++ = from <= slice.start && slice.start < to;
 		if ((slice.start < from && from < slice.end) ||
 		    (slice.start < to && to < slice.end))
 			widest_cut = OP_MAX(widest_cut, slice.end - slice.start);
@@ -143,66 +139,159 @@ static void judge_slices(const struct op_query *query, bool *verdicts)
 	if (widest_cut >= 2 * OP_SECOND)
 		op_warn("time: cuts through a slice of %.0f s, which counts whole where it starts",
 			(double)widest_cut / OP_SECOND);
+	selector->timed = true;
+	selector->range = (struct op_slice){ from, to };
 }
 
-static void judge_all(struct op_query *query, struct verdicts *verdicts)
+// A slice goes by its start, so that ranges which meet share no sample and miss none.
+static bool is_in_range(const struct op_selector *selector, uint32_t slice)
 {
-	const struct op_profile *profile = &query->profile;
-	verdicts->events = op_calloc(profile->events.len, sizeof(bool));
-	verdicts->tasks = op_calloc(profile->tasks.len, sizeof(bool));
-	verdicts->slices = op_calloc(profile->slices.len, sizeof(bool));
-	verdicts->images = op_calloc(profile->images.len, sizeof(uint8_t));
-	for (uint32_t i = 0; i < profile->events.len; i++) {
-		verdicts->events[i] = judge_event(query->spec, op_profile_event(profile, i));
-		if (verdicts->events[i])
-			op_vec_push(&query->events, i);
-	}
-	for (uint32_t i = 0; i < profile->tasks.len; i++)
-		verdicts->tasks[i] = judge_task(query, op_profile_task(profile, i));
-	verdicts->any_image = !query->options->exclude_dependent;
-	for (uint32_t i = 0; i < profile->images.len; i++) {
-		verdicts->images[i] = judge_image(query, i);
-		verdicts->any_image &= verdicts->images[i] == (OK_AS_APP | OK_AS_LEAF | NAMED);
-	}
-	judge_slices(query, verdicts->slices);
+	if (slice == OP_NONE)
+		return false;
+	uint64_t start = op_profile_slice(&selector->query->profile, slice)->start;
+	return selector->range.start <= start && start < selector->range.end;
 }
 
-static bool keeps(const struct op_query *query, const struct verdicts *verdicts,
-		  const struct op_count *count, uint32_t frame)
+static bool keeps_run(const struct op_selector *selector, const struct op_count *count)
 {
-	if (!count->samples || !verdicts->events[count->event] || !verdicts->tasks[count->task] ||
-	    !allows_number(query->spec, OP_TAG_CPU, count->cpu, count->cpu != OP_NO_CPU))
-		return false;
-	if (query->spec->items[OP_TAG_TIME].len &&
-	    (count->slice == OP_NONE || !verdicts->slices[count->slice]))
-		return false;
-	if (verdicts->any_image)
+	return selector->events[count->event] && selector->tasks[count->task] &&
+	       allows_number(selector->query->spec, OP_TAG_CPU, count->cpu,
+			     count->cpu != OP_NO_CPU) &&
+	       (!selector->timed || is_in_range(selector, count->slice));
+}
+
+static bool keeps_image(const struct op_selector *selector, uint32_t task, uint32_t frame)
+{
+	const struct op_query *query = selector->query;
+	if (selector->any_image)
 		return true;
 	uint32_t image = op_query_image(query, op_profile_frame(&query->profile, frame)->image);
-	uint32_t app = op_query_recorded_app(query, count->task, image);
-	unsigned as_app = verdicts->images[app], as_leaf = verdicts->images[image];
+	uint32_t app = op_query_recorded_app(query, task, image);
+	unsigned as_app = selector->images[app], as_leaf = selector->images[image];
 	return (as_app & OK_AS_APP) && (as_leaf & OK_AS_LEAF) && ((as_app | as_leaf) & NAMED) &&
 	       (app == image || !query->options->exclude_dependent);
 }
 
-// OProfile filed an arc under its caller's image, so that is what selects it.
-static void filter(struct op_query *query, const struct verdicts *verdicts,
-		   struct op_counts *counts, bool by_caller)
+static bool keeps_leaf(const struct op_selector *selector, const struct op_count *count)
 {
-	size_t kept = 0;
-	op_each(count, counts) {
-		const struct op_frame *leaf = op_profile_frame(&query->profile, count->stack);
-		bool step = by_caller && op_frame_has_caller(leaf);
-		if (keeps(query, verdicts, count, step ? leaf->caller : count->stack))
-			counts->at[kept++] = *count;
-	}
-	counts->len = kept;
+	struct op_query *query = selector->query;
+	return keeps_image(selector, count->task, count->stack) &&
+	       (!selector->by_symbol ||
+		op_query_function_wanted(query, op_query_function_at(query, count->stack)));
 }
 
-void op_query_select(struct op_query *query)
+// OProfile filed an arc under its caller's image, so that is what selects it.
+static void filter_arcs(const struct op_selector *selector, struct op_profile *profile)
 {
-	op_scoped(verdicts_free) struct verdicts verdicts = { 0 };
-	judge_all(query, &verdicts);
-	filter(query, &verdicts, &query->profile.counts, false);
-	filter(query, &verdicts, &query->profile.arcs, true);
+	size_t kept = 0;
+	op_each(arc, &profile->arcs) {
+		const struct op_frame *callee = op_profile_frame(profile, arc->stack);
+		uint32_t frame = op_frame_has_caller(callee) ? callee->caller : arc->stack;
+		if (arc->samples && keeps_run(selector, arc) &&
+		    keeps_image(selector, arc->task, frame))
+			profile->arcs.at[kept++] = *arc;
+	}
+	profile->arcs.len = kept;
+}
+
+struct op_selector *op_selector_new(struct op_query *query)
+{
+	struct op_profile *profile = &query->profile;
+	struct op_selector *selector = op_new(struct op_selector);
+	*selector = (struct op_selector){
+		.query = query,
+		.events = op_calloc(profile->events.len, sizeof(bool)),
+		.tasks = op_calloc(profile->tasks.len, sizeof(bool)),
+		.images = op_calloc(profile->images.len, sizeof(uint8_t)),
+		.any_image = !query->options->exclude_dependent,
+	};
+	for (uint32_t i = 0; i < profile->events.len; i++) {
+		selector->events[i] = judge_event(query->spec, op_profile_event(profile, i));
+		if (selector->events[i])
+			op_vec_push(&query->events, i);
+	}
+	for (uint32_t i = 0; i < profile->tasks.len; i++)
+		selector->tasks[i] = judge_task(query, op_profile_task(profile, i));
+	for (uint32_t i = 0; i < profile->images.len; i++) {
+		selector->images[i] = judge_image(query, i);
+		selector->any_image &= selector->images[i] == (OK_AS_APP | OK_AS_LEAF | NAMED);
+	}
+	if (query->spec->items[OP_TAG_TIME].len)
+		find_range(selector);
+	filter_arcs(selector, profile);
+	return selector;
+}
+
+void op_selector_add_symbols(struct op_selector *selector)
+{
+	selector->by_symbol = true;
+}
+
+bool op_selector_saw_samples(const struct op_selector *selector)
+{
+	return selector->saw_samples;
+}
+
+void op_selector_free(struct op_selector *selector)
+{
+	free(selector->events);
+	free(selector->tasks);
+	free(selector->images);
+	free(selector);
+}
+
+struct scan {
+	const struct op_selector *selector;
+	op_counts_fn *visit;
+	void *context;
+	struct op_counts kept;
+	struct op_extent extent;
+};
+
+static void extend(struct op_extent *extent, struct op_slice slice)
+{
+	extent->first = extent->longest ? OP_MIN(extent->first, slice.start) : slice.start;
+	extent->last = OP_MAX(extent->last, slice.start);
+	extent->end = OP_MAX(extent->end, slice.end);
+	extent->longest = OP_MAX(extent->longest, OP_MAX(slice.end - slice.start, 1));
+}
+
+static void select_from_run(struct scan *scan, const struct op_counts *run)
+{
+	const struct op_selector *selector = scan->selector;
+	if (!keeps_run(selector, run->at))
+		return;
+	if (!selector->any_image || selector->by_symbol) {
+		scan->kept.len = 0;
+		op_each(count, run)
+			if (keeps_leaf(selector, count))
+				op_vec_push(&scan->kept, *count);
+		run = &scan->kept;
+	}
+	if (!run->len)
+		return;
+	if (run->at->slice != OP_NONE)
+		extend(&scan->extent, *op_profile_slice(&selector->query->profile, run->at->slice));
+	scan->visit(scan->context, run);
+}
+
+static void select_from(void *scan, const struct op_counts *counts)
+{
+	for (size_t first = 0, end = 0; first < counts->len; first = end) {
+		while (end < counts->len && op_count_same_run(&counts->at[end], &counts->at[first]))
+			end++;
+		select_from_run(scan, &(struct op_counts){ counts->at + first, end - first });
+	}
+}
+
+void op_query_scan(struct op_query *query, op_counts_fn *visit, void *context)
+{
+	struct op_selector *selector = query->selector;
+	struct scan scan = { selector, visit, context };
+	select_from(&scan, &query->unpacked);
+	bool shelved = op_shelf_scan(&query->shelf, &query->profile,
+				     selector->timed ? &selector->range : NULL, select_from, &scan);
+	selector->saw_samples = shelved || query->unpacked.len;
+	query->extent = scan.extent;
+	op_vec_free(&scan.kept);
 }

@@ -197,6 +197,11 @@ void op_stack_tree_build(struct op_stack_tree *tree, struct op_comparison *compa
 		add_side(tree, comparison, side, keys);
 }
 
+unsigned op_stack_tree_needs(const struct op_keys *keys)
+{
+	return OP_NEEDS_CALLERS | OP_NEEDS_INLINED | op_keys_needs(keys);
+}
+
 void op_stack_tree_free(struct op_stack_tree *tree)
 {
 	op_map_free(&tree->names);

@@ -48,6 +48,8 @@ struct op_stack_tree {
 void op_stack_tree_build(struct op_stack_tree *tree, struct op_comparison *comparison,
 			 const struct op_keys *keys);
 void op_stack_tree_free(struct op_stack_tree *tree);
+/** What the counts must tell apart for such a tree: enum op_needs. */
+unsigned op_stack_tree_needs(const struct op_keys *keys);
 
 /** Whether @key tells the frames of one stack apart, rather than one stack from another. */
 bool op_key_varies_in_stack(enum op_key key);

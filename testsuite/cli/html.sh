@@ -25,6 +25,17 @@ make_hostile_profile() {
 	EOF
 }
 
+test_only_the_busiest_processes_are_offered_one_by_one() {
+	local pid
+	for ((pid = 1; pid <= 600; pid++)); do
+		printf '@tgid %d\nmain %d\n' $pid $pid
+	done | from_folded profile
+	run 0 opreport --format=html input:profile
+	expect_eq "$(grep -o '"app ([0-9]*)"' stdout | wc -l)" 500 "the number of processes"
+	expect_in stdout '"app (101)"'
+	expect_in stdout '"app"'
+}
+
 test_the_page_is_one_file_and_names_stay_text() {
 	make_hostile_profile
 	run 0 opreport --format=html input:profile

@@ -98,6 +98,7 @@ test_inputs_become_a_session() {
 	run 1 opimport --session-dir=new one notes
 	expect_in stderr "notes: not a profile"
 	opimport --session-dir=new one
+	run 1 opimport --session-dir=new --append two notes
 	opimport --session-dir=new --append two
 	local name
 	for name in current previous; do

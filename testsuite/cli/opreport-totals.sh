@@ -78,6 +78,20 @@ test_all_views_give_one_total() {
 	expect_views_agree '$2 == 100' tid:100 -m lib
 }
 
+# Counts are added up early, by what the keys need. That must be the same as adding up fine rows.
+test_coarse_rows_are_the_sums_of_fine_ones() {
+	build_workload ratio.c ratio -fPIE -pie
+	random_session 5
+	local keys all=image,symbol,address,app,tid,cpu,time,mode
+	opreport --format=json --group-by=$all 2>/dev/null >fine
+	for keys in image symbol,cpu address,time app,tid mode,time image,symbol,tid,cpu; do
+		opreport --format=json --group-by=$keys 2>/dev/null >coarse
+		jq -c --arg keys $keys '.rows | map({ key: [.[$keys | split(",")[]]], samples }) | group_by(.key) |
+			map([.[0].key, (map(.samples) | add)])' fine coarse >sums
+		expect_eq "$(sed -n 2p sums)" "$(sed -n 1p sums)" "the rows by $keys"
+	done
+}
+
 test_annotation_gives_that_total_too() {
 	need_command opannotate objdump
 	build_workload ratio.c ratio -fPIE -pie

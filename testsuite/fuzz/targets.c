@@ -43,13 +43,22 @@ static void check_profile(const struct op_profile *profile)
 			 frame->key.caller < (size_t)(frame - profile->frames.at)));
 }
 
+static void take_counts(void *profile, const struct op_counts *counts)
+{
+	op_each(count, counts)
+		op_vec_push(&((struct op_profile *)profile)->counts, *count);
+}
+
 static void segment(const uint8_t *data, size_t size)
 {
 	op_autoclose int fd = file_of(data, size);
 	op_scoped(op_source_free) struct op_source source = op_source_of(fd, "input");
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	op_error_free(
-		op_stream_read(&source, size % 2 ? OP_READ_SLICES : OP_READ_TOTALS, &profile));
+	op_scoped(op_shelf_free) struct op_shelf shelf = { 0 };
+	const struct op_reading reading = { &profile, size % 3, size & 1,
+					    size & 2 ? &shelf : NULL };
+	op_error_free(op_stream_read(&source, &reading));
+	op_shelf_scan(&shelf, &profile, NULL, take_counts, &profile);
 	check_profile(&profile);
 }
 

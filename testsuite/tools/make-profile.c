@@ -164,7 +164,9 @@ static struct op_error *make(const char *dir)
 	char *rest = op_buffer_text(&description);
 	for (char *word; (word = op_text_word(&rest));)
 		OP_TRY(apply(word));
-	return op_profile_write_dir(&profile, dir);
+	op_auto(op_writer) writer = NULL;
+	OP_TRY(op_writer_open_dir(dir, UINT64_MAX, &writer));
+	return op_writer_seal(writer, &profile);
 }
 
 int main(int argc, char **argv)

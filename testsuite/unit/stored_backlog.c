@@ -37,13 +37,14 @@ TEST(a_full_disk_is_reported_and_caught_up_with)
 	EXPECT_ERROR(synced, "00000001.open: File too large");
 	EXPECT_ERROR(sealed, "00000001.open: File too large");
 	EXPECT(failures > 20 && failures < 30);
-	EXPECT_OK(op_segments_read(test_tmpdir(), OP_READ_SLICES, &meanwhile));
+	EXPECT_OK(op_segments_read(test_tmpdir(),
+				   &(struct op_reading){ &meanwhile, OP_READ_SLICES }));
 	EXPECT(census_shortfall(&truth, &meanwhile, BY_ALL) < census_total(&truth));
 
 	make_counts(&profile, (struct workload){ 30, 100, 500, 2, 1, 3 });
 	census_add(&truth, &profile, BY_ALL);
 	EXPECT_OK(op_writer_sync(writer, &profile));
-	EXPECT_OK(op_segments_read(test_tmpdir(), OP_READ_SLICES, &back));
+	EXPECT_OK(op_segments_read(test_tmpdir(), &(struct op_reading){ &back, OP_READ_SLICES }));
 	EXPECT_EQ(census_shortfall(&truth, &back, BY_ALL), 0);
 	EXPECT_STR(test_warnings(), "");
 }
@@ -80,7 +81,7 @@ TEST(a_disk_that_stays_full_costs_bounded_memory_and_the_rest_is_counted_lost)
 	EXPECT_OK(op_writer_sync(writer, &profile));
 	op_autoclose int fd = open(test_format("%s/00000001.open", test_tmpdir()), O_RDONLY);
 	EXPECT(lseek(fd, 0, SEEK_END) < 20 << 20); // All of which waited in memory.
-	EXPECT_OK(op_segments_read(test_tmpdir(), OP_READ_SLICES, &back));
+	EXPECT_OK(op_segments_read(test_tmpdir(), &(struct op_reading){ &back, OP_READ_SLICES }));
 	EXPECT(total_tally(&back).lost > 0);
 	EXPECT_EQ(total_samples(&back) + total_tally(&back).lost, total);
 }
@@ -94,7 +95,8 @@ static void *read_pipe(void *context)
 {
 	struct listener *listener = context;
 	op_scoped(op_source_free) struct op_source source = op_source_of(listener->fd, "pipe");
-	EXPECT_OK(op_stream_read(&source, OP_READ_SLICES, &listener->profile));
+	EXPECT_OK(op_stream_read(&source,
+				 &(struct op_reading){ &listener->profile, OP_READ_SLICES }));
 	return NULL;
 }
 
@@ -143,6 +145,6 @@ TEST(a_stream_to_a_terminal_is_refused)
 	op_autoclose int terminal = posix_openpt(O_RDWR | O_NOCTTY);
 	if (terminal < 0)
 		test_skip("no pseudo-terminal is available");
-	auto_profile profile = { 0 };
-	EXPECT_ERROR(op_profile_write_stream(&profile, terminal, "stdout"), "stdout is a terminal");
+	op_auto(op_writer) writer = NULL;
+	EXPECT_ERROR(op_writer_open_stream(terminal, "stdout", &writer), "stdout is a terminal");
 }

@@ -50,7 +50,7 @@ static uint64_t folder_size(size_t *files)
 static uint64_t stored_total(enum op_detail detail)
 {
 	auto_profile profile = { 0 };
-	EXPECT_OK(op_segments_read(current(), detail, &profile));
+	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ &profile, detail }));
 	EXPECT_EQ(total_tally(&profile).damaged, 0);
 	return total_samples(&profile) + total_tally(&profile).expired;
 }
@@ -123,7 +123,7 @@ TEST(a_writer_keeps_to_its_folder_when_that_is_renamed)
 	EXPECT_EQ(rename(current(), saved), 0);
 	EXPECT_OK(op_writer_seal(writer, &profile));
 	EXPECT(!op_path_exists(current()));
-	EXPECT_OK(op_segments_read(saved, OP_READ_TOTALS, &back));
+	EXPECT_OK(op_segments_read(saved, &(struct op_reading){ &back, OP_READ_TOTALS }));
 	EXPECT_EQ(total_samples(&back), total);
 }
 
@@ -159,7 +159,7 @@ TEST(many_short_runs_are_joined_with_no_loss_of_detail)
 	folder_size(&files);
 	EXPECT(files < 50);
 	auto_profile back = { 0 };
-	EXPECT_OK(op_segments_read(current(), OP_READ_SLICES, &back));
+	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ &back, OP_READ_SLICES }));
 	EXPECT_EQ(census_shortfall(&truth, &back, BY_ALL), 0);
 }
 
@@ -182,7 +182,7 @@ static void replay_month(uint64_t max_size, unsigned addresses, struct op_profil
 		op_writer_free(writer);
 		EXPECT(folder_size(NULL) <= max_size);
 	}
-	EXPECT_OK(op_segments_read(current(), OP_READ_SLICES, back));
+	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ back, OP_READ_SLICES }));
 	EXPECT_EQ(census_shortfall(&truth, back, BY_PROGRAM), total_tally(back).expired);
 	EXPECT_EQ(total_tally(back).lost, 30 * 8);
 	EXPECT_STR(test_warnings(), "");

@@ -68,7 +68,9 @@ static void expect_specimen(struct op_profile *got)
 static struct op_buffer stream_of(struct op_profile *profile)
 {
 	op_autoclose int fd = memory_file();
-	EXPECT_OK(op_profile_write_stream(profile, fd, "stream"));
+	op_auto(op_writer) writer = NULL;
+	EXPECT_OK(op_writer_open_stream(fd, "stream", &writer));
+	EXPECT_OK(op_writer_seal(writer, profile));
 	return file_bytes(fd);
 }
 

@@ -51,8 +51,10 @@ TEST(a_profile_too_large_for_one_block_is_split)
 	for (uint32_t i = 0; i < 40000; i++)
 		op_profile_add_label(&profile, (struct op_label){ i, 1, "a compiled method" });
 	census_add(&truth, &profile, BY_ALL);
-	EXPECT_OK(op_profile_write_dir(&profile, test_tmpdir()));
-	EXPECT_OK(op_segments_read(test_tmpdir(), OP_READ_SLICES, &back));
+	op_auto(op_writer) writer = NULL;
+	EXPECT_OK(op_writer_open_dir(test_tmpdir(), UINT64_MAX, &writer));
+	EXPECT_OK(op_writer_seal(writer, &profile));
+	EXPECT_OK(op_segments_read(test_tmpdir(), &(struct op_reading){ &back, OP_READ_SLICES }));
 	EXPECT_EQ(census_shortfall(&truth, &back, BY_ALL), 0);
 	EXPECT(back.frames.len > 100000);
 	EXPECT_EQ(back.labels.len, 40000);

@@ -1,0 +1,166 @@
+/*
+ * Adding up the selected counts by what a report needs, so that memory follows the answer.
+ *
+ * Of the frames that the report cannot tell apart, the first to be met stands for all; and so for
+ * tasks and slices. A count then costs a few look-ups in arrays, and at worst one in a map.
+ */
+#include "libop/profile/merge.h"
+#include "pp/query/stacks.h"
+#include "pp/query/stages.h"
+
+struct by_frame {
+	uint32_t stand_in; // Plus 1, or 0 until it is known.
+	uint32_t sum; // In a stand-in: the one that it was last added to.
+};
+
+struct call {
+	uint64_t name, outer;
+};
+
+struct fold {
+	struct op_query *query;
+	const struct op_grain *grain;
+	struct op_sums sums;
+
+	struct by_frame *frames;
+	bool *truncated; // By frame.
+	uint32_t *tasks; // By task: its stand-in plus 1, or 0.
+	/* From what the report sees of a row to its stand-in plus 1. */
+	struct OP_MAP(struct op_frame, uint32_t) seen_frames;
+	struct OP_MAP(struct op_task, uint32_t) seen_tasks;
+	struct OP_MAP(uint64_t, uint32_t) seen_periods;
+
+	struct OP_MAP(struct call, bool) calls;
+	struct OP_MAP(struct op_frame, uint32_t) sites; // To an index in @calls, plus 1.
+};
+
+static void fold_free(struct fold *fold)
+{
+	free(fold->frames);
+	free(fold->truncated);
+	free(fold->tasks);
+	op_map_free(&fold->seen_frames);
+	op_map_free(&fold->seen_tasks);
+	op_map_free(&fold->seen_periods);
+	op_map_free(&fold->calls);
+	op_map_free(&fold->sites);
+}
+
+static uint32_t first_seen(uint32_t *slot, uint32_t index)
+{
+	*slot = *slot ?: index + 1;
+	return *slot - 1;
+}
+
+// A number for the names of the function at @index and of the calls that are inlined there.
+static uint32_t inlined_calls(struct fold *fold, uint32_t index)
+{
+	const struct op_frame *frame = op_profile_frame(&fold->query->profile, index);
+	uint32_t *innermost = op_map_slot(&fold->sites, { frame->offset, frame->image });
+	op_autovec struct op_activations calls = { 0 };
+	if (!*innermost)
+		op_stacks_expand(fold->query, index, false, &calls);
+	op_each(call, &calls)
+		*innermost = 1 + op_map_intern(&fold->calls, { (uintptr_t)call->name, *innermost });
+	return *innermost;
+}
+
+static uint32_t find_frame(struct fold *fold, uint32_t index)
+{
+	unsigned needs = fold->grain->needs;
+	if ((needs & OP_NEEDS_ADDRESS) && (needs & OP_NEEDS_CALLERS))
+		return index;
+	struct op_frame seen = *op_profile_frame(&fold->query->profile, index);
+	if (!(needs & OP_NEEDS_CALLERS))
+		seen.caller = fold->truncated[index];
+	if (needs & OP_NEEDS_ADDRESS)
+		return first_seen(op_map_slot(&fold->seen_frames, seen), index);
+	if (needs & OP_NEEDS_INLINED)
+		seen.offset = inlined_calls(fold, index);
+	else if (needs & OP_NEEDS_FUNCTION)
+		seen.offset = op_query_function_at(fold->query, index);
+	else
+		seen = (struct op_frame){ 0, needs & OP_NEEDS_IMAGE ? seen.image : 0, seen.caller };
+	return first_seen(op_map_slot(&fold->seen_frames, seen), index);
+}
+
+// The needs as they apply to @task's counts.
+static unsigned needs_for(const struct fold *fold, const struct op_task *task)
+{
+	unsigned needs = fold->grain->needs, merge = fold->query->options->merge;
+	if (!(needs & OP_NEEDS_SEPARATED))
+		return needs;
+	unsigned separate = op_query_origin(fold->query, task->origin)->separate;
+	if (separate & OP_SEPARATE_THREAD)
+		needs |= (merge & OP_MERGE_TGID ? 0 : OP_NEEDS_TGID) |
+			 (merge & OP_MERGE_TID ? 0 : OP_NEEDS_TID);
+	if ((separate & OP_SEPARATE_CPU) && !(merge & OP_MERGE_CPU))
+		needs |= OP_NEEDS_CPU;
+	return needs;
+}
+
+static uint32_t find_task(struct fold *fold, uint32_t index, unsigned needs)
+{
+	if (fold->tasks[index])
+		return fold->tasks[index] - 1;
+	const struct op_task *task = op_profile_task(&fold->query->profile, index);
+	const struct op_pids *only = fold->grain->tgids;
+	struct op_task seen =
+		op_task_anonymous(needs & OP_NEEDS_PROGRAM ? *task : (struct op_task){ 0 });
+	if ((needs & OP_NEEDS_TGID) && (!only || op_map_find(only, task->tgid)))
+		seen.tgid = task->tgid;
+	if (needs & OP_NEEDS_TID)
+		seen.tid = task->tid;
+	return first_seen(&fold->tasks[index],
+			  first_seen(op_map_slot(&fold->seen_tasks, seen), index));
+}
+
+static uint32_t find_slice(struct fold *fold, uint32_t index)
+{
+	const struct op_grain *grain = fold->grain;
+	if (index == OP_NONE || !(grain->needs & OP_NEEDS_TIME))
+		return OP_NONE;
+	if (!grain->period)
+		return index;
+	uint64_t start = op_profile_slice(&fold->query->profile, index)->start;
+	uint64_t period = (start - fold->query->extent.first) / grain->period;
+	return first_seen(op_map_slot(&fold->seen_periods, period), index);
+}
+
+static void add_run(void *context, const struct op_counts *run)
+{
+	struct fold *fold = context;
+	struct op_count_key key = op_count_key(run->at[0]);
+	unsigned needs = needs_for(fold, op_profile_task(&fold->query->profile, key.task));
+	key.task = find_task(fold, key.task, needs);
+	key.slice = find_slice(fold, key.slice);
+	key.cpu = needs & OP_NEEDS_CPU ? key.cpu : OP_NO_CPU;
+	op_each(count, run) {
+		if (!count->samples)
+			continue;
+		struct by_frame *frame = &fold->frames[count->stack];
+		if (!frame->stand_in)
+			frame->stand_in = 1 + find_frame(fold, count->stack);
+		key.stack = frame->stand_in - 1;
+		uint32_t *sum = &fold->frames[key.stack].sum;
+		if (!fold->sums.len || memcmp(&fold->sums.at[*sum].key, &key, sizeof(key)) != 0)
+			*sum = op_map_intern(&fold->sums, key);
+		fold->sums.at[*sum].value.samples += count->samples;
+		fold->sums.at[*sum].value.weight += count->weight;
+	}
+}
+
+void op_query_fold(struct op_query *query, struct op_grain grain)
+{
+	struct op_profile *profile = &query->profile;
+	op_scoped(fold_free) struct fold fold = {
+		.query = query,
+		.grain = &grain,
+		.frames = op_calloc(profile->frames.len, sizeof(struct by_frame)),
+		.truncated = op_profile_find_truncated(profile),
+		.tasks = op_calloc(profile->tasks.len, sizeof(uint32_t)),
+	};
+	op_vec_free(&profile->counts);
+	op_query_scan(query, add_run, &fold);
+	profile->counts = op_sums_take(&fold.sums);
+}

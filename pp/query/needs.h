@@ -1,0 +1,25 @@
+// What a report tells apart. Counts that differ in nothing else are added up as they are read.
+#pragma once
+
+enum op_needs {
+	/* Of the sampled address; each of these covers those before it. */
+	OP_NEEDS_IMAGE = 1 << 0,
+	OP_NEEDS_FUNCTION = 1 << 1,
+	OP_NEEDS_INLINED = 1 << 2,
+	OP_NEEDS_ADDRESS = 1 << 3,
+	/** The rest of the stack. Whether it was truncated is kept regardless. */
+	OP_NEEDS_CALLERS = 1 << 4,
+
+	/** All of a task but its ids: its program, names, cgroup, container and machine. */
+	OP_NEEDS_PROGRAM = 1 << 5,
+	OP_NEEDS_TGID = 1 << 6,
+	OP_NEEDS_TID = 1 << 7,
+	OP_NEEDS_CPU = 1 << 8,
+	/** Those three, where the recorder's --separate asks for them and --merge does not undo it.
+	 */
+	OP_NEEDS_SEPARATED = 1 << 9,
+	OP_NEEDS_TIME = 1 << 10,
+
+	/** For the applications and columns of OProfile's layouts. */
+	OP_NEEDS_CLASSES = OP_NEEDS_IMAGE | OP_NEEDS_PROGRAM | OP_NEEDS_SEPARATED,
+};
