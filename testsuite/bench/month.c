@@ -60,6 +60,8 @@ static struct op_error *replay(struct replay *r, const char *from, const char *t
 	OP_TRY(op_segments_read(from, &(struct op_reading){ &r->recording, OP_READ_SLICES }));
 	if (!r->recording.counts.len || r->recording.counts.at[0].slice == OP_NONE)
 		return op_error_new("%s: there are no timed samples to replay", from);
+	op_each(event, &r->recording.events) // Every copy would bring the losses again.
+		event->value.tally = (struct op_tally){ 0 };
 	op_auto(op_writer) writer = NULL;
 	OP_TRY(op_writer_open_dir(to, 0, &writer));
 	uint64_t each_hour = seconds / HOURS + 1;
