@@ -221,9 +221,9 @@ void op_channels_enable(struct op_channels *channels, bool sampling)
 
 struct op_error *op_channels_follow_cpus(struct op_channels *channels)
 {
+	// A task's events sleep through it; and new ones could not follow the children so far.
 	if (is_per_task(channels))
-		return NULL; // These events sleep through it; and new ones could not follow the
-			     // children so far.
+		return NULL;
 	op_automap struct OP_MAP(uint32_t, uint64_t) present = { 0 };
 	for (size_t i = channels->open.len; i--;) {
 		struct op_channel *channel = &channels->open.at[i];
@@ -267,9 +267,9 @@ struct op_tally op_channels_read(const struct op_channels *channels, struct op_c
 	op_each(other, &channels->open)
 		rivals += other->ring.feed->event == channel->ring.feed->event;
 	total.enabled_ns /= is_per_task(channels) ? OP_MAX(rivals, 1) : 1;
+	// Software events need no counter, so never take turns.
 	if (channel->ring.feed->attr.type == PERF_TYPE_SOFTWARE)
-		total.enabled_ns = total.running_ns =
-			0; // They need no counter, so never take turns.
+		total.enabled_ns = total.running_ns = 0;
 
 	struct op_tally old = channel->reported;
 	channel->reported = total;

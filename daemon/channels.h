@@ -24,8 +24,8 @@ struct op_scope {
 struct op_channels {
 	const struct op_sampler_config *config;
 	const struct op_scope *scope;
-	struct OP_VEC(struct op_feed)
-		feeds; // One for each of the plan's counters, then the tracking one.
+	// One for each of the plan's counters, then the tracking one.
+	struct OP_VEC(struct op_feed) feeds;
 	struct OP_VEC(struct op_channel) open;
 	size_t ring_size, tracking_size;
 	int sample_poll, tracking_poll; // Ready when a ring of that kind wants draining.

@@ -48,8 +48,8 @@ struct op_feed op_feed_for_samples(const struct op_sampler_config *config, size_
 	feed.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP;
 	feed.attr.read_format =
 		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST;
-	feed.attr.exclude_idle =
-		plan->events.at[planned->event].clock; // An idle CPU uses no CPU time.
+	// An idle CPU uses no CPU time.
+	feed.attr.exclude_idle = plan->events.at[planned->event].clock;
 	if (config->depth)
 		ask_for_stacks(config, &feed.attr);
 	if (planned->ibs == OP_IBS_NONE)

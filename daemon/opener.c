@@ -112,8 +112,8 @@ static bool is_same_inode(int fd, const struct stat *st, const struct op_mmap *m
 	     (fs.f_type != OVERLAYFS_SUPER_MAGIC && (uint32_t)fs.f_type != BTRFS_SUPER_MAGIC)))
 		return false;
 	uint64_t mapped = map->time + op_clock_now(CLOCK_REALTIME) - op_clock_now(CLOCK_MONOTONIC);
-	uint64_t touched =
-		nanoseconds(st->st_nlink ? st->st_ctim : st->st_mtim); // Unlinking sets the ctime.
+	// Unlinking sets the ctime.
+	uint64_t touched = nanoseconds(st->st_nlink ? st->st_ctim : st->st_mtim);
 	return !map->time || touched <= mapped || touched > op_clock_now(CLOCK_REALTIME);
 }
 

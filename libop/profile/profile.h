@@ -107,21 +107,21 @@ enum op_image_flags {
 struct op_image {
 	uint64_t start, end; // ANON: the region. KERNEL, MODULE: load address, if it was imported.
 	uint64_t mtime; // Seconds; LEGACY only.
-	const char
-		*name; // The path as the process saw it, or "[kernel]", "[ext4]", "[vdso32]", ...
+	// The path as the process saw it, or "[kernel]", "[ext4]", "[vdso32]", ...
+	const char *name;
 	/**
 	 * In legacy text and XML, where it differs. KERNEL: "/no-vmlinux", "/proc/kallsyms" or the
 	 * vmlinux's path. ANON, VDSO: the label, such as "anon" or "[heap]".
 	 */
 	const char *alias;
 	const char *build_id; // Lower-case hex.
-	const char *digest; // Of the content, as libop/image computes it; or any text that tells
-			    // builds apart.
+	// Of the content, as libop/image computes it; or any text that tells builds apart.
+	const char *digest;
 	const char *anchor;
 	const char *host; // ANON, GUEST: where @pid is, since other machines have the same pids.
 	uint32_t pid; // ANON, GUEST: whose it is. Otherwise 0.
-	uint32_t
-		serial; // Keeps apart images that are otherwise alike: code that reused an address.
+	// Keeps apart images that are otherwise alike: code that reused an address.
+	uint32_t serial;
 	uint32_t flags; // enum op_image_flags.
 	uint16_t kind; // enum op_image_kind.
 	uint16_t mode; // enum op_mode: that of every sample whose leaf is here.

@@ -82,8 +82,8 @@ static void encode(struct op_writer *writer, struct op_profile *profile)
 {
 	if (writer->spool.backlog > MAX_BACKLOG) {
 		merge_held(profile);
-		writer->encoder.slices =
-			profile->slices.len; // The emptied ones are not worth room.
+		// The emptied ones are not worth room.
+		writer->encoder.slices = profile->slices.len;
 	}
 	struct op_encoder *encoder = &writer->encoder;
 	op_encoder_flush(encoder, profile);

@@ -93,8 +93,8 @@ static struct op_object *user_object(struct op_imported *imported, const struct 
 		.alias = vdso ? path : NULL,
 		.build_id = map->build_id,
 	});
-	if (map->inode &&
-	    !vdso) // The first file at a path has serial 0, as it would in another recording.
+	// The first file at a path has serial 0, as it would in another recording.
+	if (map->inode && !vdso)
 		object->image.serial =
 			(*op_map_slot(&imported->files_at, op_pool_intern(pool, path)))++;
 	object->guessed = !*map->build_id;
@@ -157,8 +157,8 @@ static bool kernel_code(struct op_system *system, uint64_t address, uint64_t tim
 			struct op_kernel_code *ret)
 {
 	struct op_mapping *kernel = &imported_of(system)->kernel;
-	if (!kernel->object) // A recording of user mode has no map for it. Any base but 0 keeps the
-			     // addresses.
+	// A recording of user mode has no map for it. Any base but 0 keeps the addresses.
+	if (!kernel->object)
 		*kernel = (struct op_mapping){ 1, UINT64_MAX, 0, kernel_object(NULL, NULL, 1) };
 	ret->mapping = *kernel;
 	return address >= kernel->start && address < kernel->end;

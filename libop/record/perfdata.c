@@ -149,8 +149,8 @@ static struct op_error *read_any(struct op_replay *replay, const struct op_impor
 	op_cursor_u64(&header);
 	uint64_t size = op_cursor_u64(&header);
 	OP_TRY(op_cursor_error(&header, "perf's header"));
-	replay->info.big_endian =
-		size > MAX_HEADER_SIZE; // The oldest magic is the same in both orders.
+	// The oldest magic is the same in both orders.
+	replay->info.big_endian = size > MAX_HEADER_SIZE;
 	*piped = (replay->info.big_endian ? __builtin_bswap64(size) : size) == PIPE_HEADER_SIZE;
 	if (*piped) {
 		op_scoped(op_perf_stream_free) struct op_perf_stream stream = {

@@ -331,8 +331,8 @@ struct op_event op_perf_info_describe(struct op_perf_info *info, const struct op
 {
 	const struct perf_event_attr *attr = &event->feed.attr;
 	bool clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
-	bool weighed =
-		attr->freq || !attr->sample_period; // A group's member has no period of its own.
+	// A group's member has no period of its own.
+	bool weighed = attr->freq || !attr->sample_period;
 	return (struct op_event){
 		.name = name_of(info, event),
 		.count = attr->sample_period,

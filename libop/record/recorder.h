@@ -28,8 +28,8 @@ struct op_recorder_stats {
 
 struct op_recorded_event {
 	struct op_event event; // Its strings are in the recorder's pool.
-	uint64_t
-		covered_ns; // For a timer: the CPU time so far that was counted, lost or throttled.
+	// For a timer: the CPU time so far that was counted, lost or throttled.
+	uint64_t covered_ns;
 	uint32_t row;
 };
 

@@ -14,8 +14,8 @@ struct op_replay {
 	const struct op_import *import;
 	struct op_profile *profile;
 	struct op_imported system;
-	struct op_recorder
-		*recorder; // Made late, so that a pipe has said all that it will about itself.
+	// Made late, so that a pipe has said all that it will about itself.
+	struct op_recorder *recorder;
 	size_t events_added, ids_added, threads_kept;
 	struct op_order order;
 	uint64_t earliest, latest, latest_before_round; // Times.

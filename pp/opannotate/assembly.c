@@ -22,8 +22,8 @@ struct printer {
 	FILE *out;
 	struct op_symtab *table;
 	const struct op_object *object;
-	bool stripped; // objdump knows only the exported symbols, and takes code for the wrong
-		       // ones.
+	// objdump knows only the exported symbols, and takes code for the wrong ones.
+	bool stripped;
 	struct op_disassembly code;
 	struct OP_MAP(uint32_t, struct lines_shown) shown; // By source file, in this function.
 };
