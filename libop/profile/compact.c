@@ -90,7 +90,8 @@ static struct op_error *take_step(struct compaction *c, struct op_segment *draft
 	if (c->finished)
 		return NULL;
 
-	job = (struct op_rewrite){ &segments.at[step.first], step.count, step.level, job.newest };
+	job = (struct op_rewrite){ &segments.at[step.first], step.count, step.level, job.newest,
+				   step.room };
 	OP_TRY(op_rewrite(c->folder, &job, draft));
 	c->allow_trial = !step.trial || saves_enough(&job, draft);
 	if (!c->allow_trial)

@@ -190,6 +190,14 @@ static void put_useful_totals(struct op_encoder *encoder)
 		put_totals(encoder, &by_task, OP_BLOCK_TASK_TOTALS);
 }
 
+static bool has_stacks(const struct op_profile *profile)
+{
+	op_each(frame, &profile->frames)
+		if (op_frame_has_caller(&frame->key))
+			return true;
+	return false;
+}
+
 void op_encoder_end(struct op_encoder *encoder, const struct op_profile *profile, bool totals)
 {
 	const size_t disk_block = 4096;
@@ -203,6 +211,7 @@ void op_encoder_end(struct op_encoder *encoder, const struct op_profile *profile
 		op_packer_emit(&encoder->packer, OP_BLOCK_COUNTS);
 	}
 	encoder->summary.footprint = op_profile_footprint(profile);
+	encoder->summary.has_stacks = has_stacks(profile);
 	op_row_put(&encoder->packer.column[0], OP_ROW_SUMMARY, &encoder->summary);
 	op_packer_emit(&encoder->packer, OP_BLOCK_END);
 	encoder->size += encoder->packer.out.len - before;

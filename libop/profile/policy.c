@@ -10,8 +10,9 @@
 #define MAX_SEAL_SIZE ((uint64_t)4 << 20)
 // Each segment repeats rows, and costs a reader a descriptor. Past this, small ones are joined.
 #define MANY_SEGMENTS 48
-// The most memory that the rows of one step's inputs may take, if none are shared.
-#define MAX_FOOTPRINT ((uint64_t)20 << 20)
+// The most memory that one step's rows may take. A recorder of stacks has the larger budget.
+#define FLAT_FOOTPRINT ((uint64_t)20 << 20)
+#define STACKS_FOOTPRINT ((uint64_t)64 << 20)
 
 uint64_t op_seal_size(uint64_t max_size)
 {
@@ -39,18 +40,31 @@ static bool is_at(const struct op_segment_facts *segment, uint32_t level)
 	return segment->state == OP_SEGMENT_SEALED && level_of(segment) == level;
 }
 
-// Take in the older neighbours that are at @step's level already, so that they share their rows.
+// What the rows before @segment may take, if it is to be added to them and shares none.
+static uint64_t room_before(const struct op_segment_facts *segment)
+{
+	uint64_t limit = segment->summary.has_stacks ? STACKS_FOOTPRINT : FLAT_FOOTPRINT;
+	return limit - OP_MIN(segment->summary.footprint, limit);
+}
+
+/*
+ * Take in the older neighbours that are at @step's level already, so that they share their rows.
+ * How many they share shows only as they are read, so the step says where the reading must stop.
+ */
 static struct op_step widen(const struct op_survey *survey, struct op_step step, uint64_t max_size)
 {
 	uint64_t size = survey->at[step.first].size;
-	uint64_t footprint = survey->at[step.first].summary.footprint;
-	for (; step.first; step.first--, step.count++) {
+	for (step.room = UINT64_MAX; step.first; step.first--, step.count++) {
 		const struct op_segment_facts *older = &survey->at[step.first - 1];
+		uint64_t room = OP_MIN(step.room, room_before(older + 1));
 		size += older->size;
-		footprint += OP_MIN(older->summary.footprint, MAX_FOOTPRINT);
-		if (!is_at(older, step.level) ||
-		    (step.level != EXPIRED && (size > max_size || footprint > MAX_FOOTPRINT)))
+		if (!is_at(older, step.level))
 			break;
+		if (step.level == EXPIRED) // It keeps no rows.
+			continue;
+		if (size > max_size || older->summary.footprint > room)
+			break;
+		step.room = room;
 	}
 	return step;
 }

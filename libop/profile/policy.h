@@ -20,6 +20,7 @@ struct op_step {
 	size_t first, count; // The segments to replace; none if all is well.
 	uint32_t level;
 	bool trial; // A last try to avoid expiry: give it up unless it saves a good part.
+	uint64_t room; // As in struct op_rewrite.
 };
 
 /** Whether a folder with these totals needs a closer look. */

@@ -169,7 +169,7 @@ static void keep_only_events(struct op_profile *profile)
 	*profile = events;
 }
 
-static struct op_error *read_inputs(const struct op_folder *folder, const struct op_rewrite *job,
+static struct op_error *read_inputs(const struct op_folder *folder, struct op_rewrite *job,
 				    struct rewriter *r)
 {
 	bool expiring = r->level->tasks == OP_KEEP_NOTHING;
@@ -180,14 +180,17 @@ static struct op_error *read_inputs(const struct op_folder *folder, const struct
 					       .on_counts = expire_counts };
 	else if (!r->level->slice_ns)
 		reading.on_counts = keep_counts;
-	for (size_t i = 0; i < job->count; i++)
+	for (size_t i = 0; i < job->count; i++) {
 		OP_TRY(read_segment(folder, &job->inputs[i], &reading));
+		if (i && op_profile_footprint(&r->profile) > job->room)
+			job->count = i + 1;
+	}
 	if (expiring)
 		keep_only_events(&r->profile);
 	return NULL;
 }
 
-struct op_error *op_rewrite(const struct op_folder *folder, const struct op_rewrite *job,
+struct op_error *op_rewrite(const struct op_folder *folder, struct op_rewrite *job,
 			    struct op_segment *draft)
 {
 	op_scoped(rewriter_free) struct rewriter r = { .level = &op_levels[job->level] };

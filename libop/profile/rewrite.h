@@ -19,8 +19,7 @@ struct op_level {
 };
 
 #define OP_LEVEL_COUNT 9
-/** By the level that a segment's summary gives. The last is expiry; the one before, the coarsest.
- */
+/** By the level in a segment's summary. The last is expiry; the one before, the coarsest. */
 extern const struct op_level op_levels[OP_LEVEL_COUNT];
 
 struct op_rewrite {
@@ -28,8 +27,9 @@ struct op_rewrite {
 	size_t count;
 	uint32_t level;
 	struct op_segment *newest; // A process that is not in this one is taken to have exited.
+	uint64_t room; // Once the rows take more memory, no input beyond the second is added.
 };
 
-/** Write the replacement to @draft, and set its range and size. */
-OP_CHECKED struct op_error *op_rewrite(const struct op_folder *folder, const struct op_rewrite *job,
+/** Write the replacement to @draft, with its range and size, and cut @job to the inputs it took. */
+OP_CHECKED struct op_error *op_rewrite(const struct op_folder *folder, struct op_rewrite *job,
 				       struct op_segment *draft);

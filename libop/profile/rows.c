@@ -58,7 +58,7 @@ static const struct field layouts[][16] = {
 	},
 	[OP_ROW_SUMMARY] = {
 		SUMMARY(U32, level), SUMMARY(U64, span.start), SUMMARY(U64, span.end),
-		SUMMARY(U64, footprint),
+		SUMMARY(U64, footprint), SUMMARY(U32, has_stacks),
 	},
 };
 // clang-format on

@@ -27,6 +27,7 @@ struct op_segment_summary {
 	uint32_t level; // How far it has been compacted; 0 is as recorded.
 	struct op_slice span;
 	uint64_t footprint; // Roughly the bytes that its rows take in memory.
+	uint32_t has_stacks; // Some frame has a caller.
 };
 
 enum op_row_kind {

@@ -10,7 +10,8 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
-#include "libop/profile/folder.h"
+#include "libop/profile/compact.h"
+#include "libop/profile/rewrite.h"
 #include "testsuite/unit/stored.h"
 
 static const char *current(void)
@@ -207,6 +208,60 @@ TEST(what_cannot_be_merged_into_the_budget_expires_and_is_counted)
 	replay_month(64 << 10, 100000000, &back);
 	EXPECT(total_tally(&back).expired > 0);
 	EXPECT(total_samples(&back) > 0);
+}
+
+// A run whose tables take 11 MiB. Every such run has the same stacks, of one sample each.
+static uint64_t append_deep_run(void)
+{
+	const uint64_t stacks = 3000, depth = 100;
+	op_auto(op_writer) writer = NULL;
+	auto_profile profile = { 0 };
+	make_counts(&profile, (struct workload){ 0, 1, 1, 0, 1, 1 });
+	struct op_count count = profile.counts.at[0];
+	uint32_t image = op_profile_frame(&profile, count.stack)->image;
+	profile.counts.len = 0;
+	count.samples = 1;
+	for (uint64_t i = 0; i < stacks * depth; i++) {
+		struct op_frame frame = { i * i % 65521, image, i % depth ? count.stack : OP_NONE };
+		count.stack = op_profile_add_frame(&profile, frame);
+		if (i % depth == depth - 1)
+			op_vec_push(&profile.counts, count);
+	}
+	EXPECT_OK(op_writer_open_dir(current(), 0, &writer));
+	EXPECT_OK(op_writer_seal(writer, &profile));
+	return stacks;
+}
+
+TEST(large_tables_of_the_same_stacks_are_joined_before_anything_expires)
+{
+	op_scoped(op_folder_close) struct op_folder folder = OP_NO_FOLDER;
+	auto_profile back = { 0 };
+	uint64_t total = 0;
+	for (int run = 0; run < 3; run++)
+		total += append_deep_run();
+	EXPECT_OK(op_folder_open(current(), &folder));
+	EXPECT_OK(op_compact(&folder, folder_size(NULL) * 3 / 4));
+	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ &back, OP_READ_PROGRAMS }));
+	EXPECT_EQ(total_tally(&back).expired, 0);
+	EXPECT_EQ(total_samples(&back), total);
+}
+
+TEST(a_join_that_runs_out_of_room_replaces_only_what_it_has_read)
+{
+	op_scoped(op_folder_close) struct op_folder folder = OP_NO_FOLDER;
+	op_scoped(op_segments_free) struct op_segments segments = { 0 };
+	op_scoped(op_segment_close) struct op_segment draft = OP_NO_SEGMENT;
+	uint64_t total = 0;
+	for (int run = 0; run < 4; run++)
+		total += append_run();
+	EXPECT_OK(op_folder_open(current(), &folder));
+	EXPECT_OK(op_folder_list(&folder, &segments));
+	EXPECT_OK(op_segment_begin_draft(&folder, &draft));
+	struct op_rewrite job = { segments.at, segments.len, .room = 1 };
+	EXPECT_OK(op_rewrite(&folder, &job, &draft));
+	EXPECT_OK(op_segment_publish(&folder, &draft));
+	EXPECT_EQ(job.count, 2);
+	EXPECT_EQ(stored_total(OP_READ_SLICES), total);
 }
 
 /** In memory that a recording child shares with its parent. */
