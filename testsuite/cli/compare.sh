@@ -75,8 +75,8 @@ test_a_rebuilt_and_renamed_program_is_matched_function_by_function() {
 	need_sampling
 	build_workload three.c old
 	build_workload three.c new -DSLOWDOWN=2
-	run 0 operf -e TIMER:1000000 --stream=a ./old
-	run 0 operf -e TIMER:1000000 --stream=b ./new
+	run 0 operf -e TIMER:200000 --stream=a ./old
+	run 0 operf -e TIMER:200000 --stream=b ./new
 	rm old new
 	opreport --format=json --group-by=image,symbol "${PAIR[@]}" |
 		jq --arg image "$PWD/new" '[.rows[] | select(.image == $image) | {("\(.symbol)"): .}] | add' >rows
