@@ -37,7 +37,9 @@ TESTS =
 include libop/base/local.mk
 include libop/event/local.mk
 include libop/image/local.mk
-include libop/profile/local.mk
+include libop/model/local.mk
+include libop/codec/local.mk
+include libop/session/local.mk
 include libop/record/local.mk
 include libop/legacy/local.mk
 include daemon/local.mk

@@ -4,7 +4,7 @@
 
 #include "daemon/ring.h"
 #include "daemon/sampler.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 struct op_channel {
 	struct op_ring ring;

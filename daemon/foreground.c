@@ -15,7 +15,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/profile/lock.h"
+#include "libop/session/lock.h"
 
 #define DEFAULT_SESSION_DIR "oprofile_data"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/sampler.h"
-#include "libop/profile/session.h"
+#include "libop/session/session.h"
 
 /**
  * Append to samples/@name, and copy op_warn()'s messages there. Call it again to reopen the file.

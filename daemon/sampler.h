@@ -6,7 +6,7 @@
 
 #include "libop/event/plan.h"
 #include "libop/image/unwind.h"
-#include "libop/profile/writer.h"
+#include "libop/session/writer.h"
 
 enum op_target {
 	OP_TARGET_SYSTEM,

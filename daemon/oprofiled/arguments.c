@@ -2,7 +2,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/profile/session.h"
+#include "libop/session/session.h"
 
 struct typed {
 	const char *session_dir, *vmlinux, *kernel_range, *xen, *xen_range, *images;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/oprofiled/arguments.h"
-#include "libop/profile/lock.h"
+#include "libop/session/lock.h"
 
 /** Zeroed means closed. */
 struct recorder {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/log.h"
-#include "libop/profile/control.h"
+#include "libop/session/control.h"
 
 #define MAX_CLIENTS 16
 #define STATISTICS_SECONDS 600

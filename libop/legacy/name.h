@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 enum op_legacy_root {
 	OP_LEGACY_ABSENT, // The callee of a file that is no call graph.

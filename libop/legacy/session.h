@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/error.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 /** Whether @dir (SESSION/samples/current) holds {root} or {kern}. */
 bool op_legacy_exists(const char *dir);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/error.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 /** Add @dir/stats to the tallies. It does not say which event lost samples: @event gets them. */
 void op_legacy_stats_read(const char *dir, uint32_t event, struct op_profile *profile);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "libop/profile/merge.h"
+#include "libop/model/merge.h"
 
 /** Zeroed means empty. */
 struct op_counter {

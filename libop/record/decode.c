@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "libop/base/text.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 // Newer than the oldest headers that we build with.
 #define BRANCH_COUNTERS (1U << 19)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/buffer.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 struct op_cfi;
 

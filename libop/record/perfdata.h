@@ -3,8 +3,8 @@
 
 #include "libop/base/source.h"
 #include "libop/image/find.h"
-#include "libop/profile/reader.h"
-#include "libop/profile/writer.h"
+#include "libop/session/reader.h"
+#include "libop/session/writer.h"
 
 /** All borrowed. */
 struct op_import {

@@ -1,7 +1,7 @@
 // What a perf recording says about itself: its events, its machine and its build-ids.
 #pragma once
 
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 #include "libop/record/decode.h"
 
 #define OP_PERF_FEATURE_TRACING 1

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libop/base/map.h"
-#include "libop/profile/session.h"
+#include "libop/session/session.h"
 #include "pp/query/query.h"
 
 /** Zeroed, with @dir and @legacy set, means empty. */

@@ -3,8 +3,8 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/legacy/abi.h"
-#include "libop/profile/folder.h"
-#include "libop/profile/reader.h"
+#include "libop/session/folder.h"
+#include "libop/session/reader.h"
 
 #define DRAFT ".draft"
 #define MAX_STATS_DEPTH 2

@@ -7,9 +7,9 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/profile/folder.h"
-#include "libop/profile/lock.h"
-#include "libop/profile/pour.h"
+#include "libop/session/folder.h"
+#include "libop/session/lock.h"
+#include "libop/session/pour.h"
 #include "pp/query/input.h"
 
 #define ERASE_LINE "\033[K"

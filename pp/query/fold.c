@@ -4,7 +4,7 @@
  * Of the frames that the report cannot tell apart, the first to be met stands for all; and so for
  * tasks and slices. A count then costs a few look-ups in arrays, and at worst one in a map.
  */
-#include "libop/profile/merge.h"
+#include "libop/model/merge.h"
 #include "pp/query/stacks.h"
 #include "pp/query/stages.h"
 

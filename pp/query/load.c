@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "libop/base/file.h"
-#include "libop/profile/session.h"
+#include "libop/session/session.h"
 #include "pp/query/stages.h"
 
 #define LOCAL_SESSION_DIR "oprofile_data"

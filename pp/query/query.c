@@ -1,7 +1,7 @@
 #include "pp/query/query.h"
 
 #include "libop/base/file.h"
-#include "libop/profile/pour.h"
+#include "libop/session/pour.h"
 #include "pp/query/stages.h"
 
 static struct op_error *check_image_path(const struct op_search_path *search)

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "libop/profile/shelf.h"
-#include "libop/profile/writer.h"
+#include "libop/codec/shelf.h"
+#include "libop/session/writer.h"
 #include "pp/query/options.h"
 #include "pp/query/spec.h"
 #include "pp/symbol/symbolizer.h"

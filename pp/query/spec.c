@@ -2,7 +2,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 #include "pp/query/moment.h"
 
 typedef struct op_error *parse_fn(struct op_spec *spec, enum op_tag tag, const char *item);

@@ -4,7 +4,7 @@
 #include <gelf.h>
 
 #include "libop/image/binary.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 /** A section of code. */
 struct op_section {

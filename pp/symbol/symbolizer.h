@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/image/find.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 /** Symbols for recordings made elsewhere. All borrowed; any may be NULL. */
 struct op_symbol_sources {

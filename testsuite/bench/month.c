@@ -9,9 +9,9 @@
 #include <stdio.h>
 
 #include "libop/base/clock.h"
-#include "libop/profile/copy.h"
-#include "libop/profile/reader.h"
-#include "libop/profile/writer.h"
+#include "libop/model/copy.h"
+#include "libop/session/reader.h"
+#include "libop/session/writer.h"
 
 #define HOURS (UINT64_C(30) * 24)
 #define SAMPLES_A_SECOND 4000

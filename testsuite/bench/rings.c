@@ -5,9 +5,9 @@
 
 #include "daemon/ring.h"
 #include "libop/base/clock.h"
-#include "libop/profile/writer.h"
 #include "libop/record/imported.h"
 #include "libop/record/recorder.h"
+#include "libop/session/writer.h"
 
 enum {
 	CPUS = 256,

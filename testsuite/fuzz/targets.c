@@ -10,8 +10,8 @@
 #include "libop/image/jit.h"
 #include "libop/image/unwind.h"
 #include "libop/legacy/file.h"
-#include "libop/profile/control.h"
 #include "libop/record/perfdata.h"
+#include "libop/session/control.h"
 #include "pp/query/spec.h"
 
 #define CODE_START 0x10000

@@ -13,7 +13,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/image/binary.h"
-#include "libop/profile/writer.h"
+#include "libop/session/writer.h"
 
 #define START (1700000000 * OP_SECOND) // 2023-11-14T22:13:20Z
 

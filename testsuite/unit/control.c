@@ -1,5 +1,5 @@
 // The two parsers behind opcontrol: control messages and daemonrc.
-#include "libop/profile/control.h"
+#include "libop/session/control.h"
 
 #include <sys/socket.h>
 

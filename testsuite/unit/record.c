@@ -1,5 +1,5 @@
 #include "daemon/proc.h"
-#include "libop/profile/merge.h"
+#include "libop/model/merge.h"
 #include "libop/record/container.h"
 #include "libop/record/order.h"
 #include "testsuite/unit/harness.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libop/base/buffer.h"
-#include "libop/profile/reader.h"
-#include "libop/profile/writer.h"
+#include "libop/session/reader.h"
+#include "libop/session/writer.h"
 #include "testsuite/unit/harness.h"
 
 #define auto_profile op_scoped(op_profile_free) struct op_profile

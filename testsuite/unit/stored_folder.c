@@ -10,8 +10,8 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
-#include "libop/profile/compact.h"
-#include "libop/profile/rewrite.h"
+#include "libop/session/compact.h"
+#include "libop/session/rewrite.h"
 #include "testsuite/unit/stored.h"
 
 static const char *current(void)

@@ -3,9 +3,9 @@
 #include <zlib.h>
 
 #include "libop/base/file.h"
-#include "libop/profile/block.h"
-#include "libop/profile/copy.h"
-#include "libop/profile/rows.h"
+#include "libop/codec/block.h"
+#include "libop/codec/rows.h"
+#include "libop/model/copy.h"
 #include "testsuite/unit/stored.h"
 
 // Every field of every row, each with a value of its own. testsuite/data/format-1.stream holds

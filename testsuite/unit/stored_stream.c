@@ -1,5 +1,5 @@
 // The stored form: what goes in comes out, and damage never puts a count in the wrong place.
-#include "libop/profile/block.h"
+#include "libop/codec/block.h"
 #include "testsuite/unit/stored.h"
 
 static uint64_t total_weight(const struct op_profile *profile)

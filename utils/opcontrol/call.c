@@ -2,7 +2,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/profile/profile.h"
+#include "libop/model/profile.h"
 
 struct option;
 

@@ -1,8 +1,8 @@
 // The daemon of one session folder, as opcontrol sees it.
 #pragma once
 
-#include "libop/profile/control.h"
-#include "libop/profile/lock.h"
+#include "libop/session/control.h"
+#include "libop/session/lock.h"
 #include "utils/opcontrol/settings.h"
 
 /** Zeroed means that there is no folder, and so no daemon. */

@@ -5,7 +5,7 @@
 
 #include "libop/base/buffer.h"
 #include "libop/base/text.h"
-#include "libop/profile/session.h"
+#include "libop/session/session.h"
 
 #define MAX_EVENTS 256
 #define EVENT_KEY "CHOSEN_EVENTS_"

@@ -1,0 +1,99 @@
+#include "libop/codec/shelf.h"
+
+#include "libop/base/error.h"
+#include "libop/codec/packed.h"
+#include "libop/codec/totals.h"
+
+struct block {
+	struct op_cursor payload;
+	uint64_t first, last; // The starts of its earliest and latest slices.
+};
+
+struct op_shelved {
+	struct op_packed packed;
+	struct OP_VEC(struct block) blocks;
+	char *name;
+	bool scanned;
+};
+
+void op_shelf_add(struct op_shelf *shelf, struct op_packed *packed, const char *name,
+		  struct op_profile *profile)
+{
+	struct op_shelved *segment = op_new(struct op_shelved);
+	*segment = (struct op_shelved){ .packed = *packed, .name = op_strdup(name) };
+	op_vec_push(shelf, segment);
+	*packed = (struct op_packed){ 0 };
+	struct op_buffer *bytes = &segment->packed.blocks; // It had more, if totals took over.
+	bytes->at = op_realloc(bytes->at, bytes->cap = bytes->len, 1);
+
+	op_scoped(op_workspace_free) struct op_workspace work = { 0 };
+	struct op_cursor rest = op_cursor_over(bytes->at, bytes->len, false);
+	while (op_cursor_left(&rest)) {
+		struct block block = { op_history_next(&rest), UINT64_MAX, 0 };
+		segment->packed.damaged |=
+			!op_packed_survey(&segment->packed, block.payload, &work, profile);
+		op_each(slice, &work.slices) {
+			block.first = OP_MIN(block.first, slice->start);
+			block.last = OP_MAX(block.last, slice->start);
+		}
+		op_vec_push(&segment->blocks, block);
+	}
+	op_packed_add_tallies(&segment->packed, profile);
+}
+
+struct scan {
+	struct op_profile *profile;
+	const struct op_slice *range;
+	op_counts_fn *visit;
+	void *context;
+	struct op_workspace work;
+	struct op_counts counts;
+	bool any;
+};
+
+static void scan_segment(struct scan *scan, struct op_shelved *segment)
+{
+	// What damage has cost is found by counting all that is left.
+	const struct op_slice *range = segment->packed.damaged ? NULL : scan->range;
+	bool skipped = false, malformed = false;
+	op_each(block, &segment->blocks) {
+		if (range && (block->last < range->start || block->first >= range->end)) {
+			skipped = true;
+			continue;
+		}
+		scan->counts.len = 0;
+		malformed |= !op_packed_unpack(&segment->packed, block->payload, &scan->work,
+					       scan->profile, &scan->counts);
+		scan->any |= scan->counts.len > 0;
+		scan->visit(scan->context, &scan->counts);
+	}
+	op_each(account, &segment->packed.accounts)
+		scan->any |= skipped && account->value.ledger.samples;
+	if (!segment->scanned && malformed)
+		op_warn("%s: skipped malformed counts", segment->name);
+	if (!segment->scanned && !skipped)
+		op_packed_add_damage(&segment->packed, scan->profile);
+	segment->scanned = true;
+}
+
+bool op_shelf_scan(struct op_shelf *shelf, struct op_profile *profile, const struct op_slice *range,
+		   op_counts_fn *visit, void *context)
+{
+	struct scan scan = { profile, range, visit, context };
+	op_each(segment, shelf)
+		scan_segment(&scan, *segment);
+	op_workspace_free(&scan.work);
+	op_vec_free(&scan.counts);
+	return scan.any;
+}
+
+void op_shelf_free(struct op_shelf *shelf)
+{
+	op_each(segment, shelf) {
+		op_packed_free(&(*segment)->packed);
+		op_vec_free(&(*segment)->blocks);
+		free((*segment)->name);
+		free(*segment);
+	}
+	op_vec_free(shelf);
+}

@@ -1,0 +1,30 @@
+/*
+ * Counts that are left packed until all of a profile's tables have been read. A reader then knows
+ * every task, name and slice before it sees the first count, may go through the counts several
+ * times, and never holds more than a block of them unpacked. That goes for a pipe as for a file.
+ */
+#pragma once
+
+#include "libop/model/profile.h"
+
+struct op_packed;
+struct op_shelved;
+
+/** Zeroed means empty. */
+struct op_shelf OP_VEC(struct op_shelved *);
+
+/** Take a whole segment's @packed, leaving it empty. @name is for messages. */
+void op_shelf_add(struct op_shelf *shelf, struct op_packed *packed, const char *name,
+		  struct op_profile *profile);
+
+/** @counts are borrowed for the call. */
+typedef void op_counts_fn(void *context, const struct op_counts *counts);
+
+/**
+ * Pass the counts to @visit, a block at a time. With a @range, blocks in which no slice starts
+ * within it may be left out. The first scan completes @profile's tallies of damaged samples.
+ * Returns false if there are no counts, in @range or out of it.
+ */
+bool op_shelf_scan(struct op_shelf *shelf, struct op_profile *profile, const struct op_slice *range,
+		   op_counts_fn *visit, void *context);
+void op_shelf_free(struct op_shelf *shelf);
