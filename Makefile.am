@@ -37,6 +37,7 @@ TESTS =
 include libop/base/local.mk
 include libop/event/local.mk
 include libop/image/local.mk
+include libop/unwind/local.mk
 include libop/model/local.mk
 include libop/codec/local.mk
 include libop/session/local.mk

@@ -5,8 +5,8 @@
 #include <sys/types.h>
 
 #include "libop/event/plan.h"
-#include "libop/image/unwind.h"
 #include "libop/session/writer.h"
+#include "libop/unwind/unwind.h"
 
 enum op_target {
 	OP_TARGET_SYSTEM,

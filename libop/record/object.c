@@ -1,6 +1,6 @@
 #include "libop/record/object.h"
 
-#include "libop/image/cfi.h"
+#include "libop/unwind/cfi.h"
 
 #define STRINGS_OF(image)                                                              \
 	{                                                                              \

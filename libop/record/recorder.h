@@ -1,9 +1,9 @@
 // perf_event records in, a profile out. Live rings and perf's files both come through here.
 #pragma once
 
-#include "libop/image/unwind.h"
 #include "libop/record/counter.h"
 #include "libop/record/system.h"
+#include "libop/unwind/unwind.h"
 
 /** Borrowed for the recorder's life. */
 struct op_recorder_config {

@@ -8,10 +8,10 @@
 #include "libop/base/text.h"
 #include "libop/event/table.h"
 #include "libop/image/jit.h"
-#include "libop/image/unwind.h"
 #include "libop/legacy/file.h"
 #include "libop/record/perfdata.h"
 #include "libop/session/control.h"
+#include "libop/unwind/unwind.h"
 #include "pp/query/spec.h"
 
 #define CODE_START 0x10000

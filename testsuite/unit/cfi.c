@@ -1,5 +1,5 @@
 // Our reading of real programs' unwind tables, held against libdw's.
-#include "libop/image/cfi.h"
+#include "libop/unwind/cfi.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

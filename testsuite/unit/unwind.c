@@ -1,5 +1,5 @@
 // The unwinder, on made-up programs for each architecture.
-#include "libop/image/unwind.h"
+#include "libop/unwind/unwind.h"
 
 #include <dwarf.h>
 #include <elf.h>

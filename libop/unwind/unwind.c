@@ -1,8 +1,8 @@
-#include "libop/image/unwind.h"
+#include "libop/unwind/unwind.h"
 
 #include <elf.h>
 
-#include "libop/image/frame.h"
+#include "libop/unwind/frame.h"
 
 /** More than any copy holds, so that rules that lead in a circle come to an end. */
 #define MAX_FRAMES 32768

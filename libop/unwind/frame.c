@@ -1,4 +1,4 @@
-#include "libop/image/frame.h"
+#include "libop/unwind/frame.h"
 
 #include <dwarf.h>
 #include <elf.h>

@@ -1,5 +1,5 @@
 // From a file offset to its rule. tables.c opens the file.
-#include "libop/image/tables.h"
+#include "libop/unwind/tables.h"
 
 #define MAX_CACHED_RULES (1 << 18)
 /** Start-up code, the dynamic linker's above all, often has no rules. It is never longer. */

@@ -1,4 +1,4 @@
-#include "libop/image/fde.h"
+#include "libop/unwind/fde.h"
 
 #include <dwarf.h>
 

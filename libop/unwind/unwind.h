@@ -3,7 +3,7 @@
 
 #include "libop/base/cursor.h"
 #include "libop/base/vec.h"
-#include "libop/image/cfi.h"
+#include "libop/unwind/cfi.h"
 
 enum op_unwind_method {
 	OP_UNWIND_AUTO, // Frame by frame: by its rule if it has one, else by the frame pointer.

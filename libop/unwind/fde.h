@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "libop/image/abi.h"
-#include "libop/image/cfi.h"
+#include "libop/unwind/abi.h"
+#include "libop/unwind/cfi.h"
 
 struct op_frame_table {
 	struct op_cursor bytes; // From its position to its end. Places count from the data's start.

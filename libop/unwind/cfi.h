@@ -3,7 +3,7 @@
 
 #include "libop/base/cursor.h"
 #include "libop/base/map.h"
-#include "libop/image/abi.h"
+#include "libop/unwind/abi.h"
 
 /** For a process that is left running. */
 #define OP_CFI_BUDGET ((size_t)128 << 20)

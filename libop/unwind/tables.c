@@ -1,5 +1,5 @@
 // Copying a binary's unwind tables, within a budget, and indexing them.
-#include "libop/image/tables.h"
+#include "libop/unwind/tables.h"
 
 #include <elf.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "libop/image/abi.h"
+#include "libop/unwind/abi.h"
 
 #include <elf.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libop/base/cursor.h"
-#include "libop/image/abi.h"
-#include "libop/image/cfi.h"
+#include "libop/unwind/abi.h"
+#include "libop/unwind/cfi.h"
 
 struct op_stack_copy {
 	struct op_cursor bytes;

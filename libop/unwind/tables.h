@@ -3,7 +3,7 @@
 
 #include "libop/base/buffer.h"
 #include "libop/image/elf.h"
-#include "libop/image/fde.h"
+#include "libop/unwind/fde.h"
 
 struct op_fde_key {
 	uint32_t start; // The function's address, less that of the first segment.

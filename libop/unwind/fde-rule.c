@@ -1,7 +1,7 @@
 // Running an FDE's instructions, for the few registers that lead to the next frame.
 #include <dwarf.h>
 
-#include "libop/image/fde.h"
+#include "libop/unwind/fde.h"
 
 #define MAX_REMEMBERED 16 // Compilers remember one row at a time.
 #define OPERAND_BITS 0x3f // Of the three instructions that hold their operand.

@@ -1,0 +1,13 @@
+libop_libop_a_SOURCES += libop/unwind/abi.c
+libop_libop_a_SOURCES += libop/unwind/abi.h
+libop_libop_a_SOURCES += libop/unwind/cfi.c
+libop_libop_a_SOURCES += libop/unwind/cfi.h
+libop_libop_a_SOURCES += libop/unwind/fde-rule.c
+libop_libop_a_SOURCES += libop/unwind/fde.c
+libop_libop_a_SOURCES += libop/unwind/fde.h
+libop_libop_a_SOURCES += libop/unwind/frame.c
+libop_libop_a_SOURCES += libop/unwind/frame.h
+libop_libop_a_SOURCES += libop/unwind/tables.c
+libop_libop_a_SOURCES += libop/unwind/tables.h
+libop_libop_a_SOURCES += libop/unwind/unwind.c
+libop_libop_a_SOURCES += libop/unwind/unwind.h
