@@ -42,6 +42,7 @@ include libop/model/local.mk
 include libop/codec/local.mk
 include libop/session/local.mk
 include libop/record/local.mk
+include libop/perf/local.mk
 include libop/legacy/local.mk
 include daemon/local.mk
 include utils/local.mk

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/sampler.h"
-#include "libop/record/decode.h"
+#include "libop/perf/decode.h"
 
 /** The ELF machine of this program, and so, for our purposes, of the kernel. */
 uint16_t op_native_machine(void);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/buffer.h"
-#include "libop/record/order.h"
+#include "libop/perf/order.h"
 
 struct op_ring {
 	struct perf_event_mmap_page *control;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "libop/image/jit.h"
-#include "libop/record/decode.h"
+#include "libop/perf/decode.h"
 #include "libop/record/tasks.h"
 
 struct op_recorder;

@@ -1,7 +1,7 @@
 // One source of samples, told by its content.
 #pragma once
 
-#include "libop/record/perfdata.h"
+#include "libop/perf/perfdata.h"
 
 /**
  * Read one item of input: a file, a folder, or "-". @import is for perf's recordings. Their counts,

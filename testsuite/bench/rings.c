@@ -5,7 +5,7 @@
 
 #include "daemon/ring.h"
 #include "libop/base/clock.h"
-#include "libop/record/imported.h"
+#include "libop/perf/imported.h"
 #include "libop/record/recorder.h"
 #include "libop/session/writer.h"
 

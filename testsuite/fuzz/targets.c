@@ -9,7 +9,7 @@
 #include "libop/event/table.h"
 #include "libop/image/jit.h"
 #include "libop/legacy/file.h"
-#include "libop/record/perfdata.h"
+#include "libop/perf/perfdata.h"
 #include "libop/session/control.h"
 #include "libop/unwind/unwind.h"
 #include "pp/query/spec.h"

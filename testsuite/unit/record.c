@@ -1,7 +1,7 @@
 #include "daemon/proc.h"
 #include "libop/model/merge.h"
+#include "libop/perf/order.h"
 #include "libop/record/container.h"
-#include "libop/record/order.h"
 #include "testsuite/unit/harness.h"
 #include "testsuite/unit/recording.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libop/base/buffer.h"
-#include "libop/record/decode.h"
-#include "libop/record/perfdata.h"
+#include "libop/perf/decode.h"
+#include "libop/perf/perfdata.h"
 
 /** A pipe-mode recording of one event. Samples have an address, a task, a time and a period. */
 struct recording {

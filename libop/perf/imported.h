@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libop/image/find.h"
-#include "libop/record/perfinfo.h"
+#include "libop/perf/perfinfo.h"
 #include "libop/record/system.h"
 
 struct op_imported {

@@ -1,7 +1,7 @@
 // The header and the sections of a perf.data file, which unlike a pipe must be read out of order.
 #pragma once
 
-#include "libop/record/perfinfo.h"
+#include "libop/perf/perfinfo.h"
 
 struct op_extent {
 	uint64_t offset, size;

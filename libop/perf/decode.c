@@ -1,4 +1,4 @@
-#include "libop/record/decode.h"
+#include "libop/perf/decode.h"
 
 #include <sys/mman.h>
 #include <sys/sysmacros.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/source.h"
-#include "libop/record/decode.h"
+#include "libop/perf/decode.h"
 
 struct ZSTD_DCtx_s;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/model/profile.h"
-#include "libop/record/decode.h"
+#include "libop/perf/decode.h"
 
 #define OP_PERF_FEATURE_TRACING 1
 

@@ -1,4 +1,4 @@
-#include "libop/record/imported.h"
+#include "libop/perf/imported.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "libop/record/decode.h"
+#include "libop/perf/decode.h"
 
 struct op_records OP_VEC(struct op_record);
 

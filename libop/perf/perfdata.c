@@ -1,4 +1,4 @@
-#include "libop/record/perfdata.h"
+#include "libop/perf/perfdata.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,9 +8,9 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/record/perffile.h"
-#include "libop/record/perfstream.h"
-#include "libop/record/replay.h"
+#include "libop/perf/perffile.h"
+#include "libop/perf/perfstream.h"
+#include "libop/perf/replay.h"
 
 #define PIPE_HEADER_SIZE 16
 #define MAX_HEADER_SIZE 4096

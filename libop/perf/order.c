@@ -1,4 +1,4 @@
-#include "libop/record/order.h"
+#include "libop/perf/order.h"
 
 void op_order_add_copy(struct op_order *order, const struct op_record *record)
 {

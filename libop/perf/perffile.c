@@ -1,4 +1,4 @@
-#include "libop/record/perffile.h"
+#include "libop/perf/perffile.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 // Feeding a perf recording's records, which come in file order, to the recorder.
 #pragma once
 
-#include "libop/record/imported.h"
-#include "libop/record/order.h"
-#include "libop/record/perfdata.h"
+#include "libop/perf/imported.h"
+#include "libop/perf/order.h"
+#include "libop/perf/perfdata.h"
 
 struct op_replay {
 	const char *name;

@@ -1,4 +1,4 @@
-#include "libop/record/perfinfo.h"
+#include "libop/perf/perfinfo.h"
 
 #include <elf.h>
 #include <fnmatch.h>

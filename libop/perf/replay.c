@@ -1,4 +1,4 @@
-#include "libop/record/replay.h"
+#include "libop/perf/replay.h"
 
 #include <inttypes.h>
 

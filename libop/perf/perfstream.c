@@ -1,9 +1,9 @@
-#include "libop/record/perfstream.h"
+#include "libop/perf/perfstream.h"
 
 #include <inttypes.h>
 #include <zstd.h>
 
-#include "libop/record/perfdata.h"
+#include "libop/perf/perfdata.h"
 
 #define UNPACK_STEP ((size_t)128 * 1024)
 #define MAX_PAYLOAD ((size_t)16 << 20)

@@ -1,0 +1,16 @@
+libop_libop_a_SOURCES += libop/perf/decode.c
+libop_libop_a_SOURCES += libop/perf/decode.h
+libop_libop_a_SOURCES += libop/perf/imported.c
+libop_libop_a_SOURCES += libop/perf/imported.h
+libop_libop_a_SOURCES += libop/perf/order.c
+libop_libop_a_SOURCES += libop/perf/order.h
+libop_libop_a_SOURCES += libop/perf/perfdata.c
+libop_libop_a_SOURCES += libop/perf/perfdata.h
+libop_libop_a_SOURCES += libop/perf/perffile.c
+libop_libop_a_SOURCES += libop/perf/perffile.h
+libop_libop_a_SOURCES += libop/perf/perfinfo.c
+libop_libop_a_SOURCES += libop/perf/perfinfo.h
+libop_libop_a_SOURCES += libop/perf/perfstream.c
+libop_libop_a_SOURCES += libop/perf/perfstream.h
+libop_libop_a_SOURCES += libop/perf/replay.c
+libop_libop_a_SOURCES += libop/perf/replay.h
