@@ -45,6 +45,8 @@ include libop/record/local.mk
 include libop/perf/local.mk
 include libop/legacy/local.mk
 include daemon/local.mk
+include daemon/source/local.mk
+include daemon/host/local.mk
 include utils/local.mk
 include utils/opagent/local.mk
 include events/local.mk

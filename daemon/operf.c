@@ -1,5 +1,5 @@
 // operf: profile a command, a process or the whole system, in the foreground.
-#include "daemon/foreground.h"
+#include "daemon/operf/foreground.h"
 #include "libop/base/text.h"
 
 static const char *const legacy_options[] = {

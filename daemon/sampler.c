@@ -5,12 +5,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "daemon/cgroup.h"
-#include "daemon/drain.h"
-#include "daemon/feeds.h"
-#include "daemon/kernel.h"
-#include "daemon/live.h"
-#include "daemon/proc.h"
+#include "daemon/host/cgroup.h"
+#include "daemon/host/kernel.h"
+#include "daemon/host/live.h"
+#include "daemon/host/proc.h"
+#include "daemon/source/drain.h"
+#include "daemon/source/feeds.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/event/machine.h"

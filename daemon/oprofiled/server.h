@@ -1,7 +1,7 @@
 // The daemon's loop: it samples until a request or a signal comes, and answers it.
 #pragma once
 
-#include "daemon/oprofiled/recorder.h"
+#include "daemon/oprofiled/state.h"
 
 struct server;
 

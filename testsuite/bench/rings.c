@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "daemon/ring.h"
+#include "daemon/source/ring.h"
 #include "libop/base/clock.h"
 #include "libop/perf/imported.h"
 #include "libop/record/recorder.h"

@@ -2,8 +2,8 @@
 #include <sched.h>
 #include <semaphore.h>
 
-#include "daemon/ring.h"
-#include "daemon/worker.h"
+#include "daemon/host/worker.h"
+#include "daemon/source/ring.h"
 #include "libop/base/clock.h"
 #include "libop/record/recorder.h"
 #include "testsuite/unit/harness.h"

@@ -1,5 +1,5 @@
 // When the sampler wakes.
-#include "daemon/pace.h"
+#include "daemon/source/pace.h"
 
 #include "libop/base/clock.h"
 #include "testsuite/unit/harness.h"

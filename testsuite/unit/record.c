@@ -1,4 +1,4 @@
-#include "daemon/proc.h"
+#include "daemon/host/proc.h"
 #include "libop/model/merge.h"
 #include "libop/perf/order.h"
 #include "libop/record/container.h"

@@ -1,10 +1,10 @@
-#include "daemon/objects.h"
+#include "daemon/host/objects.h"
 
 #include <elf.h>
 
-#include "daemon/feeds.h"
-#include "daemon/opener.h"
+#include "daemon/host/opener.h"
 #include "daemon/options.h"
+#include "daemon/source/feeds.h"
 #include "libop/base/clock.h"
 #include "libop/image/store.h"
 #include "libop/image/vdso.h"

@@ -1,9 +1,9 @@
-#include "daemon/jitfiles.h"
+#include "daemon/host/jitfiles.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "daemon/proc.h"
+#include "daemon/host/proc.h"
 #include "libop/base/clock.h"
 #include "libop/image/binary.h"
 #include "libop/image/jitdump.h"

@@ -1,4 +1,4 @@
-#include "daemon/modules.h"
+#include "daemon/host/modules.h"
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"

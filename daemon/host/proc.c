@@ -1,4 +1,4 @@
-#include "daemon/proc.h"
+#include "daemon/host/proc.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

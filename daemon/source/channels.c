@@ -1,4 +1,4 @@
-#include "daemon/channels.h"
+#include "daemon/source/channels.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/feeds.h"
+#include "daemon/source/feeds.h"
 #include "libop/event/open.h"
 
 #define KIB ((size_t)1024)

@@ -1,7 +1,7 @@
 // The perf map and jitdump of one running process, found as the process sees them, and held open.
 #pragma once
 
-#include "daemon/worker.h"
+#include "daemon/host/worker.h"
 #include "libop/record/system.h"
 
 /** Release it with op_job_unref(). */

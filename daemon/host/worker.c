@@ -1,4 +1,4 @@
-#include "daemon/worker.h"
+#include "daemon/host/worker.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "daemon/cgroup.h"
+#include "daemon/host/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "daemon/foreground.h"
+#include "daemon/operf/foreground.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/host/proc.h"
 #include "daemon/log.h"
-#include "daemon/proc.h"
 #include "libop/base/child.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"

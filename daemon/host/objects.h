@@ -1,8 +1,8 @@
 // The objects behind live mappings: files, opened and stored on threads of their own, and vDSOs.
 #pragma once
 
+#include "daemon/host/worker.h"
 #include "daemon/sampler.h"
-#include "daemon/worker.h"
 #include "libop/record/system.h"
 
 struct op_objects;

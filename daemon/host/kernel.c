@@ -1,10 +1,10 @@
-#include "daemon/kernel.h"
+#include "daemon/host/kernel.h"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "daemon/modules.h"
+#include "daemon/host/modules.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"

@@ -1,4 +1,4 @@
-#include "daemon/pace.h"
+#include "daemon/source/pace.h"
 
 #include "libop/base/alloc.h"
 #include "libop/base/clock.h"

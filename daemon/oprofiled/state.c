@@ -1,4 +1,4 @@
-#include "daemon/oprofiled/recorder.h"
+#include "daemon/oprofiled/state.h"
 
 #include <errno.h>
 #include <fcntl.h>

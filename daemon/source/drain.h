@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "daemon/channels.h"
-#include "daemon/pace.h"
+#include "daemon/source/channels.h"
+#include "daemon/source/pace.h"
 #include "libop/record/recorder.h"
 
 /** Set the first two, which are borrowed, and zero the rest. */

@@ -1,13 +1,13 @@
-#include "daemon/live.h"
+#include "daemon/host/live.h"
 
 #include <errno.h>
 #include <signal.h>
 
-#include "daemon/cgroup.h"
-#include "daemon/jitfiles.h"
-#include "daemon/kernel.h"
-#include "daemon/objects.h"
-#include "daemon/proc.h"
+#include "daemon/host/cgroup.h"
+#include "daemon/host/jitfiles.h"
+#include "daemon/host/kernel.h"
+#include "daemon/host/objects.h"
+#include "daemon/host/proc.h"
 #include "libop/base/clock.h"
 
 #define OPEN_PATIENCE (2 * OP_SECOND)

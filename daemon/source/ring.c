@@ -1,4 +1,4 @@
-#include "daemon/ring.h"
+#include "daemon/source/ring.h"
 
 #include <errno.h>
 #include <sys/mman.h>

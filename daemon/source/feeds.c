@@ -1,4 +1,4 @@
-#include "daemon/feeds.h"
+#include "daemon/source/feeds.h"
 
 #include <errno.h>
 #include <link.h>

@@ -1,4 +1,4 @@
-#include "daemon/drain.h"
+#include "daemon/source/drain.h"
 
 #include "libop/base/clock.h"
 

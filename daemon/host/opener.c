@@ -1,4 +1,4 @@
-#include "daemon/opener.h"
+#include "daemon/host/opener.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "daemon/proc.h"
+#include "daemon/host/proc.h"
 #include "libop/base/clock.h"
 #include "libop/base/map.h"
 #include "libop/base/text.h"

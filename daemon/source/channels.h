@@ -2,8 +2,8 @@
 // records.
 #pragma once
 
-#include "daemon/ring.h"
 #include "daemon/sampler.h"
+#include "daemon/source/ring.h"
 #include "libop/model/profile.h"
 
 struct op_channel {
