@@ -63,6 +63,7 @@ include pp/local.mk
 include pp/symbol/local.mk
 include pp/query/local.mk
 include pp/format/local.mk
+include pp/format/legacy/local.mk
 endif
 
 # What tools/lint gives clang-tidy. Add to LINT_CPPFLAGS what one program alone is compiled with.

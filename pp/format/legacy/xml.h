@@ -1,8 +1,8 @@
 // Shared by the files that write OProfile's XML. The schema is opreport.xsd.
 #pragma once
 
-#include "pp/format/listing.h"
-#include "pp/format/xml-writer.h"
+#include "pp/format/legacy/listing.h"
+#include "pp/format/legacy/xml-writer.h"
 
 /** XML shows threads by nesting, so its own classes are only event and CPU. */
 struct op_xml_class {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
-#include "pp/format/text.h"
+#include "pp/format/legacy/text.h"
 
 #define TITLE_WIDTH 17
 

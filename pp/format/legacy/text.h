@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pp/format/heading.h"
-#include "pp/format/listing.h"
+#include "pp/format/legacy/listing.h"
 
 /** Print the heading, unless -n. Fails, printing nothing, if the classes do not fit in text. */
 OP_CHECKED struct op_error *op_text_heading(const struct op_report *report,

@@ -1,4 +1,4 @@
-#include "pp/format/listing.h"
+#include "pp/format/legacy/listing.h"
 
 static bool has_several_apps(const struct op_listing *listing)
 {

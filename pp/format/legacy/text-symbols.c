@@ -1,5 +1,5 @@
 // opreport -l, with the addresses under each symbol (-d) or its callers and callees (-c).
-#include "pp/format/text.h"
+#include "pp/format/legacy/text.h"
 
 #define RULE "-------------------------------------------------------------------------------\n"
 

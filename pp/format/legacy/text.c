@@ -1,5 +1,5 @@
 // OProfile's text: the heading, and the fields of a symbol report's lines.
-#include "pp/format/text.h"
+#include "pp/format/legacy/text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // opreport -l { FIRST } { SECOND }: how each symbol's share changed.
 #include <math.h>
 
-#include "pp/format/text.h"
+#include "pp/format/legacy/text.h"
 
 struct pair {
 	const struct op_row *before, *after; // One of them may be NULL.

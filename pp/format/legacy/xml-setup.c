@@ -1,7 +1,7 @@
 // The head of the XML report: the machine, the options, the events and the classes.
 #include "libop/base/text.h"
 #include "pp/format/heading.h"
-#include "pp/format/xml.h"
+#include "pp/format/legacy/xml.h"
 
 static int compare_xml_classes(const void *left, const void *right, void *query)
 {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
-#include "pp/format/xml.h"
+#include "pp/format/legacy/xml.h"
 
 void op_xml_put_count(struct op_xml_report *doc, uint32_t xml_class, uint64_t samples,
 		      bool in_detail)

@@ -2,7 +2,7 @@
  * The body of the XML report. The listing's cells are sorted by where they nest (process, thread,
  * binary, module, symbol), so that each element is a run of them.
  */
-#include "pp/format/xml.h"
+#include "pp/format/legacy/xml.h"
 
 #include <inttypes.h>
 

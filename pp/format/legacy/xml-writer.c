@@ -1,4 +1,4 @@
-#include "pp/format/xml-writer.h"
+#include "pp/format/legacy/xml-writer.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,0 +1,13 @@
+pp_libpp_a_SOURCES += pp/format/legacy/listing.c
+pp_libpp_a_SOURCES += pp/format/legacy/listing.h
+pp_libpp_a_SOURCES += pp/format/legacy/text-difference.c
+pp_libpp_a_SOURCES += pp/format/legacy/text-summary.c
+pp_libpp_a_SOURCES += pp/format/legacy/text-symbols.c
+pp_libpp_a_SOURCES += pp/format/legacy/text.c
+pp_libpp_a_SOURCES += pp/format/legacy/text.h
+pp_libpp_a_SOURCES += pp/format/legacy/xml-setup.c
+pp_libpp_a_SOURCES += pp/format/legacy/xml-tables.c
+pp_libpp_a_SOURCES += pp/format/legacy/xml-writer.c
+pp_libpp_a_SOURCES += pp/format/legacy/xml-writer.h
+pp_libpp_a_SOURCES += pp/format/legacy/xml.c
+pp_libpp_a_SOURCES += pp/format/legacy/xml.h
