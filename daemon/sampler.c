@@ -100,7 +100,7 @@ static void make_recorder(struct op_sampler *sampler)
 	sampler->recorder = op_recorder_new(
 		&(struct op_recorder_config){
 			.origin = { sampler->system.nodename, plan->cpu_type, plan->cpu_name,
-				    sampler->system.release,
+				    sampler->system.release, "rings",
 				    (uint32_t)op_machine_khz(op_machine_host()), config->separate },
 			.kernel_alias = config->kernel_alias,
 			.xen_alias = config->xen,

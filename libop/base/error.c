@@ -120,6 +120,27 @@ int op_error_finish(struct op_error *err)
 	return status;
 }
 
+void op_warnings_add(const struct op_warnings *warnings, const char *format, ...)
+{
+	op_autofree char *text = OP_FORMAT_ARGS(format);
+	if (warnings)
+		warnings->handle(warnings->context, text);
+}
+
+void op_warnings_add_error(const struct op_warnings *warnings, struct op_error *err)
+{
+	if (err)
+		op_warnings_add(warnings, "%s", err->message);
+	op_error_free(err);
+}
+
+static void warn_as_program(OP_UNUSED void *context, const char *message)
+{
+	op_warn("%s", message);
+}
+
+const struct op_warnings op_program_warnings = { warn_as_program };
+
 void op_warn(const char *format, ...)
 {
 	op_autofree char *text = OP_FORMAT_ARGS(format);

@@ -34,6 +34,24 @@ OP_DEFINE_AUTO(op_error);
 /** For main: print and free @err, check that stdout was written, and return the exit status. */
 int op_error_finish(struct op_error *err);
 
+/**
+ * Where libop sends what its user should know, but that is no failure. libop never prints: whoever
+ * calls it says where warnings go. NULL drops them, for input that is read a second time.
+ */
+struct op_warnings {
+	void (*handle)(void *context, const char *message);
+	void *context;
+};
+
+OP_PRINTF(2, 3) void op_warnings_add(const struct op_warnings *warnings, const char *format, ...);
+/** Add @err's message and free it. Does nothing for NULL. */
+void op_warnings_add_error(const struct op_warnings *warnings, struct op_error *err);
+
+/* The rest is for programs. */
+
+/** Warnings that go to op_warn(). */
+extern const struct op_warnings op_program_warnings;
+
 /** Say "PROGRAM: warning: TEXT" on stderr and go on. Control characters in it are escaped. */
 OP_PRINTF(1, 2) void op_warn(const char *format, ...);
 /** Warn with @err's message and free it. Does nothing for NULL. */

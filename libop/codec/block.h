@@ -9,14 +9,15 @@
 #include "libop/base/source.h"
 
 #define OP_FORMAT_MAJOR 1
-#define OP_FORMAT_MINOR 0
+#define OP_FORMAT_MINOR 1
 
 #define OP_BLOCK_HEADER_SIZE 32
 /** The most bytes in a payload, and in its columns once unpacked. */
 #define OP_BLOCK_MAX_SIZE ((size_t)32 << 20)
 /** The most counts, or frames, in a block. */
 #define OP_BLOCK_MAX_ENTRIES ((size_t)1 << 20)
-#define OP_BLOCK_COLUMNS 8
+/** More than any block has so far. A reader skips those past this. */
+#define OP_BLOCK_COLUMNS 9
 
 /** The numbers are stored. */
 enum op_block_type {

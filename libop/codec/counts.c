@@ -1,6 +1,7 @@
 #include "libop/codec/counts.h"
 
 #include "libop/codec/number.h"
+#include "libop/codec/rows.h"
 
 enum column {
 	SLICES = OP_SLICE_COLUMN,
@@ -9,6 +10,7 @@ enum column {
 	SAMPLES,
 	BITS,
 	WEIGHTS,
+	ATTRIBUTES,
 };
 
 /*
@@ -21,6 +23,7 @@ enum column {
 struct group {
 	uint32_t slice, task;
 	uint16_t event, cpu;
+	struct op_attributes attributes;
 };
 
 struct groups OP_MAP(struct group, uint32_t); // The value is the group's rank.
@@ -33,7 +36,7 @@ static int compare_groups(const void *left, const void *right, void *context)
 	return OP_COMPARE(a->event, b->event)	?:
 	       OP_COMPARE(a->slice, b->slice)	?:
 	       OP_COMPARE(a->task, b->task)	?:
-	       OP_COMPARE(a->cpu, b->cpu);
+	       OP_COMPARE(a->cpu, b->cpu) ?: OP_COMPARE(a->attributes.state, b->attributes.state);
 }
 
 // Sort by group and stack. Returns how many low bits of each key are the stack.
@@ -44,8 +47,8 @@ static unsigned sort_counts(const struct op_counts *counts, struct op_sorter *so
 	sorter->items.len = 0;
 	op_vec_reserve(&sorter->items, counts->len);
 	op_each(count, counts) {
-		uint32_t group = op_map_intern(
-			&groups, { count->slice, count->task, count->event, count->cpu });
+		uint32_t group = op_map_intern(&groups, { count->slice, count->task, count->event,
+							  count->cpu, count->attributes });
 		sorter->items.at[sorter->items.len++] =
 			(struct op_sort_item){ group, (uint32_t)(count - counts->at) };
 		stacks |= count->stack;
@@ -81,7 +84,7 @@ struct writing {
 	struct op_buffer *column;
 	struct op_bit_writer bits;
 	struct op_count last_group;
-	bool weighted;
+	bool weighted, attributed; // Whether the block has those columns.
 };
 
 static void put_entry(struct writing *w, uint32_t gap, const struct op_count *count)
@@ -114,6 +117,8 @@ static void put_group(struct writing *w, const struct op_counts *counts,
 	op_buffer_varint(out, op_zigzag((uint64_t)group->task - w->last_group.task));
 	op_buffer_varint(out, (uint16_t)(group->cpu + 1));
 	op_buffer_varint(out, w->column[ENTRIES].len - before);
+	if (w->attributed)
+		op_row_put(&w->column[ATTRIBUTES], OP_ROW_ATTRIBUTES, &group->attributes);
 	w->last_group = *group;
 }
 
@@ -121,8 +126,11 @@ size_t op_counts_encode(const struct op_counts *counts, const struct op_slices *
 			struct op_sorter *sorter, struct op_packer *packer)
 {
 	struct writing w = { packer->column, { &packer->column[BITS] } };
-	op_each(count, counts)
+	op_each(count, counts) {
 		w.weighted |= count->weight != 0;
+		w.attributed |=
+			!op_attributes_equal(count->attributes, (struct op_attributes){ 0 });
+	}
 	put_slices(&w.column[SLICES], slices);
 
 	unsigned stack_bits = sort_counts(counts, sorter);
@@ -161,6 +169,14 @@ static uint64_t get_group(struct op_cursor *in, struct op_count *group, size_t s
 	return op_cursor_varint(in);
 }
 
+static void get_attributes(struct op_cursor *in, struct op_attributes *attributes)
+{
+	// A state of a later version is some kind of wait.
+	if (in->size && op_row_get(in, OP_ROW_ATTRIBUTES, attributes) &&
+	    attributes->state >= OP_STATE_COUNT)
+		attributes->state = OP_STATE_SLEEPING;
+}
+
 static void get_entries(struct op_cursor *column, struct op_bit_reader *bits, struct op_count count,
 			uint64_t entries, struct op_counts *counts)
 {
@@ -192,6 +208,7 @@ bool op_counts_decode(struct op_unpacker *block, struct op_counts *counts, struc
 	struct op_bit_reader bits = { &column[BITS] };
 	for (struct op_count group = { 0 }; op_cursor_left(&column[GROUPS]);) {
 		uint64_t entries = get_group(&column[GROUPS], &group, slices->len);
+		get_attributes(&column[ATTRIBUTES], &group.attributes);
 		get_entries(column, &bits, group, entries, counts);
 	}
 	if (!op_unpacker_overrun(block))

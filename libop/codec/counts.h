@@ -1,6 +1,7 @@
 /*
- * The stored form of counts: groups that share an event, slice, task and CPU, each a rising list of
- * stacks. Here the ids in a count are the segment's, and its slice is an index in the block's list.
+ * The stored form of counts: groups that differ only in the stack, each a rising list of stacks.
+ * Here the ids in a count are the segment's, its slice is an index in the block's list, and its
+ * weight is 0 where that follows from the samples.
  */
 #pragma once
 

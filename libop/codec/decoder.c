@@ -148,7 +148,7 @@ static bool add_counts(struct op_decoder *decoder, struct op_cursor payload)
 	bool totals_may_come = !decoder->past_totals &&
 			       decoder->reading->detail != OP_READ_SLICES &&
 			       decoder->packed.blocks.len <= 2 * OP_HISTORY_MAX_SIZE;
-	return decoder->reading->shelf || totals_may_come || unpack_counts(decoder);
+	return decoder->reading->packed || totals_may_come || unpack_counts(decoder);
 }
 
 static bool add_totals(struct op_decoder *decoder, const struct op_block *block)
@@ -189,8 +189,9 @@ bool op_decoder_finish(struct op_decoder *decoder)
 {
 	const struct op_reading *reading = decoder->reading;
 	bool good = true;
-	if (reading->shelf && decoder->packed.blocks.len) {
-		op_shelf_add(reading->shelf, &decoder->packed, decoder->name, reading->profile);
+	if (reading->packed && decoder->packed.blocks.len) {
+		op_packed_segments_add(reading->packed, &decoder->packed, decoder->name,
+				       reading->profile);
 	} else {
 		good = unpack_counts(decoder);
 		op_packed_add_tallies(&decoder->packed, reading->profile);

@@ -102,10 +102,22 @@ static void put_ledgers(struct op_encoder *encoder)
 		op_row_put(&encoder->packer.column[OP_LEDGER_COLUMN], OP_ROW_LEDGER, ledger);
 }
 
+// A reader works them out again.
+static void omit_fixed_weights(const struct op_profile *profile, struct op_counts *counts)
+{
+	op_each(count, counts) {
+		const struct op_event *event = op_profile_event(profile, count->event);
+		if (!op_event_is_weighted(event) &&
+		    count->weight == count->samples * op_event_period(event))
+			count->weight = 0;
+	}
+}
+
 // Overwrites @counts' indexes with the segment's ids.
 static void put_block(struct op_encoder *encoder, const struct op_profile *profile,
 		      struct op_counts *counts, enum op_block_type type)
 {
+	omit_fixed_weights(profile, counts);
 	number_tasks(encoder, profile, counts);
 	emit_rows(encoder);
 	op_stacks_encode(&encoder->stacks, profile, counts, &encoder->sorter, &encoder->packer);

@@ -54,14 +54,18 @@ static void place_counts(struct op_packed *packed, const struct op_slices *slice
 		const struct op_count stored = *in;
 		struct op_count group = stored;
 		bool known = place_group(packed, slices, profile, &group);
+		uint64_t period =
+			known ? op_event_period(op_profile_event(profile, group.event)) : 0;
 		uint64_t placed = 0;
 		for (; in < end && op_count_same_run(in, &stored); in++) {
 			uint32_t stack = op_ids_get(&frames, in->stack);
 			if (!known || stack == OP_LOST)
 				continue;
 			placed += in->samples;
-			*out++ = (struct op_count){ in->samples, in->weight,  stack,	group.task,
-						    group.slice, group.event, group.cpu };
+			group.samples = in->samples;
+			group.weight = in->weight ?: in->samples * period;
+			group.stack = stack;
+			*out++ = group;
 		}
 		if (counts != &profile->arcs)
 			op_map_slot(&packed->accounts, stored.event)->placed += placed;

@@ -24,11 +24,13 @@ struct field {
 #define LABEL(type, member) { type, offsetof(struct op_label, member) }
 #define LEDGER(type, member) { type, offsetof(struct op_ledger, member) }
 #define SUMMARY(type, member) { type, offsetof(struct op_segment_summary, member) }
+#define ATTRIBUTE(type, member) { type, offsetof(struct op_attributes, member) }
 
 static const struct field layouts[][16] = {
 	[OP_ROW_ORIGIN] = {
 		ORIGIN(TEXT, host), ORIGIN(TEXT, cpu_type), ORIGIN(TEXT, cpu_name),
 		ORIGIN(TEXT, kernel_release), ORIGIN(U32, cpu_khz), ORIGIN(U32, separate),
+		ORIGIN(TEXT, sampler),
 	},
 	[OP_ROW_EVENT] = {
 		EVENT(ID, origin), EVENT(TEXT, name), EVENT(U64, count), EVENT(U32, flags),
@@ -59,6 +61,9 @@ static const struct field layouts[][16] = {
 	[OP_ROW_SUMMARY] = {
 		SUMMARY(U32, level), SUMMARY(U64, span.start), SUMMARY(U64, span.end),
 		SUMMARY(U64, footprint), SUMMARY(U32, has_stacks),
+	},
+	[OP_ROW_ATTRIBUTES] = {
+		ATTRIBUTE(U32, state),
 	},
 };
 // clang-format on

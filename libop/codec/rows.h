@@ -40,6 +40,7 @@ enum op_row_kind {
 
 	OP_ROW_LEDGER, // struct op_ledger
 	OP_ROW_SUMMARY, // struct op_segment_summary
+	OP_ROW_ATTRIBUTES, // struct op_attributes
 };
 
 #define OP_ROW_TABLES (OP_ROW_LABEL + 1)

@@ -211,6 +211,12 @@ static uint32_t add_event(struct op_profile *profile, const struct sample_file *
 	return op_profile_add_event(profile, event);
 }
 
+static void set_samples(const struct op_profile *profile, struct op_count *count, uint64_t samples)
+{
+	count->samples = samples;
+	count->weight = samples * op_event_period(op_profile_event(profile, count->event));
+}
+
 static void add_samples(struct reader *reader, const struct sample_file *file,
 			struct op_count count)
 {
@@ -218,7 +224,7 @@ static void add_samples(struct reader *reader, const struct sample_file *file,
 	uint64_t bias;
 	uint32_t image = add_image(reader, &file->name, &file->name.image, &bias);
 	op_each(node, &file->content.nodes) {
-		count.samples = node->count;
+		set_samples(profile, &count, node->count);
 		count.stack = op_profile_add_frame(
 			profile, (struct op_frame){ bias + node->key, image, OP_NONE });
 		if (count.samples)
@@ -238,7 +244,7 @@ static void add_arcs(struct reader *reader, const struct sample_file *file, stru
 		site -= returns && site;
 		uint32_t caller = op_profile_add_frame(
 			profile, (struct op_frame){ from_bias + site, from, OP_NONE });
-		count.samples = node->count;
+		set_samples(profile, &count, node->count);
 		count.stack = op_profile_add_frame(
 			profile, (struct op_frame){ to_bias + target, to, caller });
 		if (count.samples)

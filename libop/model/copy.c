@@ -101,7 +101,8 @@ static void copy_labels(struct copier *c)
 	}
 }
 
-void op_profile_copy(struct op_profile *to, const struct op_profile *from, struct op_choice choice)
+void op_profile_copy(struct op_profile *to, const struct op_profile *from,
+		     struct op_profile_part part)
 {
 	op_autofree uint32_t *events = op_calloc(from->events.len, sizeof(uint32_t));
 	op_autofree uint32_t *images = op_calloc(from->images.len, sizeof(uint32_t));
@@ -109,14 +110,14 @@ void op_profile_copy(struct op_profile *to, const struct op_profile *from, struc
 	op_autofree uint32_t *frames = op_calloc(from->frames.len, sizeof(uint32_t));
 	op_autofree uint32_t *slices = op_calloc(from->slices.len, sizeof(uint32_t));
 	struct copier c = {
-		to, from, events, images, tasks, frames, slices, !choice.without_tallies
+		to, from, events, images, tasks, frames, slices, !part.without_tallies
 	};
 
-	size_t kept_events = choice.events ? choice.events->len : from->events.len;
+	size_t kept_events = part.events ? part.events->len : from->events.len;
 	for (uint32_t i = 0; i < kept_events; i++)
-		copy_event(&c, choice.events ? choice.events->at[i] : i);
-	copy_counts(&c, choice.counts, &to->counts);
-	copy_counts(&c, choice.arcs, &to->arcs);
+		copy_event(&c, part.events ? part.events->at[i] : i);
+	copy_counts(&c, part.counts, &to->counts);
+	copy_counts(&c, part.arcs, &to->arcs);
 	copy_labels(&c);
 	op_vec_free(&c.chain);
 }

@@ -6,6 +6,7 @@
 struct op_count_key {
 	uint32_t stack, task, slice;
 	uint16_t event, cpu;
+	struct op_attributes attributes;
 };
 
 struct op_sum {
@@ -17,14 +18,14 @@ struct op_sums OP_MAP(struct op_count_key, struct op_sum);
 
 static inline struct op_count_key op_count_key(struct op_count count)
 {
-	return (struct op_count_key){ count.stack, count.task, count.slice, count.event,
-				      count.cpu };
+	return (struct op_count_key){ count.stack, count.task, count.slice,
+				      count.event, count.cpu,  count.attributes };
 }
 
 static inline struct op_count op_count_of(struct op_count_key key, struct op_sum sum)
 {
 	return (struct op_count){ sum.samples, sum.weight, key.stack, key.task,
-				  key.slice,   key.event,  key.cpu };
+				  key.slice,   key.event,  key.cpu,   key.attributes };
 }
 
 static inline void op_sums_add(struct op_sums *sums, const struct op_count *count)

@@ -4,7 +4,7 @@
 	_Static_assert(sizeof(type) == (pointers) * sizeof(char *) + (other_bytes), \
 		       #type " is padded")
 
-UNPADDED(struct op_origin, 4, 8);
+UNPADDED(struct op_origin, 5, 8);
 UNPADDED(struct op_image, 6, 40);
 UNPADDED(struct op_task, 4, 24);
 UNPADDED(struct op_label, 2, 24);
@@ -20,6 +20,7 @@ uint32_t op_profile_add_origin(struct op_profile *profile, struct op_origin orig
 	intern(profile, &origin.cpu_type);
 	intern(profile, &origin.cpu_name);
 	intern(profile, &origin.kernel_release);
+	intern(profile, &origin.sampler);
 	return op_map_intern(&profile->origins, origin);
 }
 
@@ -111,6 +112,16 @@ const char *op_mode_name(enum op_mode mode)
 		[OP_MODE_HYPERVISOR] = "hypervisor",
 	};
 	return names[mode];
+}
+
+const char *op_state_name(enum op_state state)
+{
+	static const char *const names[OP_STATE_COUNT] = {
+		[OP_STATE_RUNNING] = "running",	  [OP_STATE_RUNNABLE] = "runnable",
+		[OP_STATE_SLEEPING] = "sleeping", [OP_STATE_DISK] = "disk",
+		[OP_STATE_STOPPED] = "stopped",
+	};
+	return names[state];
 }
 
 void op_profile_free(struct op_profile *profile)

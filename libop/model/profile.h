@@ -13,8 +13,7 @@
 /** An index, pid or CPU that is not known. */
 #define OP_NONE UINT32_MAX
 
-/** How reports group by default: opcontrol's --separate. The counts hold task and CPU regardless.
- */
+/** How reports group by default: opcontrol's --separate. Counts have task and CPU regardless. */
 enum op_separate {
 	OP_SEPARATE_LIB = 1,
 	OP_SEPARATE_KERNEL = 2,
@@ -29,6 +28,7 @@ struct op_origin {
 	const char *cpu_type; // An event table's name, such as "i386/core_i7", or "timer".
 	const char *cpu_name; // As the "CPU:" line shows it.
 	const char *kernel_release;
+	const char *sampler; // How samples were taken: "rings" or "bpf". NULL for an import.
 	uint32_t cpu_khz;
 	uint32_t separate; // enum op_separate.
 };
@@ -36,8 +36,10 @@ struct op_origin {
 enum op_event_flags {
 	OP_EVENT_KERNEL = 1, // It was asked to count in the kernel,
 	OP_EVENT_USER = 2, // and in user mode.
-	OP_EVENT_FREQUENCY = 4, // @count is samples a second; periods vary, so shares go by weight.
+	OP_EVENT_FREQUENCY = 4, // @count is samples a second, so periods vary.
 	OP_EVENT_CLOCK = 8, // The period is nanoseconds of CPU time.
+	OP_EVENT_WEIGHTED = 16, // Periods vary, though @count is not a frequency.
+	OP_EVENT_WALL = 32, // The period is nanoseconds of a thread's time, on a CPU or not.
 };
 
 /** Events that agree in name, count, mask and flags are one; the first one's other members stay. */
@@ -53,6 +55,32 @@ struct op_event {
 	uint32_t flags; // enum op_event_flags.
 	uint32_t origin; // Where it was first seen.
 };
+
+/** What an event's weights measure. */
+enum op_unit {
+	OP_UNIT_EVENTS,
+	OP_UNIT_CPU_NS,
+	OP_UNIT_WALL_NS,
+};
+
+static inline enum op_unit op_event_unit(const struct op_event *event)
+{
+	if (event->flags & OP_EVENT_WALL)
+		return OP_UNIT_WALL_NS;
+	return event->flags & OP_EVENT_CLOCK ? OP_UNIT_CPU_NS : OP_UNIT_EVENTS;
+}
+
+/** Whether @event's samples differ in weight. */
+static inline bool op_event_is_weighted(const struct op_event *event)
+{
+	return event->flags & (OP_EVENT_FREQUENCY | OP_EVENT_WEIGHTED | OP_EVENT_WALL);
+}
+
+/** The weight of one of @event's samples: of each, unless it is weighted. */
+static inline uint64_t op_event_period(const struct op_event *event)
+{
+	return event->flags & OP_EVENT_FREQUENCY || !event->count ? 1 : event->count;
+}
 
 /** What an event's counts leave out. Every member adds up across segments. */
 struct op_tally {
@@ -84,6 +112,7 @@ enum op_image_kind {
 	OP_IMAGE_MODULE, // Address less the load address, modulo 2^64. BPF programs are modules.
 	OP_IMAGE_GUEST, // The guest's own address. @pid is the virtual machine's process.
 	OP_IMAGE_XEN, // The address.
+	OP_IMAGE_LANGUAGE, // A runtime's functions. An offset only leads to a label.
 	OP_IMAGE_KIND_COUNT,
 };
 
@@ -162,15 +191,36 @@ struct op_slice {
 	uint64_t start, end;
 };
 
+/** What a thread was doing. The numbers are stored. */
+enum op_state {
+	OP_STATE_RUNNING,
+	OP_STATE_RUNNABLE, // Waiting for a CPU.
+	OP_STATE_SLEEPING,
+	OP_STATE_DISK, // In an uninterruptible sleep.
+	OP_STATE_STOPPED,
+	OP_STATE_COUNT,
+};
+
+/** What a sample says beyond where and when it was. Zeroed, it says nothing special. */
+struct op_attributes {
+	uint32_t state; // enum op_state.
+};
+
+static inline bool op_attributes_equal(struct op_attributes a, struct op_attributes b)
+{
+	return a.state == b.state;
+}
+
 /** Several counts may have one key; whoever reads them adds them up. */
 struct op_count {
 	uint64_t samples;
-	uint64_t weight; // The sum of the periods, for OP_EVENT_FREQUENCY. Otherwise 0.
+	uint64_t weight; // The sum of their periods, in the event's unit. Every share goes by it.
 	uint32_t stack;
 	uint32_t task;
 	uint32_t slice; // Or OP_NONE.
 	uint16_t event;
 	uint16_t cpu; // Or OP_NO_CPU.
+	struct op_attributes attributes;
 };
 
 #define OP_NO_CPU UINT16_MAX
@@ -182,7 +232,7 @@ struct op_counts OP_VEC(struct op_count);
 static inline bool op_count_same_run(const struct op_count *a, const struct op_count *b)
 {
 	return a->task == b->task && a->slice == b->slice && a->event == b->event &&
-	       a->cpu == b->cpu;
+	       a->cpu == b->cpu && op_attributes_equal(a->attributes, b->attributes);
 }
 
 /** A name that only the running system knew. Where two overlap, the later one holds. */
@@ -261,6 +311,8 @@ void op_tally_add(struct op_tally *sum, const struct op_tally *more);
 
 /** "user", "guest-kernel", ... */
 const char *op_mode_name(enum op_mode mode);
+/** "running", "runnable", ... */
+const char *op_state_name(enum op_state state);
 
 /** Release everything and leave @profile empty. */
 void op_profile_free(struct op_profile *profile);

@@ -57,7 +57,9 @@ static inline void count(struct op_recorder *recorder, const struct placed *at, 
 	struct op_recorded_event *recorded = &recorder->events.at[event];
 	struct op_count count = {
 		.samples = samples,
-		.weight = recorded->event.flags & OP_EVENT_FREQUENCY ? period : 0,
+		.weight = op_event_is_weighted(&recorded->event) && period
+				  ? period
+				  : samples * op_event_period(&recorded->event),
 		.task = at->task,
 		.slice = at->slice,
 		.event = (uint16_t)recorded->row,

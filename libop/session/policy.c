@@ -86,10 +86,11 @@ static struct op_step join_small(const struct op_survey *survey, uint64_t max_si
 // The next level that could merge anything in @segment.
 static uint32_t next_level(const struct op_segment_facts *segment)
 {
-	const struct op_level *now = &op_levels[level_of(segment)];
+	const struct op_compaction_level *now = &op_compaction_levels[level_of(segment)];
 	uint32_t next = level_of(segment) + 1;
 	uint64_t length = segment->summary.span.end - segment->summary.span.start;
-	while (next < COARSEST && length <= now->slice_ns && op_levels[next].tasks == now->tasks)
+	while (next < COARSEST && length <= now->slice_ns &&
+	       op_compaction_levels[next].tasks == now->tasks)
 		next++;
 	return next;
 }
@@ -111,7 +112,7 @@ static struct op_step coarsen(const struct op_survey *survey, uint64_t max_size)
 		const struct op_slice *span = &segment->summary.span;
 		uint32_t level = next_level(segment);
 		double age = (double)now - ((double)span->start + (double)span->end) / 2;
-		double score = OP_MAX(age, 0) / (double)op_levels[level].cost;
+		double score = OP_MAX(age, 0) / (double)op_compaction_levels[level].cost;
 		if (score > best_score) {
 			best = (struct op_step){ (size_t)(segment - survey->at), 1, level };
 			best_score = score;

@@ -3,7 +3,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/source.h"
-#include "libop/codec/shelf.h"
+#include "libop/codec/segments.h"
 
 /** What the caller will look at. It may get more; the less it needs, the less is decoded. */
 enum op_detail {
@@ -19,7 +19,7 @@ struct op_reading {
 	enum op_detail detail;
 	bool leaves_only; // Of a stack, only its leaf and whether it was truncated.
 	/* A full session has tens of millions of counts. There are two ways not to hold them: */
-	struct op_shelf *shelf; // They go here, still packed, rather than into @profile.
+	struct op_packed_segments *packed; // They go here, still packed, rather than into @profile.
 	/** Called when a block's have been added to @profile, from where it may take them. */
 	void (*on_counts)(void *context, struct op_profile *profile);
 	void *context;

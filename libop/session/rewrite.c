@@ -11,7 +11,7 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
-const struct op_level op_levels[OP_LEVEL_COUNT] = {
+const struct op_compaction_level op_compaction_levels[OP_LEVEL_COUNT] = {
 	{ 0, OP_KEEP_TASKS, 0 },
 	{ 10 * OP_SECOND, OP_KEEP_TASKS, 10 * OP_SECOND },
 	{ MINUTE, OP_KEEP_TASKS, MINUTE },
@@ -36,7 +36,7 @@ struct process {
 struct processes OP_MAP(struct process, bool);
 
 struct rewriter {
-	const struct op_level *level;
+	const struct op_compaction_level *level;
 	struct op_profile profile;
 	struct processes live;
 	struct op_u32s tasks; // What each task becomes.
@@ -71,9 +71,9 @@ static struct op_error *find_live(const struct op_folder *folder, struct op_segm
 				  struct processes *live)
 {
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	op_scoped(op_shelf_free) struct op_shelf unread = { 0 };
+	op_scoped(op_packed_segments_free) struct op_packed_segments unread = { 0 };
 	const struct op_reading reading = { &profile, OP_READ_TOTALS, .leaves_only = true,
-					    .shelf = &unread };
+					    .packed = &unread };
 	OP_TRY(read_segment(folder, newest, &reading));
 	op_each(task, &profile.tasks)
 		*op_map_slot(live, { task->key.started, task->key.tgid }) = true;
@@ -164,7 +164,7 @@ static void expire_counts(OP_UNUSED void *context, struct op_profile *profile)
 static void keep_only_events(struct op_profile *profile)
 {
 	struct op_profile events = { 0 };
-	op_profile_copy(&events, profile, (struct op_choice){ 0 });
+	op_profile_copy(&events, profile, (struct op_profile_part){ 0 });
 	op_profile_free(profile);
 	*profile = events;
 }
@@ -193,7 +193,7 @@ static struct op_error *read_inputs(const struct op_folder *folder, struct op_re
 struct op_error *op_rewrite(const struct op_folder *folder, struct op_rewrite *job,
 			    struct op_segment *draft)
 {
-	op_scoped(rewriter_free) struct rewriter r = { .level = &op_levels[job->level] };
+	op_scoped(rewriter_free) struct rewriter r = { .level = &op_compaction_levels[job->level] };
 	if (r.level->tasks == OP_KEEP_LIVE_TASKS)
 		OP_TRY(find_live(folder, job->newest, &r.live));
 	OP_TRY(read_inputs(folder, job, &r));

@@ -12,7 +12,7 @@ enum op_task_detail {
 };
 
 /** A rung of the ladder that segments go down as they age. */
-struct op_level {
+struct op_compaction_level {
 	uint64_t slice_ns; // Slices are merged within multiples of this; 0 leaves them alone.
 	enum op_task_detail tasks;
 	uint64_t cost; // What going there gives up, as a time to compare with the segment's age.
@@ -20,7 +20,7 @@ struct op_level {
 
 #define OP_LEVEL_COUNT 9
 /** By the level in a segment's summary. The last is expiry; the one before, the coarsest. */
-extern const struct op_level op_levels[OP_LEVEL_COUNT];
+extern const struct op_compaction_level op_compaction_levels[OP_LEVEL_COUNT];
 
 struct op_rewrite {
 	struct op_segment *inputs; // Neighbours, oldest first.

@@ -7,9 +7,9 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/session/batch.h"
 #include "libop/session/folder.h"
 #include "libop/session/lock.h"
-#include "libop/session/pour.h"
 #include "pp/query/input.h"
 
 #define ERASE_LINE "\033[K"
@@ -30,23 +30,23 @@ static void show_progress(const char *name, uint64_t done, uint64_t total)
 	fputc('\r', stderr); // A warning will write over it.
 }
 
-static struct op_error *store_shelf(struct op_shelf *shelf, struct op_profile *profile,
-				    struct op_writer *writer)
+static struct op_error *store_packed(struct op_packed_segments *packed, struct op_profile *profile,
+				     struct op_writer *writer)
 {
-	struct op_pour pour = { writer, profile };
+	struct op_batch_writer batches = { writer, profile };
 	if (profile->slices.len) // Times count from the first slice, even if it has no samples.
-		op_profile_add_slice(&pour.part, *op_profile_slice(profile, 0));
-	op_pour_add(&pour, &profile->counts);
-	op_shelf_scan(shelf, profile, NULL, op_pour_add, &pour);
-	return op_pour_finish(&pour);
+		op_profile_add_slice(&batches.part, *op_profile_slice(profile, 0));
+	op_batch_writer_add(&batches, &profile->counts);
+	op_packed_segments_scan(packed, profile, NULL, op_batch_writer_add, &batches);
+	return op_batch_writer_finish(&batches);
 }
 
 static struct op_error *store_input(const struct op_session_import *job, const char *input,
 				    struct op_writer *writer, bool *sampled)
 {
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	op_scoped(op_shelf_free) struct op_shelf shelf = { 0 };
-	const struct op_reading reading = { &profile, OP_READ_SLICES, .shelf = &shelf };
+	op_scoped(op_packed_segments_free) struct op_packed_segments packed = { 0 };
+	const struct op_reading reading = { &profile, OP_READ_SLICES, .packed = &packed };
 	const struct op_import import = { &job->search, OP_READ_SLICES, writer,
 					  isatty(STDERR_FILENO) ? show_progress : NULL };
 	struct op_error *err = op_input_read(input, &import, &reading);
@@ -57,8 +57,8 @@ static struct op_error *store_input(const struct op_session_import *job, const c
 		fprintf(stderr, "%zu stack frames in %zu images\n", profile.frames.len,
 			profile.images.len);
 	*sampled |= profile.frames.len > 0;
-	if (shelf.len)
-		return store_shelf(&shelf, &profile, writer);
+	if (packed.len)
+		return store_packed(&packed, &profile, writer);
 	OP_TRY(op_writer_seal(writer, &profile));
 	op_profile_free(&profile);
 	return op_writer_sync(writer, &profile);

@@ -93,7 +93,7 @@ struct op_error *op_query_load(struct op_query *query)
 		.profile = &query->profile,
 		.detail = detail_needed(query),
 		.leaves_only = !options->looks_again && !(options->needs & OP_NEEDS_CALLERS),
-		.shelf = &query->shelf,
+		.packed = &query->packed,
 	};
 	const struct op_import import = { &query->sources.search, reading.detail };
 	op_each(path, inputs) {

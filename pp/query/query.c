@@ -1,7 +1,7 @@
 #include "pp/query/query.h"
 
 #include "libop/base/file.h"
-#include "libop/session/pour.h"
+#include "libop/session/batch.h"
 #include "pp/query/stages.h"
 
 static struct op_error *check_image_path(const struct op_search_path *search)
@@ -95,9 +95,9 @@ void op_query_filter_symbols(struct op_query *query)
 
 struct op_error *op_query_store(struct op_query *query, struct op_writer *writer)
 {
-	struct op_pour pour = { writer, &query->profile, &query->events };
-	op_query_scan(query, op_pour_add, &pour);
-	return op_pour_finish(&pour);
+	struct op_batch_writer batches = { writer, &query->profile, &query->events };
+	op_query_scan(query, op_batch_writer_add, &batches);
+	return op_batch_writer_finish(&batches);
 }
 
 void op_query_free(struct op_query *query)
@@ -108,7 +108,7 @@ void op_query_free(struct op_query *query)
 		op_names_free(query->names);
 	if (query->selector)
 		op_selector_free(query->selector);
-	op_shelf_free(&query->shelf);
+	op_packed_segments_free(&query->packed);
 	op_vec_free(&query->unpacked);
 	op_profile_free(&query->profile);
 	op_vec_free(&query->events);

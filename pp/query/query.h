@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "libop/codec/shelf.h"
+#include "libop/codec/segments.h"
 #include "libop/session/writer.h"
 #include "pp/query/options.h"
 #include "pp/query/spec.h"
@@ -54,7 +54,7 @@ struct op_query {
 	struct op_names *names;
 	struct op_selector *selector;
 	/* All the counts, as they were read. */
-	struct op_shelf shelf;
+	struct op_packed_segments packed;
 	struct op_counts unpacked; // From perf's and OProfile's files.
 };
 

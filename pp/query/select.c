@@ -289,9 +289,10 @@ void op_query_scan(struct op_query *query, op_counts_fn *visit, void *context)
 	struct op_selector *selector = query->selector;
 	struct scan scan = { selector, visit, context };
 	select_from(&scan, &query->unpacked);
-	bool shelved = op_shelf_scan(&query->shelf, &query->profile,
-				     selector->timed ? &selector->range : NULL, select_from, &scan);
-	selector->saw_samples = shelved || query->unpacked.len;
+	bool any_packed = op_packed_segments_scan(&query->packed, &query->profile,
+						  selector->timed ? &selector->range : NULL,
+						  select_from, &scan);
+	selector->saw_samples = any_packed || query->unpacked.len;
 	query->extent = scan.extent;
 	op_vec_free(&scan.kept);
 }

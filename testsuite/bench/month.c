@@ -52,7 +52,7 @@ static void add_second(struct replay *r, uint64_t start)
 	}
 	*op_profile_slice(&r->recording, all->at[first].slice) =
 		(struct op_slice){ start, start + OP_SECOND };
-	op_profile_copy(&r->profile, &r->recording, (struct op_choice){ &part });
+	op_profile_copy(&r->profile, &r->recording, (struct op_profile_part){ &part });
 }
 
 static struct op_error *replay(struct replay *r, const char *from, const char *to, uint64_t seconds)

@@ -54,11 +54,11 @@ static void segment(const uint8_t *data, size_t size)
 	op_autoclose int fd = file_of(data, size);
 	op_scoped(op_source_free) struct op_source source = op_source_of(fd, "input");
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	op_scoped(op_shelf_free) struct op_shelf shelf = { 0 };
+	op_scoped(op_packed_segments_free) struct op_packed_segments packed = { 0 };
 	const struct op_reading reading = { &profile, size % 3, size & 1,
-					    size & 2 ? &shelf : NULL };
+					    size & 2 ? &packed : NULL };
 	op_error_free(op_stream_read(&source, &reading));
-	op_shelf_scan(&shelf, &profile, NULL, take_counts, &profile);
+	op_packed_segments_scan(&packed, &profile, NULL, take_counts, &profile);
 	check_profile(&profile);
 }
 

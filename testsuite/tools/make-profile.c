@@ -70,7 +70,7 @@ static uint32_t add_origin(void)
 	uint32_t separate = (uint32_t)number("separate", OP_SEPARATE_LIB | OP_SEPARATE_KERNEL);
 	return op_profile_add_origin(
 		&profile, (struct op_origin){ text("host", "alpha"), text("type", "timer"),
-					      "Test CPU", NULL, 2500000, separate });
+					      "Test CPU", NULL, NULL, 2500000, separate });
 }
 
 static uint16_t add_event(void)
@@ -84,6 +84,8 @@ static uint16_t add_event(void)
 				  .flags = number("weight", 0) ? OP_EVENT_FREQUENCY : 0,
 				  .origin = add_origin() };
 	event.flags |= number("clock", 0) ? OP_EVENT_CLOCK : 0;
+	if (op_streq(event.name, "WALL"))
+		event.flags = OP_EVENT_WALL;
 	return (uint16_t)op_profile_add_event(&profile, event);
 }
 
@@ -106,6 +108,14 @@ static void add_tally(struct op_tally more)
 	op_tally_add(op_profile_tally(&profile, event), &more);
 }
 
+static enum op_state state(void)
+{
+	enum op_state found = OP_STATE_COUNT - 1;
+	while (found && !op_streq(op_state_name(found), text("state", NULL)))
+		found--;
+	return found;
+}
+
 static void add_count(void)
 {
 	uint64_t start = START + number("second", 0) * OP_SECOND;
@@ -118,7 +128,11 @@ static void add_count(void)
 					      (struct op_slice){ start, start + OP_SECOND }),
 		.event = add_event(),
 		.cpu = (uint16_t)number("cpu", 0),
+		.attributes.state = state(),
 	};
+	count.weight =
+		count.weight
+			?: count.samples * op_event_period(op_profile_event(&profile, count.event));
 	op_autostrings struct op_strings frames = { 0 };
 	op_text_split(text("stack", "/bin/nothing@0"), ';', &frames);
 	op_each(frame, &frames)

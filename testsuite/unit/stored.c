@@ -29,6 +29,7 @@ static uint64_t key_of(const struct op_profile *profile, const struct op_count *
 {
 	const struct op_task *task = op_profile_task(profile, count->task);
 	uint64_t hash = mix_text(0, op_profile_event(profile, count->event)->name);
+	hash = mix(hash, count->attributes.state);
 	hash = mix_image(mix_text(hash, task->comm), profile, task->app);
 	if (by & BY_TASK)
 		hash = mix(mix(mix(mix(hash, task->tgid), task->tid), task->started), count->cpu);
@@ -118,8 +119,10 @@ uint64_t make_counts(struct op_profile *profile, struct workload load)
 	uint32_t events[] = {
 		op_profile_add_event(profile,
 				     (struct op_event){ .name = "TIMER", .count = 250000 }),
-		op_profile_add_event(profile,
-				     (struct op_event){ .name = "PAGE_FAULTS", .count = 1 }),
+		op_profile_add_event(
+			profile, (struct op_event){ .name = "PAGE_FAULTS",
+						    .count = 1,
+						    .flags = load.huge ? OP_EVENT_WEIGHTED : 0 }),
 	};
 	for (unsigned i = 0; i < load.counts; i++) {
 		struct op_count count = { .samples = 1 + skewed(8), .slice = slice };
@@ -130,8 +133,12 @@ uint64_t make_counts(struct op_profile *profile, struct workload load)
 		count.cpu = (uint16_t)(test_random_below(3) - 1);
 		if (load.huge && !test_random_below(5)) {
 			count.samples += test_random() >> (20 + test_random_below(44));
-			count.weight = test_random() >> test_random_below(64);
+			count.attributes.state = (uint32_t)test_random_below(OP_STATE_COUNT);
 		}
+		const struct op_event *event = op_profile_event(profile, count.event);
+		count.weight = op_event_is_weighted(event)
+				       ? 1 + (test_random() >> (1 + test_random_below(63)))
+				       : count.samples * op_event_period(event);
 		op_vec_push(&profile->counts, count);
 		total += count.samples;
 	}

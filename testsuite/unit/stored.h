@@ -29,7 +29,7 @@ struct workload {
 	uint64_t second; // Of the slice, since an arbitrary day.
 	unsigned counts, addresses, depth;
 	unsigned first_pid, pids;
-	bool huge; // Some counts are above 2^32, and some have weights.
+	bool huge; // Some counts are above 2^32, and some have states or varying weights.
 };
 
 /** Add a slice of random counts to @profile, and return their samples. */

@@ -13,7 +13,7 @@
 static void make_specimen(struct op_profile *p)
 {
 	op_profile_add_origin(p, (struct op_origin){ "host", "i386/core_i7", "Core i7", "6.1.0",
-						     2600000, OP_SEPARATE_LIB });
+						     NULL, 2600000, OP_SEPARATE_LIB });
 	op_profile_add_event(p, (struct op_event){ 250000, 100000, "TIMER", "CYCLES", "Clock",
 						   "No mask", 0x3c, 2, OP_EVENT_USER, 0 });
 	*op_profile_tally(p, 0) = (struct op_tally){ 1, 2, 3, 4, 5, 6, 7, 8 };
@@ -31,23 +31,31 @@ static void make_specimen(struct op_profile *p)
 	op_profile_add_frame(p, (struct op_frame){ 0x1234, 0, OP_NONE });
 	op_profile_add_frame(p, (struct op_frame){ UINT64_MAX - 1, 1, 0 });
 	op_profile_add_frame(p, (struct op_frame){ 0x1234, 0, OP_TRUNCATED });
-	op_vec_push(&p->counts, { 1, 0, 0, 0, 0, 0, 3 });
+	op_vec_push(&p->counts, { 1, 250000, 0, 0, 0, 0, 3 });
 	op_vec_push(&p->counts, { UINT64_C(5) << 32, UINT64_MAX, 1, 0, 0, 0, 3 });
 	for (uint16_t cpu = 0; cpu < 100; cpu++) // Enough to be compressed.
-		op_vec_push(&p->counts, { 2, 0, 2, 0, OP_NONE, 0, cpu });
-	op_vec_push(&p->arcs, { 7, 0, 1, 0, OP_NONE, 0, OP_NO_CPU });
+		op_vec_push(&p->counts, { 2, 500000, 2, 0, OP_NONE, 0, cpu });
+	op_vec_push(&p->arcs, { 7, 1750000, 1, 0, OP_NONE, 0, OP_NO_CPU });
 }
 
-#define EXPECT_SAME(a, b) \
-	EXPECT((a).len == (b).len && !memcmp((a).at, (b).at, (a).len * sizeof(*(a).at)))
+static void expect_same_counts(const struct op_counts *got, const struct op_counts *want)
+{
+	EXPECT_EQ(got->len, want->len);
+	for (size_t i = 0; i < got->len; i++) {
+		const struct op_count *a = &got->at[i], *b = &want->at[i];
+		EXPECT(op_count_same_run(a, b) && a->stack == b->stack);
+		EXPECT_EQ(a->samples, b->samples);
+		EXPECT_EQ(a->weight, b->weight);
+	}
+}
 
 static void expect_specimen(struct op_profile *got)
 {
 	// Adding a row that is there already, alike in every field, adds nothing.
 	auto_profile want = { 0 };
 	make_specimen(&want);
-	EXPECT_SAME(got->counts, want.counts);
-	EXPECT_SAME(got->arcs, want.arcs);
+	expect_same_counts(&got->counts, &want.counts);
+	expect_same_counts(&got->arcs, &want.arcs);
 	EXPECT(!memcmp(op_profile_tally(got, 0), op_profile_tally(&want, 0),
 		       sizeof(struct op_tally)));
 	EXPECT_EQ(op_profile_content(got, 1).size, 6);
@@ -274,14 +282,14 @@ TEST(a_copy_has_the_rows_that_its_counts_need_and_no_others)
 {
 	auto_profile from = { 0 }, whole = { 0 }, part = { 0 };
 	make_specimen(&from);
-	op_profile_copy(&whole, &from, (struct op_choice){ &from.counts, &from.arcs });
+	op_profile_copy(&whole, &from, (struct op_profile_part){ &from.counts, &from.arcs });
 	EXPECT_EQ(total_samples(&whole), total_samples(&from));
 	EXPECT(whole.labels.len == 1 && whole.arcs.len == 1 && op_profile_content(&whole, 1).size);
 
 	op_profile_add_event(&from, (struct op_event){ .name = "UNUSED" });
 	struct op_counts last = { op_vec_last(&from.counts), 1 };
 	op_profile_copy(&part, &from,
-			(struct op_choice){ &last, .events = &(struct op_u32s){ 0 } });
+			(struct op_profile_part){ &last, .events = &(struct op_u32s){ 0 } });
 	op_automap struct census truth = { 0 };
 	census_add(&truth, &from, BY_ALL);
 	EXPECT_EQ(census_shortfall(&truth, &part, BY_ALL), total_samples(&from) - 2);

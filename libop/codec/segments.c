@@ -1,4 +1,4 @@
-#include "libop/codec/shelf.h"
+#include "libop/codec/segments.h"
 
 #include "libop/base/error.h"
 #include "libop/codec/packed.h"
@@ -9,19 +9,19 @@ struct block {
 	uint64_t first, last; // The starts of its earliest and latest slices.
 };
 
-struct op_shelved {
+struct op_packed_segment {
 	struct op_packed packed;
 	struct OP_VEC(struct block) blocks;
 	char *name;
 	bool scanned;
 };
 
-void op_shelf_add(struct op_shelf *shelf, struct op_packed *packed, const char *name,
-		  struct op_profile *profile)
+void op_packed_segments_add(struct op_packed_segments *segments, struct op_packed *packed,
+			    const char *name, struct op_profile *profile)
 {
-	struct op_shelved *segment = op_new(struct op_shelved);
-	*segment = (struct op_shelved){ .packed = *packed, .name = op_strdup(name) };
-	op_vec_push(shelf, segment);
+	struct op_packed_segment *segment = op_new(struct op_packed_segment);
+	*segment = (struct op_packed_segment){ .packed = *packed, .name = op_strdup(name) };
+	op_vec_push(segments, segment);
 	*packed = (struct op_packed){ 0 };
 	struct op_buffer *bytes = &segment->packed.blocks; // It had more, if totals took over.
 	bytes->at = op_realloc(bytes->at, bytes->cap = bytes->len, 1);
@@ -51,7 +51,7 @@ struct scan {
 	bool any;
 };
 
-static void scan_segment(struct scan *scan, struct op_shelved *segment)
+static void scan_segment(struct scan *scan, struct op_packed_segment *segment)
 {
 	// What damage has cost is found by counting all that is left.
 	const struct op_slice *range = segment->packed.damaged ? NULL : scan->range;
@@ -76,24 +76,24 @@ static void scan_segment(struct scan *scan, struct op_shelved *segment)
 	segment->scanned = true;
 }
 
-bool op_shelf_scan(struct op_shelf *shelf, struct op_profile *profile, const struct op_slice *range,
-		   op_counts_fn *visit, void *context)
+bool op_packed_segments_scan(struct op_packed_segments *segments, struct op_profile *profile,
+			     const struct op_slice *range, op_counts_fn *visit, void *context)
 {
 	struct scan scan = { profile, range, visit, context };
-	op_each(segment, shelf)
+	op_each(segment, segments)
 		scan_segment(&scan, *segment);
 	op_workspace_free(&scan.work);
 	op_vec_free(&scan.counts);
 	return scan.any;
 }
 
-void op_shelf_free(struct op_shelf *shelf)
+void op_packed_segments_free(struct op_packed_segments *segments)
 {
-	op_each(segment, shelf) {
+	op_each(segment, segments) {
 		op_packed_free(&(*segment)->packed);
 		op_vec_free(&(*segment)->blocks);
 		free((*segment)->name);
 		free(*segment);
 	}
-	op_vec_free(shelf);
+	op_vec_free(segments);
 }

@@ -8,14 +8,14 @@
 #include "libop/model/profile.h"
 
 struct op_packed;
-struct op_shelved;
+struct op_packed_segment;
 
 /** Zeroed means empty. */
-struct op_shelf OP_VEC(struct op_shelved *);
+struct op_packed_segments OP_VEC(struct op_packed_segment *);
 
 /** Take a whole segment's @packed, leaving it empty. @name is for messages. */
-void op_shelf_add(struct op_shelf *shelf, struct op_packed *packed, const char *name,
-		  struct op_profile *profile);
+void op_packed_segments_add(struct op_packed_segments *segments, struct op_packed *packed,
+			    const char *name, struct op_profile *profile);
 
 /** @counts are borrowed for the call. */
 typedef void op_counts_fn(void *context, const struct op_counts *counts);
@@ -25,6 +25,6 @@ typedef void op_counts_fn(void *context, const struct op_counts *counts);
  * within it may be left out. The first scan completes @profile's tallies of damaged samples.
  * Returns false if there are no counts, in @range or out of it.
  */
-bool op_shelf_scan(struct op_shelf *shelf, struct op_profile *profile, const struct op_slice *range,
-		   op_counts_fn *visit, void *context);
-void op_shelf_free(struct op_shelf *shelf);
+bool op_packed_segments_scan(struct op_packed_segments *segments, struct op_profile *profile,
+			     const struct op_slice *range, op_counts_fn *visit, void *context);
+void op_packed_segments_free(struct op_packed_segments *segments);
