@@ -1,3 +1,4 @@
+// Parsers for perf map files and jitdump. Both are read in pieces, while the runtime appends.
 #include "libop/image/jit.h"
 
 #include <errno.h>
@@ -16,12 +17,20 @@
 // CLOCK_MONOTONIC counts from boot. A time of more than 36 years is a date.
 #define MAX_MONOTONIC_TIME (UINT64_C(1) << 60)
 
+/*
+ * "perf inject" wraps each function in an ELF file, and V8 adds the size of that file's header to
+ * the addresses of its lines. Its dumps are known by what it puts in their header's padding.
+ */
+#define V8_PADDING 0xdeadbeef
+#define V8_LINE_SHIFT 64
+
 struct op_jit {
 	enum op_jit_format format;
 	struct op_jit_code code;
 	uint64_t offset; // Of the first entry that has not been read.
 	uint64_t time;
 	bool big_endian, cpu_times;
+	uint32_t line_shift; // What the runtime adds to the address of every line.
 	bool failed; // That has been reported, and nothing more is read.
 	uint64_t lines_address; // The function that @lines are waiting for.
 	struct op_jit_lines lines;
@@ -79,7 +88,9 @@ static struct op_error *read_dump_header(struct op_jit *jit, struct op_source *s
 	jit->big_endian = c.big_endian = magic == __builtin_bswap32(OP_JITDUMP_MAGIC);
 	op_cursor_u32(&c); // Version.
 	*size = op_cursor_u32(&c);
-	op_cursor_bytes(&c, 20); // Machine, padding, pid and time.
+	op_cursor_u32(&c); // Machine.
+	jit->line_shift = op_cursor_u32(&c) == V8_PADDING ? V8_LINE_SHIFT : 0;
+	op_cursor_bytes(&c, 12); // Pid and time.
 	jit->cpu_times = op_cursor_u64(&c) & OP_JITDUMP_CPU_TIMES;
 	if ((magic != OP_JITDUMP_MAGIC && !jit->big_endian) || *size < OP_JITDUMP_HEADER_SIZE)
 		return op_error_new("%s: not a jitdump file", source->name);
@@ -134,6 +145,10 @@ static void parse_lines(struct op_jit *jit, struct op_cursor *c)
 				    (struct op_jit_line){ file, (uint32_t)offset, line });
 	}
 	op_vec_sort(&jit->lines, compare_lines, NULL);
+	if (jit->lines.len && jit->lines.at[0].offset < jit->line_shift)
+		jit->line_shift = 0; // This runtime evidently adds nothing.
+	op_each(line, &jit->lines)
+		line->offset -= jit->line_shift;
 }
 
 static struct op_error *read_dump_record(struct op_jit *jit, struct op_source *source,

@@ -53,14 +53,39 @@ static void put_move(struct op_buffer *out, uint64_t time, uint64_t from, uint64
 	PUT(out, 8, time, 0, to, from, to, size, 0);
 }
 
-static void put_two_lines(struct op_buffer *out, uint64_t start)
+static void put_two_lines_at(struct op_buffer *out, uint64_t start, uint64_t first)
 {
 	PUT(out, 4, OP_JITDUMP_LINES, 32 + 2 * 21);
 	PUT(out, 8, 0, start, 2);
 	for (uint64_t i = 0; i < 2; i++) {
-		PUT(out, 8, start + 4 + 4 * i);
+		PUT(out, 8, first + 4 * i);
 		PUT(out, 4, 10 + i, 0);
 		op_buffer_string(out, "a.js");
+	}
+}
+
+static void put_two_lines(struct op_buffer *out, uint64_t start)
+{
+	put_two_lines_at(out, start, start + 4);
+}
+
+TEST(lines_of_v8_are_moved_back_by_the_elf_header_that_it_allows_for)
+{
+	static const struct {
+		uint32_t padding, written, meant;
+	} cases[] = { { 0xdeadbeef, 68, 4 }, { 0, 68, 68 }, { 0xdeadbeef, 4, 4 } };
+	for (size_t i = 0; i < OP_ARRAY_LEN(cases); i++) {
+		op_autovec struct op_buffer dump = { 0 };
+		PUT(&dump, 4, OP_JITDUMP_MAGIC, 1, 40, 0, cases[i].padding, 1);
+		PUT(&dump, 8, 0, 0);
+		put_two_lines_at(&dump, 0x1000, 0x1000 + cases[i].written);
+		put_load(&dump, 0, 0x1000, 128, "f");
+		op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP);
+		EXPECT_OK(update(jit, dump.at, dump.len));
+		struct op_jit_function found;
+		EXPECT(op_jit_find(jit, 0x1000 + cases[i].meant, 1, &found));
+		EXPECT_EQ(found.line, 10);
+		EXPECT_EQ(found.line_start, 0x1000 + cases[i].meant);
 	}
 }
 
