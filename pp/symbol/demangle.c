@@ -1,6 +1,11 @@
+/*
+ * Demangling through libiberty, within a limit. A mangled name can refer back to its own parts,
+ * so each few bytes can double the result: 250 bytes are enough for gigabytes.
+ */
 #include "pp/symbol/demangle.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 #ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
 #else
@@ -10,127 +15,89 @@
 #include "libop/base/buffer.h"
 #include "libop/base/text.h"
 #include "pp/symbol/java.h"
+#include "pp/symbol/shorten.h"
 
-#define MAX_ARGUMENTS 5
+#define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
+/** The most that a D name may come to by d_size_bound(), which overestimates. */
+#define MAX_D_BOUND (UINT64_C(16) << 20)
 
-/** The default arguments of the standard templates. $1 and $2 are the first two arguments. */
-static const struct template_defaults {
-	const char *names; // Each between spaces.
-	const char *arguments[MAX_ARGUMENTS];
-} templates[] = {
-	{ " vector deque list forward_list ", { NULL, "allocator<$1>" } },
-	{ " set multiset ", { NULL, "less<$1>", "allocator<$1>" } },
-	{ " map multimap ", { NULL, NULL, "less<$1>", "allocator<pair<$1 const, $2>>" } },
-	{ " unordered_set unordered_multiset ",
-	  { NULL, "hash<$1>", "equal_to<$1>", "allocator<$1>" } },
-	{ " unordered_map unordered_multimap ",
-	  { NULL, NULL, "hash<$1>", "equal_to<$1>", "allocator<pair<$1 const, $2>>" } },
-	{ " queue stack ", { NULL, "deque<$1>" } },
-	{ " priority_queue ", { NULL, "vector<$1>", "less<$1>" } },
-	{ " unique_ptr ", { NULL, "default_delete<$1>" } },
-	{ " basic_string basic_stringbuf basic_stringstream basic_istringstream"
-	  " basic_ostringstream basic_string_view basic_ios basic_streambuf basic_istream"
-	  " basic_ostream basic_iostream basic_filebuf basic_ifstream basic_ofstream basic_fstream"
-	  " istreambuf_iterator ostreambuf_iterator ",
-	  { NULL, "char_traits<$1>", "allocator<$1>" } },
+typedef int demangler(const char *mangled, int options, demangle_callbackref add, void *output);
+
+struct output {
+	struct op_buffer text;
+	jmp_buf full;
 };
 
-/** A template whose arguments are being copied. */
-struct open_template {
-	const struct template_defaults *defaults; // NULL if it is not a standard one.
-	size_t starts[MAX_ARGUMENTS]; // Of each argument, in the output.
-	size_t count;
-	int parentheses; // A comma inside these belongs to a function's type.
-};
-
-static bool is_word(char c)
+// The demanglers cannot be told to stop. They work on the stack, so it is safe to jump out.
+static void add_text(const char *text, size_t size, void *context)
 {
-	return isalnum((unsigned char)c) || c == '_';
+	struct output *output = context;
+	op_buffer_add(&output->text, text, size);
+	if (output->text.len > OP_MAX_DEMANGLED_SIZE)
+		longjmp(output->full, 1);
 }
 
-static const struct template_defaults *defaults_of_last_word(struct op_buffer *out)
+static bool run_demangler(demangler *demangle, const char *mangled, struct output *output)
 {
-	const char *text = op_buffer_text(out);
-	size_t start = out->len;
-	while (start > 0 && is_word(text[start - 1]))
-		start--;
-	op_autofree char *word = op_format(" %s ", text + start);
-	for (size_t i = 0; i < OP_ARRAY_LEN(templates); i++)
-		if (strstr(templates[i].names, word))
-			return &templates[i];
-	return NULL;
+	output->text.len = 0;
+	if (setjmp(output->full))
+		return true;
+	return demangle(mangled, OPTIONS, add_text, output);
 }
 
-static bool last_is_default(struct op_buffer *out, const struct open_template *open)
+/*
+ * An upper bound on how many bytes the D demangler visits. "Q" and a distance in base 26 repeat a
+ * type that starts that far back, which costs at most what all the text since then did.
+ */
+static uint64_t d_size_bound(const char *name)
 {
-	const char *pattern = open->defaults->arguments[open->count - 1];
-	if (!pattern)
-		return false;
-	const char *text = op_buffer_text(out);
-	op_autovec struct op_buffer wanted = { 0 };
-	for (; *pattern; pattern++) {
-		if (*pattern != '$') {
-			op_buffer_add(&wanted, pattern, 1);
+	op_autovec struct op_u64s before = { 0 }; // The cost of the text before each byte.
+	uint64_t cost = 0;
+	for (size_t i = 0; name[i] && cost <= MAX_D_BOUND; i++, cost++) {
+		op_vec_push(&before, cost);
+		if (name[i] != 'Q')
 			continue;
-		}
-		const size_t *start = &open->starts[*++pattern - '1'];
-		op_buffer_add(&wanted, text + start[0], start[1] - start[0] - strlen(", "));
+		const char *digit = name + i + 1;
+		size_t distance = 0;
+		while (isupper((unsigned char)*digit) && distance <= i)
+			distance = distance * 26 + (size_t)(*digit++ - 'A');
+		distance =
+			islower((unsigned char)*digit) ? distance * 26 + (size_t)(*digit - 'a') : 0;
+		if (distance <= i && !isdigit((unsigned char)name[i - distance])) // No identifier.
+			cost += cost - before.at[i - distance];
 	}
-	return op_streq(text + open->starts[open->count - 1], op_buffer_text(&wanted));
+	return cost;
 }
 
-static void close_template(struct op_buffer *out, struct open_template *open)
+// libiberty gives D names only whole, so those that might be too long stay mangled.
+static bool demangle_d(const char *mangled, struct op_buffer *out)
 {
-	if (out->at[out->len - 1] == ' ')
-		out->len--;
-	while (open->defaults && open->count <= MAX_ARGUMENTS && last_is_default(out, open))
-		out->len = open->starts[--open->count] - strlen(", ");
+	op_autofree char *text =
+		d_size_bound(mangled) <= MAX_D_BOUND ? dlang_demangle(mangled, OPTIONS) : NULL;
+	if (text)
+		op_buffer_add(out, text, strlen(text));
+	return text;
 }
 
-/** The length of the namespace at @at, if it is one that says nothing. */
-static size_t noise_at(const char *name, const char *at)
+static char *demangle_within_limit(const char *mangled)
 {
-	const char *rest = op_text_after(at, "(anonymous namespace)::");
-	if (!rest && (at == name || (!is_word(at[-1]) && at[-1] != ':')))
-		rest = op_text_after(at, "std::");
-	return rest ? (size_t)(rest - at) : 0;
-}
-
-/** The length of "operator<<" or its like at @at, whose brackets are not a template's. */
-static size_t operator_at(const char *name, const char *at)
-{
-	const char *rest = at == name || !is_word(at[-1]) ? op_text_after(at, "operator") : NULL;
-	return rest ? (size_t)(rest - at) + strspn(rest, "<>=-") : 0;
-}
-
-static char *shorten(const char *name)
-{
-	struct op_buffer out = { 0 };
-	op_autovec struct OP_VEC(struct open_template) stack = { 0 };
-	for (const char *at = name; *at;) {
-		size_t noise = noise_at(name, at), len = operator_at(name, at) ?: 1;
-		struct open_template *open = stack.len ? op_vec_last(&stack) : NULL;
-		if (noise) {
-			at += noise;
-			continue;
-		}
-		if (*at == '<') {
-			op_vec_push(&stack,
-				    (struct open_template){
-					    defaults_of_last_word(&out), { out.len + 1 }, 1, 0 });
-		} else if (open && *at == '>') {
-			close_template(&out, open);
-			stack.len--;
-		} else if (open && !open->parentheses && op_text_after(at, ", ")) {
-			if (open->count++ < MAX_ARGUMENTS)
-				open->starts[open->count - 1] = out.len + strlen(", ");
-		} else if (open) {
-			open->parentheses += (*at == '(') - (*at == ')');
-		}
-		op_buffer_add(&out, at, len);
-		at += len;
+	struct output output = { 0 };
+	// Rust goes first, since its older names are also valid C++ ones.
+	bool done = mangled[1] == 'D'
+			    ? demangle_d(mangled, &output.text)
+			    : run_demangler(rust_demangle_callback, mangled, &output) ||
+				      run_demangler(cplus_demangle_v3_callback, mangled, &output);
+	if (!done) {
+		op_vec_free(&output.text);
+		return NULL;
 	}
-	return op_buffer_steal_text(&out);
+	if (output.text.len > OP_MAX_DEMANGLED_SIZE) {
+		output.text.len = OP_MAX_DEMANGLED_SIZE;
+		while (output.text.len && (output.text.at[output.text.len] & 0xc0) == 0x80)
+			output.text.len--; // Not inside a UTF-8 character.
+		op_buffer_printf(&output.text, "...");
+	}
+	return op_buffer_steal_text(&output.text);
 }
 
 char *op_demangle(const char *name, enum op_demangle mode)
@@ -141,10 +108,9 @@ char *op_demangle(const char *name, enum op_demangle mode)
 		return op_strdup(name);
 	const char *suffix = strchrnul(name, '@'); // As in "NAME@plt".
 	op_autofree char *mangled = op_strndup(name, (size_t)(suffix - name));
-	int language = name[1] == 'D' ? DMGL_DLANG : DMGL_AUTO;
-	op_autofree char *plain = cplus_demangle(mangled, DMGL_PARAMS | DMGL_ANSI | language);
+	op_autofree char *plain = demangle_within_limit(mangled);
 	if (!plain)
 		return op_strdup(name);
-	op_autofree char *shortened = mode == OP_DEMANGLE_SMART ? shorten(plain) : NULL;
+	op_autofree char *shortened = mode == OP_DEMANGLE_SMART ? op_shorten_cxx_name(plain) : NULL;
 	return op_format("%s%s", shortened ? shortened : plain, suffix);
 }

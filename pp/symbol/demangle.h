@@ -3,6 +3,9 @@
 
 #include "libop/base/alloc.h"
 
+/** A longer result is cut here, and ends in "...". */
+#define OP_MAX_DEMANGLED_SIZE ((size_t)64 * 1024)
+
 enum op_demangle {
 	OP_DEMANGLE_NONE,
 	OP_DEMANGLE_NORMAL,

@@ -54,3 +54,46 @@ TEST(smart_demangling_of_any_text_only_shortens_it)
 		EXPECT(strlen(smart) <= strlen(normal));
 	}
 }
+
+// hot<P<P<...>, P<...>>>(), in which each level names the one below it twice.
+static const char *doubling_cxx_name(int levels)
+{
+	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	op_autovec struct op_buffer name = { 0 };
+	op_buffer_printf(&name, "_Z3hotI1PI");
+	for (int i = 1; i < levels; i++)
+		op_buffer_printf(&name, "S0_I");
+	op_buffer_printf(&name, "iiE");
+	for (int i = 1; i < levels; i++)
+		op_buffer_printf(&name, "S%c_E", digits[i]);
+	return test_format("%sEvv", op_buffer_text(&name));
+}
+
+TEST(a_name_that_doubles_at_each_level_is_cut_at_the_limit)
+{
+	op_autofree char *small = op_demangle(doubling_cxx_name(2), OP_DEMANGLE_NORMAL);
+	EXPECT_STR(small, "void hot<P<P<int, int>, P<int, int> > >()");
+	op_autofree char *cut = op_demangle(doubling_cxx_name(35), OP_DEMANGLE_NORMAL);
+	EXPECT_EQ(strlen(cut), OP_MAX_DEMANGLED_SIZE + strlen("..."));
+	EXPECT(op_text_after(cut, "void hot<P<P<") && op_text_ends_with(cut, "..."));
+	op_autofree char *smart = op_demangle(doubling_cxx_name(35), OP_DEMANGLE_SMART);
+	EXPECT(strlen(smart) <= strlen(cut) && op_text_ends_with(smart, "..."));
+}
+
+// Each parameter is an associative array from the previous one's type to the same.
+static const char *doubling_d_name(int levels)
+{
+	op_autovec struct op_buffer name = { 0 };
+	op_buffer_printf(&name, "_D1fFHiiHQeQg");
+	for (int i = 2; i < levels; i++)
+		op_buffer_printf(&name, "HQgQi");
+	return test_format("%sZv", op_buffer_text(&name));
+}
+
+TEST(a_d_name_that_doubles_at_each_level_stays_mangled)
+{
+	op_autofree char *small = op_demangle(doubling_d_name(2), OP_DEMANGLE_NORMAL);
+	EXPECT_STR(small, "f(int[int], int[int][int[int]])");
+	op_autofree char *huge = op_demangle(doubling_d_name(50), OP_DEMANGLE_NORMAL);
+	EXPECT_STR(huge, doubling_d_name(50));
+}
