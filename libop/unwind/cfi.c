@@ -5,18 +5,36 @@
 /** Start-up code, the dynamic linker's above all, often has no rules. It is never longer. */
 #define ENTRY_CODE_BYTES 96
 
+static bool find_fde(const struct op_cfi *cfi, const struct op_indexed_table *indexed,
+		     uint64_t address, struct op_fde *fde)
+{
+	size_t below =
+		op_vec_upper_bound(&indexed->keys, start, address - cfi->segments.at[0].address);
+	if (!below)
+		return false;
+	struct op_cursor at = indexed->table.bytes;
+	op_cursor_seek(&at, indexed->keys.at[below - 1].position);
+	return op_fde_read(&indexed->table, &at, fde) && address - fde->start < fde->size;
+}
+
+bool op_cfi_function(const struct op_cfi *cfi, uint64_t address, uint64_t *start)
+{
+	for (size_t i = 0; cfi && i < OP_ARRAY_LEN(cfi->tables); i++) {
+		struct op_fde fde = { 0 };
+		if (find_fde(cfi, &cfi->tables[i], address, &fde)) {
+			*start = fde.start;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool read_rule(const struct op_cfi *cfi, uint64_t address, struct op_cfi_rule *rule)
 {
 	for (size_t i = 0; i < OP_ARRAY_LEN(cfi->tables); i++) {
 		const struct op_indexed_table *indexed = &cfi->tables[i];
-		size_t below = op_vec_upper_bound(&indexed->keys, start,
-						  address - cfi->segments.at[0].address);
-		if (!below)
-			continue;
-		struct op_cursor at = indexed->table.bytes;
-		op_cursor_seek(&at, indexed->keys.at[below - 1].position);
 		struct op_fde fde = { 0 };
-		if (op_fde_read(&indexed->table, &at, &fde) && address - fde.start < fde.size &&
+		if (find_fde(cfi, indexed, address, &fde) &&
 		    op_fde_rule(&indexed->table, &fde, cfi->abi, address, rule))
 			return true;
 	}

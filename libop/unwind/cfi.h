@@ -19,6 +19,8 @@ struct op_cfi;
 struct op_cfi *op_cfi_open(int fd, size_t budget);
 /** The same for a small image in memory, such as a vDSO, whatever the process holds already. */
 struct op_cfi *op_cfi_parse(const void *data, size_t size);
+/** Where the entry that covers @address starts; both are as in the symbols. @cfi may be NULL. */
+bool op_cfi_function(const struct op_cfi *cfi, uint64_t address, uint64_t *start);
 /** How many bytes @cfi holds. */
 size_t op_cfi_memory(const struct op_cfi *cfi);
 /** Does nothing for NULL. */

@@ -46,7 +46,8 @@ struct op_symtab {
 	struct op_object *file, *debug;
 	struct op_functions functions, plt;
 	struct op_dwarf *dwarf;
-	bool debug_sought, functions_read, plt_read, dwarf_opened;
+	struct op_cfi *cfi;
+	bool debug_sought, functions_read, plt_read, dwarf_opened, cfi_read;
 };
 
 /** op_warn(), unless the same has been said before. */

@@ -57,6 +57,8 @@ const struct op_object *op_symtab_object(struct op_symtab *table);
 uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset);
 /** The function that holds @address, or NULL. One function always gives the same pointer. */
 const struct op_symbol *op_symtab_find(struct op_symtab *table, uint64_t address);
+/** Where the unwind entry that covers @address starts: it tells apart functions without names. */
+bool op_symtab_unwind_start(struct op_symtab *table, uint64_t address, uint64_t *start);
 struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address);
 /** Append the calls that are inlined at @address, outermost first. */
 void op_symtab_inlined(struct op_symtab *table, uint64_t address, struct op_inlined_calls *calls);

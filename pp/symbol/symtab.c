@@ -1,5 +1,6 @@
 // One image's names and lines. Each source is read when a question first needs it.
 #include "libop/base/text.h"
+#include "libop/unwind/cfi.h"
 #include "pp/symbol/internal.h"
 
 bool op_symtab_open(struct op_symtab *table, const char *path)
@@ -21,6 +22,7 @@ void op_symtab_close(struct op_symtab *table)
 void op_symtab_free(struct op_symtab *table)
 {
 	op_dwarf_free(table->dwarf);
+	op_cfi_free(table->cfi);
 	op_symtab_close(table);
 	op_functions_free(&table->plt);
 	op_functions_free(&table->labels);
@@ -212,6 +214,14 @@ const struct op_symbol *op_symtab_find(struct op_symtab *table, uint64_t address
 		       ?: find_listed(table, address)
 		       ?: op_functions_find(op_symtab_functions(table), address)
 		       ?: find_stub(table, address);
+}
+
+bool op_symtab_unwind_start(struct op_symtab *table, uint64_t address, uint64_t *start)
+{
+	if (!table->cfi_read && file_of(table))
+		table->cfi = op_cfi_parse(table->file->data, table->file->size);
+	table->cfi_read = true;
+	return op_cfi_function(table->cfi, address, start);
 }
 
 static struct op_dwarf *dwarf_of(struct op_symtab *table)

@@ -86,6 +86,17 @@ TEST(static_function_of_a_stripped_library_is_not_given_to_its_neighbour)
 	EXPECT_STR(test_warnings(), "");
 }
 
+TEST(code_without_a_name_is_told_apart_by_its_unwind_entry)
+{
+	symbol_shell(CC " \"$NAMES\" -o full; strip full -o bare");
+	uint64_t hot = symbol_address("full", "hot_static"), start = 0;
+	SYMBOL_FIXTURE(f);
+	struct op_symtab *table = symbol_table(&f, symbol_add_file(&f, "bare"));
+	EXPECT(op_symtab_unwind_start(table, hot + 4, &start));
+	EXPECT_EQ(start, hot);
+	EXPECT(!op_symtab_unwind_start(table, 1, &start));
+}
+
 TEST(plainest_alias_wins_and_labels_do_not_split_a_function)
 {
 	symbol_shell(CC " \"$NAMES\" -o p");
