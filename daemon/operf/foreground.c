@@ -217,7 +217,7 @@ static struct op_error *start_session(struct recording *r)
 		op_lock_free(op_steal(&r->lock));
 	}
 	struct op_writer *writer = NULL;
-	OP_TRY(op_session_open_writer(r->session, r->max_size, &writer));
+	OP_TRY(op_session_open_writer(r->session, r->max_size, &op_program_warnings, &writer));
 	op_sampler_attach(r->sampler, writer);
 	op_log_dated("operf started");
 	return NULL;

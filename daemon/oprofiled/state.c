@@ -25,8 +25,8 @@ static struct op_error *attach(struct recorder *recorder)
 	if (!recorder->detached)
 		return NULL;
 	struct op_writer *writer = NULL;
-	struct op_error *err =
-		op_session_open_writer(recorder->session, recorder->arguments->max_size, &writer);
+	struct op_error *err = op_session_open_writer(
+		recorder->session, recorder->arguments->max_size, &op_program_warnings, &writer);
 	free(recorder->detached);
 	recorder->detached = err ? op_strdup(op_error_message(err)) : NULL;
 	if (!err)

@@ -138,7 +138,7 @@ void op_child_free(struct op_child *child)
 	if (!child->pid)
 		return;
 	op_child_signal(child, SIGKILL);
-	op_warn_error(op_child_wait(child));
+	op_error_free(op_child_wait(child));
 	op_close(&child->gate);
 	op_close(&child->end_fd);
 	free(child->name);

@@ -9,8 +9,8 @@
 #include "libop/codec/block.h"
 #include "libop/model/profile.h"
 
-/** The column that these functions leave to their callers: rows of struct op_ledger. */
-#define OP_LEDGER_COLUMN 0
+/** The column that these functions leave to their callers: rows of struct op_stored_tally. */
+#define OP_TALLY_COLUMN 0
 /** A block that is unpacked only as far as this column gives its slices, and no counts. */
 #define OP_SLICE_COLUMN 1
 

@@ -117,6 +117,8 @@ static bool read_stacks(struct op_decoder *decoder)
 		if (op_frame_has_caller(&frame))
 			frame.caller = op_ids_get(ids, frame.caller);
 		bool lost = frame.caller == OP_LOST || frame.image == OP_LOST;
+		if (reading->cut_stacks && op_frame_has_caller(&frame))
+			frame.caller = OP_TRUNCATED;
 		if (!lost && reading->leaves_only && op_frame_has_caller(&frame))
 			frame.caller = op_profile_frame(profile, frame.caller)->caller;
 		op_ids_define(ids, first + i,
@@ -132,7 +134,7 @@ static bool unpack_counts(struct op_decoder *decoder)
 	struct op_cursor rest = op_cursor_over(blocks->at, blocks->len, false);
 	bool good = true;
 	while (op_cursor_left(&rest)) {
-		good &= op_packed_unpack(&decoder->packed, op_history_next(&rest), &decoder->work,
+		good &= op_packed_unpack(&decoder->packed, op_payloads_next(&rest), &decoder->work,
 					 reading->profile, &reading->profile->counts);
 		if (reading->on_counts)
 			reading->on_counts(reading->context, reading->profile);
@@ -144,10 +146,10 @@ static bool unpack_counts(struct op_decoder *decoder)
 
 static bool add_counts(struct op_decoder *decoder, struct op_cursor payload)
 {
-	op_history_add(&decoder->packed.blocks, payload);
+	op_payloads_add(&decoder->packed.blocks, payload);
 	bool totals_may_come = !decoder->past_totals &&
 			       decoder->reading->detail != OP_READ_SLICES &&
-			       decoder->packed.blocks.len <= 2 * OP_HISTORY_MAX_SIZE;
+			       decoder->packed.blocks.len <= 2 * OP_PAYLOADS_MAX_SIZE;
 	return decoder->reading->packed || totals_may_come || unpack_counts(decoder);
 }
 
@@ -190,8 +192,7 @@ bool op_decoder_finish(struct op_decoder *decoder)
 	const struct op_reading *reading = decoder->reading;
 	bool good = true;
 	if (reading->packed && decoder->packed.blocks.len) {
-		op_packed_segments_add(reading->packed, &decoder->packed, decoder->name,
-				       reading->profile);
+		op_packed_segments_add(reading->packed, &decoder->packed, decoder->name, reading);
 	} else {
 		good = unpack_counts(decoder);
 		op_packed_add_tallies(&decoder->packed, reading->profile);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/codec/packed.h"
-#include "libop/session/reader.h"
+#include "libop/codec/reading.h"
 
 /** Zeroed, with the first two set, it is ready. */
 struct op_decoder {
@@ -10,7 +10,7 @@ struct op_decoder {
 	const char *name; // For messages.
 	struct op_workspace work;
 
-	struct op_packed packed; // Counts are put off, for a shelf or in the hope of totals.
+	struct op_packed packed; // Counts wait here, in case totals come that replace them.
 	struct op_stack_decoder stacks;
 	bool past_totals; // Some have been taken, or it is too late for any.
 	bool needs_tasks; // By default, reports on it tell threads or CPUs apart.

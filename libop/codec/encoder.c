@@ -47,12 +47,12 @@ static void put_events(struct op_encoder *encoder, const struct op_profile *prof
 
 static void put_new_rows(struct op_encoder *encoder, const struct op_profile *profile)
 {
-	// Twice, since no count can be read without them.
+	// Origins and events are written twice, since no count can be read without them.
 	size_t origin = encoder->rows[OP_ROW_ORIGIN], event = encoder->rows[OP_ROW_EVENT];
 	put_events(encoder, profile, origin, event);
 	put_events(encoder, profile, origin, event);
-	while (encoder->ledgers.len < profile->events.len)
-		op_vec_push(&encoder->ledgers, { .event = (uint32_t)encoder->ledgers.len });
+	while (encoder->tallies.len < profile->events.len)
+		op_vec_push(&encoder->tallies, { .event = (uint32_t)encoder->tallies.len });
 
 	for (size_t i = encoder->rows[OP_ROW_IMAGE]; i < profile->images.len; i++)
 		put_row(encoder, OP_ROW_IMAGE,
@@ -96,13 +96,13 @@ static void number_slices(struct op_encoder *encoder, const struct op_profile *p
 	}
 }
 
-static void put_ledgers(struct op_encoder *encoder)
+static void put_tallies(struct op_encoder *encoder)
 {
-	op_each(ledger, &encoder->ledgers)
-		op_row_put(&encoder->packer.column[OP_LEDGER_COLUMN], OP_ROW_LEDGER, ledger);
+	op_each(stored, &encoder->tallies)
+		op_row_put(&encoder->packer.column[OP_TALLY_COLUMN], OP_ROW_TALLY, stored);
 }
 
-// A reader works them out again.
+// A reader works out a weight that is just the samples times the event's period.
 static void omit_fixed_weights(const struct op_profile *profile, struct op_counts *counts)
 {
 	op_each(count, counts) {
@@ -129,9 +129,9 @@ static void put_block(struct op_encoder *encoder, const struct op_profile *profi
 		return;
 	}
 	op_each(count, counts)
-		encoder->ledgers.at[count->event].samples += count->samples;
+		encoder->tallies.at[count->event].samples += count->samples;
 	encoder->entries += entries;
-	put_ledgers(encoder);
+	put_tallies(encoder);
 	op_totals_add_block(&encoder->totals, op_packer_emit(&encoder->packer, type));
 }
 
@@ -146,25 +146,38 @@ static void put_blocks(struct op_encoder *encoder, const struct op_profile *prof
 	counts->len = 0;
 }
 
-// Returns whether there was anything in them.
+// Move @profile's tallies into the running ones. Returns whether any was above zero.
 static bool take_tallies(struct op_encoder *encoder, struct op_profile *profile)
 {
 	static const struct op_tally nothing;
 	bool any = false;
-	op_each(ledger, &encoder->ledgers) {
-		struct op_tally *tally = op_profile_tally(profile, ledger->event);
+	op_each(stored, &encoder->tallies) {
+		struct op_tally *tally = op_profile_tally(profile, stored->event);
 		any |= memcmp(tally, &nothing, sizeof(nothing)) != 0;
-		op_tally_add(&ledger->tally, tally);
+		op_tally_add(&stored->tally, tally);
 		*tally = nothing;
 	}
 	return any;
 }
 
-void op_encoder_flush(struct op_encoder *encoder, struct op_profile *profile)
+static void skip_rows(struct op_encoder *encoder, const struct op_profile *profile,
+		      enum op_unused_rows unused)
+{
+	if (unused != OP_STORE_ALL)
+		encoder->slices = profile->slices.len;
+	if (unused == OP_SKIP_ALL_BUT_EVENTS) {
+		encoder->rows[OP_ROW_IMAGE] = profile->images.len;
+		encoder->rows[OP_ROW_LABEL] = profile->labels.len;
+	}
+}
+
+void op_encoder_flush(struct op_encoder *encoder, struct op_profile *profile,
+		      enum op_unused_rows unused)
 {
 	size_t before = encoder->packer.out.len;
 	if (!encoder->packer.sequence)
 		encoder->packer.segment = new_segment_id();
+	skip_rows(encoder, profile, unused);
 	put_new_rows(encoder, profile);
 	bool tallied = take_tallies(encoder, profile);
 	if (!profile->counts.len && (tallied || encoder->slices < profile->slices.len))
@@ -175,6 +188,11 @@ void op_encoder_flush(struct op_encoder *encoder, struct op_profile *profile)
 	encoder->size += encoder->packer.out.len - before;
 }
 
+void op_encoder_advance_totals(struct op_encoder *encoder, size_t bytes)
+{
+	op_totals_advance(&encoder->totals, bytes);
+}
+
 static void put_totals(struct op_encoder *encoder, struct op_counts *totals,
 		       enum op_block_type type)
 {
@@ -182,7 +200,7 @@ static void put_totals(struct op_encoder *encoder, struct op_counts *totals,
 	op_each(count, totals)
 		count->slice = span.len ? 0 : OP_NONE;
 	op_counts_encode(totals, &span, &encoder->sorter, &encoder->packer);
-	put_ledgers(encoder);
+	put_tallies(encoder);
 	op_packer_emit(&encoder->packer, type);
 }
 
@@ -210,7 +228,8 @@ static bool has_stacks(const struct op_profile *profile)
 	return false;
 }
 
-void op_encoder_end(struct op_encoder *encoder, const struct op_profile *profile, bool totals)
+void op_encoder_end(struct op_encoder *encoder, const struct op_profile *profile, uint32_t level,
+		    bool totals)
 {
 	const size_t disk_block = 4096;
 	size_t before = encoder->packer.out.len;
@@ -219,9 +238,10 @@ void op_encoder_end(struct op_encoder *encoder, const struct op_profile *profile
 	if (totals)
 		put_useful_totals(encoder);
 	if (encoder->entries) { // So that the loss of the last counts is known too.
-		put_ledgers(encoder);
+		put_tallies(encoder);
 		op_packer_emit(&encoder->packer, OP_BLOCK_COUNTS);
 	}
+	encoder->summary.level = level;
 	encoder->summary.footprint = op_profile_footprint(profile);
 	encoder->summary.has_stacks = has_stacks(profile);
 	op_row_put(&encoder->packer.column[0], OP_ROW_SUMMARY, &encoder->summary);
@@ -235,7 +255,7 @@ void op_encoder_free(struct op_encoder *encoder)
 	op_sorter_free(&encoder->sorter);
 	op_vec_free(&encoder->task_ids);
 	op_stack_encoder_free(&encoder->stacks);
-	op_vec_free(&encoder->ledgers);
+	op_vec_free(&encoder->tallies);
 	op_totals_free(&encoder->totals);
 	*encoder = (struct op_encoder){ 0 };
 }

@@ -10,6 +10,7 @@ libop_libop_a_SOURCES += libop/codec/ids.h
 libop_libop_a_SOURCES += libop/codec/number.h
 libop_libop_a_SOURCES += libop/codec/packed.c
 libop_libop_a_SOURCES += libop/codec/packed.h
+libop_libop_a_SOURCES += libop/codec/reading.h
 libop_libop_a_SOURCES += libop/codec/rows.c
 libop_libop_a_SOURCES += libop/codec/rows.h
 libop_libop_a_SOURCES += libop/codec/scan.c

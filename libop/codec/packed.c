@@ -6,18 +6,18 @@ void op_workspace_free(struct op_workspace *work)
 	op_vec_free(&work->slices);
 }
 
-static void read_ledgers(struct op_packed *packed, struct op_cursor *in)
+static void read_tallies(struct op_packed *packed, struct op_cursor *in)
 {
-	struct op_ledger ledger;
-	while (op_cursor_left(in) && op_row_get(in, OP_ROW_LEDGER, &ledger))
-		if (ledger.event < OP_MAX_EVENTS)
-			op_map_slot(&packed->accounts, ledger.event)->ledger = ledger;
+	struct op_stored_tally stored;
+	while (op_cursor_left(in) && op_row_get(in, OP_ROW_TALLY, &stored))
+		if (stored.event < OP_MAX_EVENTS)
+			op_map_slot(&packed->events, stored.event)->stored = stored;
 }
 
 static bool decode(struct op_packed *packed, struct op_workspace *work, struct op_profile *profile,
 		   struct op_counts *counts)
 {
-	read_ledgers(packed, &work->block.column[OP_LEDGER_COLUMN]);
+	read_tallies(packed, &work->block.column[OP_TALLY_COLUMN]);
 	if (!op_counts_decode(&work->block, counts, &work->slices))
 		return false;
 	op_each(slice, &work->slices)
@@ -25,8 +25,8 @@ static bool decode(struct op_packed *packed, struct op_workspace *work, struct o
 	return true;
 }
 
-bool op_packed_survey(struct op_packed *packed, struct op_cursor payload, struct op_workspace *work,
-		      struct op_profile *profile)
+bool op_packed_peek(struct op_packed *packed, struct op_cursor payload, struct op_workspace *work,
+		    struct op_profile *profile)
 {
 	return op_unpack_first(&work->block, payload, OP_SLICE_COLUMN + 1) &&
 	       decode(packed, work, profile, &(struct op_counts){ 0 });
@@ -68,7 +68,7 @@ static void place_counts(struct op_packed *packed, const struct op_slices *slice
 			*out++ = group;
 		}
 		if (counts != &profile->arcs)
-			op_map_slot(&packed->accounts, stored.event)->placed += placed;
+			op_map_slot(&packed->events, stored.event)->placed += placed;
 	}
 	counts->len = (size_t)(out - counts->at);
 }
@@ -93,18 +93,18 @@ static struct op_tally *tally_of(const struct op_packed *packed, struct op_profi
 
 void op_packed_add_tallies(const struct op_packed *packed, struct op_profile *profile)
 {
-	op_each(account, &packed->accounts) {
-		struct op_tally *tally = tally_of(packed, profile, account->key);
+	op_each(event, &packed->events) {
+		struct op_tally *tally = tally_of(packed, profile, event->key);
 		if (tally)
-			op_tally_add(tally, &account->value.ledger.tally);
+			op_tally_add(tally, &event->value.stored.tally);
 	}
 }
 
 void op_packed_add_damage(const struct op_packed *packed, struct op_profile *profile)
 {
-	op_each(account, &packed->accounts) {
-		struct op_tally *tally = tally_of(packed, profile, account->key);
-		uint64_t stated = account->value.ledger.samples, placed = account->value.placed;
+	op_each(event, &packed->events) {
+		struct op_tally *tally = tally_of(packed, profile, event->key);
+		uint64_t stated = event->value.stored.samples, placed = event->value.placed;
 		if (tally && stated > placed)
 			tally->damaged += stated - placed;
 	}
@@ -116,6 +116,6 @@ void op_packed_free(struct op_packed *packed)
 	for (size_t i = 0; i < OP_ROW_TABLES; i++)
 		op_ids_free(&packed->ids[i]);
 	op_ids_free(&packed->frames);
-	op_map_free(&packed->accounts);
+	op_map_free(&packed->events);
 	packed->damaged = false;
 }

@@ -22,7 +22,7 @@ struct field {
 #define IMAGE(type, member) { type, offsetof(struct op_image_row, member) }
 #define TASK(type, member) { type, offsetof(struct op_task, member) }
 #define LABEL(type, member) { type, offsetof(struct op_label, member) }
-#define LEDGER(type, member) { type, offsetof(struct op_ledger, member) }
+#define TALLY(type, member) { type, offsetof(struct op_stored_tally, member) }
 #define SUMMARY(type, member) { type, offsetof(struct op_segment_summary, member) }
 #define ATTRIBUTE(type, member) { type, offsetof(struct op_attributes, member) }
 
@@ -52,11 +52,11 @@ static const struct field layouts[][16] = {
 		LABEL(ID, image), LABEL(U64, offset), LABEL(U64, size), LABEL(TEXT, name),
 		LABEL(TEXT, file), LABEL(U32, line),
 	},
-	[OP_ROW_LEDGER] = {
-		LEDGER(U32, event), LEDGER(U64, samples), LEDGER(U64, tally.lost),
-		LEDGER(U64, tally.damaged), LEDGER(U64, tally.expired), LEDGER(U64, tally.throttles),
-		LEDGER(U64, tally.throttled_ns), LEDGER(U64, tally.unsampled_ns),
-		LEDGER(U64, tally.enabled_ns), LEDGER(U64, tally.running_ns),
+	[OP_ROW_TALLY] = {
+		TALLY(U32, event), TALLY(U64, samples), TALLY(U64, tally.lost),
+		TALLY(U64, tally.damaged), TALLY(U64, tally.expired), TALLY(U64, tally.throttles),
+		TALLY(U64, tally.throttled_ns), TALLY(U64, tally.unsampled_ns),
+		TALLY(U64, tally.enabled_ns), TALLY(U64, tally.running_ns),
 	},
 	[OP_ROW_SUMMARY] = {
 		SUMMARY(U32, level), SUMMARY(U64, span.start), SUMMARY(U64, span.end),

@@ -15,8 +15,8 @@ struct op_image_row {
 	struct op_bytes content;
 };
 
-/** An event's running totals since the segment began. They tell a reader what damage cost. */
-struct op_ledger {
+/** An event's tally and samples since the segment began. They tell a reader what damage cost. */
+struct op_stored_tally {
 	uint32_t event;
 	uint64_t samples;
 	struct op_tally tally;
@@ -38,7 +38,7 @@ enum op_row_kind {
 	OP_ROW_TASK, // struct op_task
 	OP_ROW_LABEL, // struct op_label
 
-	OP_ROW_LEDGER, // struct op_ledger
+	OP_ROW_TALLY, // struct op_stored_tally
 	OP_ROW_SUMMARY, // struct op_segment_summary
 	OP_ROW_ATTRIBUTES, // struct op_attributes
 };

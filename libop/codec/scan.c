@@ -14,7 +14,7 @@ struct scan {
 	uint64_t warnings, skipped;
 };
 
-static OP_PRINTF(2, 3) void complain(struct scan *scan, const char *format, ...)
+static OP_PRINTF(2, 3) void report_damage(struct scan *scan, const char *format, ...)
 {
 	scan->decoder.packed.damaged = true;
 	if (scan->warnings++ >= MAX_WARNINGS)
@@ -23,14 +23,15 @@ static OP_PRINTF(2, 3) void complain(struct scan *scan, const char *format, ...)
 	va_start(args, format);
 	op_autofree char *text = op_vformat(format, args);
 	va_end(args);
-	op_warn("%s: %s", scan->scanner.source->name, text);
+	op_warnings_add(scan->decoder.reading->warnings, "%s: %s", scan->scanner.source->name,
+			text);
 }
 
 static void finish_segment(struct scan *scan)
 {
 	if (!op_decoder_finish(&scan->decoder))
-		complain(scan, "skipped malformed counts before offset %" PRIu64,
-			 scan->scanner.source->offset);
+		report_damage(scan, "skipped malformed counts before offset %" PRIu64,
+			      scan->scanner.source->offset);
 	scan->inside = false;
 }
 
@@ -43,13 +44,15 @@ static void follow_sequence(struct scan *scan, const struct op_block *block)
 		    block->sequence >= scan->next_sequence;
 	scan->skipped += at->skipped;
 	if (at->skipped)
-		complain(scan, "damaged or cut at offset %" PRIu64 ": skipped %" PRIu64 " bytes",
-			 at->offset, at->skipped);
+		report_damage(scan,
+			      "damaged or cut at offset %" PRIu64 ": skipped %" PRIu64 " bytes",
+			      at->offset, at->skipped);
 	else if (scan->inside && !same)
-		complain(scan, "cut short at offset %" PRIu64 ", where another stream begins",
-			 at->offset);
+		report_damage(scan, "cut short at offset %" PRIu64 ", where another stream begins",
+			      at->offset);
 	else if (block->sequence != (same ? scan->next_sequence : 0))
-		complain(scan, "damaged at offset %" PRIu64 ": blocks are missing", at->offset);
+		report_damage(scan, "damaged at offset %" PRIu64 ": blocks are missing",
+			      at->offset);
 	if (!same)
 		finish_segment(scan);
 	scan->decoder.packed.damaged |= !same && block->sequence;
@@ -70,9 +73,9 @@ static struct op_error *read_blocks(struct scan *scan)
 				"Read it with a newer Reprofile.");
 		follow_sequence(scan, &block);
 		if (!op_decoder_add(&scan->decoder, &block))
-			complain(scan, "malformed at offset %" PRIu64 ": skipped %zu bytes",
-				 scanner->offset + scanner->skipped,
-				 OP_BLOCK_HEADER_SIZE + block.payload.size);
+			report_damage(scan, "malformed at offset %" PRIu64 ": skipped %zu bytes",
+				      scanner->offset + scanner->skipped,
+				      OP_BLOCK_HEADER_SIZE + block.payload.size);
 		if (block.type == OP_BLOCK_END)
 			finish_segment(scan);
 	}
@@ -83,12 +86,12 @@ static void check_ending(struct scan *scan, enum op_ending ending)
 {
 	const struct op_scanner *at = &scan->scanner;
 	if (at->skipped && ending != OP_ENDS_ANYWHERE)
-		complain(scan,
-			 "cut short or damaged at offset %" PRIu64 ": skipped the last %" PRIu64
-			 " bytes",
-			 at->offset, at->skipped);
+		report_damage(scan,
+			      "cut short or damaged at offset %" PRIu64
+			      ": skipped the last %" PRIu64 " bytes",
+			      at->offset, at->skipped);
 	else if (ending == OP_ENDS_SEALED && (scan->inside || !at->offset))
-		complain(scan, "cut short at offset %" PRIu64, at->offset);
+		report_damage(scan, "cut short at offset %" PRIu64, at->offset);
 }
 
 struct op_error *op_scan(struct op_source *source, enum op_ending ending,
@@ -101,9 +104,11 @@ struct op_error *op_scan(struct op_source *source, enum op_ending ending,
 		finish_segment(&scan);
 	}
 	if (scan.warnings > MAX_WARNINGS)
-		op_warn("%s: damaged in %" PRIu64 " more places; skipped %" PRIu64 " bytes in all",
-			source->name, scan.warnings - MAX_WARNINGS,
-			scan.skipped + scan.scanner.skipped);
+		op_warnings_add(reading->warnings,
+				"%s: damaged in %" PRIu64 " more places; skipped %" PRIu64
+				" bytes in all",
+				source->name, scan.warnings - MAX_WARNINGS,
+				scan.skipped + scan.scanner.skipped);
 	op_decoder_free(&scan.decoder);
 	return err;
 }

@@ -1,7 +1,8 @@
 // Walks the segments in one file or pipe, and says what is wrong with it.
 #pragma once
 
-#include "libop/session/reader.h"
+#include "libop/base/source.h"
+#include "libop/codec/reading.h"
 
 /** How the input should end. Anything less gets a warning. */
 enum op_ending {

@@ -1,7 +1,7 @@
 #include "libop/codec/segments.h"
 
-#include "libop/base/error.h"
 #include "libop/codec/packed.h"
+#include "libop/codec/reading.h"
 #include "libop/codec/totals.h"
 
 struct block {
@@ -13,25 +13,30 @@ struct op_packed_segment {
 	struct op_packed packed;
 	struct OP_VEC(struct block) blocks;
 	char *name;
+	const struct op_warnings *warnings;
 	bool scanned;
 };
 
 void op_packed_segments_add(struct op_packed_segments *segments, struct op_packed *packed,
-			    const char *name, struct op_profile *profile)
+			    const char *name, const struct op_reading *reading)
 {
+	struct op_profile *profile = reading->profile;
 	struct op_packed_segment *segment = op_new(struct op_packed_segment);
-	*segment = (struct op_packed_segment){ .packed = *packed, .name = op_strdup(name) };
+	*segment = (struct op_packed_segment){ .packed = *packed,
+					       .name = op_strdup(name),
+					       .warnings = reading->warnings };
 	op_vec_push(segments, segment);
 	*packed = (struct op_packed){ 0 };
-	struct op_buffer *bytes = &segment->packed.blocks; // It had more, if totals took over.
+	struct op_buffer *bytes =
+		&segment->packed.blocks; // Give back the room of counts that totals replaced.
 	bytes->at = op_realloc(bytes->at, bytes->cap = bytes->len, 1);
 
 	op_scoped(op_workspace_free) struct op_workspace work = { 0 };
 	struct op_cursor rest = op_cursor_over(bytes->at, bytes->len, false);
 	while (op_cursor_left(&rest)) {
-		struct block block = { op_history_next(&rest), UINT64_MAX, 0 };
+		struct block block = { op_payloads_next(&rest), UINT64_MAX, 0 };
 		segment->packed.damaged |=
-			!op_packed_survey(&segment->packed, block.payload, &work, profile);
+			!op_packed_peek(&segment->packed, block.payload, &work, profile);
 		op_each(slice, &work.slices) {
 			block.first = OP_MIN(block.first, slice->start);
 			block.last = OP_MAX(block.last, slice->start);
@@ -53,7 +58,7 @@ struct scan {
 
 static void scan_segment(struct scan *scan, struct op_packed_segment *segment)
 {
-	// What damage has cost is found by counting all that is left.
+	// Damaged samples are those stated less those read, so a damaged segment is read whole.
 	const struct op_slice *range = segment->packed.damaged ? NULL : scan->range;
 	bool skipped = false, malformed = false;
 	op_each(block, &segment->blocks) {
@@ -67,10 +72,10 @@ static void scan_segment(struct scan *scan, struct op_packed_segment *segment)
 		scan->any |= scan->counts.len > 0;
 		scan->visit(scan->context, &scan->counts);
 	}
-	op_each(account, &segment->packed.accounts)
-		scan->any |= skipped && account->value.ledger.samples;
+	op_each(event, &segment->packed.events)
+		scan->any |= skipped && event->value.stored.samples;
 	if (!segment->scanned && malformed)
-		op_warn("%s: skipped malformed counts", segment->name);
+		op_warnings_add(segment->warnings, "%s: skipped malformed counts", segment->name);
 	if (!segment->scanned && !skipped)
 		op_packed_add_damage(&segment->packed, scan->profile);
 	segment->scanned = true;

@@ -9,13 +9,14 @@
 
 struct op_packed;
 struct op_packed_segment;
+struct op_reading;
 
 /** Zeroed means empty. */
 struct op_packed_segments OP_VEC(struct op_packed_segment *);
 
 /** Take a whole segment's @packed, leaving it empty. @name is for messages. */
 void op_packed_segments_add(struct op_packed_segments *segments, struct op_packed *packed,
-			    const char *name, struct op_profile *profile);
+			    const char *name, const struct op_reading *reading);
 
 /** @counts are borrowed for the call. */
 typedef void op_counts_fn(void *context, const struct op_counts *counts);

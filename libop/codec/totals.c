@@ -11,13 +11,13 @@ void op_totals_add_task(struct op_totals *totals, const struct op_task *task)
 {
 	uint32_t *first = op_map_slot(&totals->programs, op_task_anonymous(*task));
 	if (!*first)
-		*first = (uint32_t)totals->stand_ins.len + 1;
-	op_vec_push(&totals->stand_ins, *first - 1);
+		*first = (uint32_t)totals->first_of_program.len + 1;
+	op_vec_push(&totals->first_of_program, *first - 1);
 }
 
-static void give_up(struct op_totals *totals)
+static void drop_totals(struct op_totals *totals)
 {
-	op_vec_free(&totals->history);
+	op_vec_free(&totals->payloads);
 	op_map_free(&totals->sums);
 	totals->summed = 0;
 	totals->kind = OP_TOTALS_NONE;
@@ -25,17 +25,17 @@ static void give_up(struct op_totals *totals)
 
 void op_totals_add_block(struct op_totals *totals, struct op_cursor payload)
 {
-	if (totals->history.len + payload.size > OP_HISTORY_MAX_SIZE)
-		give_up(totals);
+	if (totals->payloads.len + payload.size > OP_PAYLOADS_MAX_SIZE)
+		drop_totals(totals);
 	if (totals->kind != OP_TOTALS_NONE)
-		op_history_add(&totals->history, payload);
+		op_payloads_add(&totals->payloads, payload);
 }
 
 static struct op_count total_of(const struct op_totals *totals, struct op_count count)
 {
 	count.slice = OP_NONE;
 	if (totals->kind == OP_TOTALS_BY_PROGRAM) {
-		count.task = totals->stand_ins.at[count.task];
+		count.task = totals->first_of_program.at[count.task];
 		count.cpu = OP_NO_CPU;
 	}
 	return count;
@@ -68,7 +68,7 @@ static void keep_within_memory(struct op_totals *totals)
 	if (totals->kind == OP_TOTALS_BY_TASK)
 		op_totals_merge_tasks(totals, &by_task);
 	else
-		give_up(totals);
+		drop_totals(totals);
 }
 
 void op_totals_advance(struct op_totals *totals, size_t bytes)
@@ -77,14 +77,14 @@ void op_totals_advance(struct op_totals *totals, size_t bytes)
 	op_autovec struct op_counts counts = { 0 };
 	op_autovec struct op_slices slices = { 0 };
 	for (size_t start = totals->summed;
-	     totals->summed < totals->history.len && totals->summed - start < bytes;
+	     totals->summed < totals->payloads.len && totals->summed - start < bytes;
 	     counts.len = 0) {
 		struct op_cursor rest =
-			op_cursor_over(totals->history.at, totals->history.len, false);
+			op_cursor_over(totals->payloads.at, totals->payloads.len, false);
 		op_cursor_seek(&rest, totals->summed);
-		if (!op_unpack(&block, op_history_next(&rest)) ||
+		if (!op_unpack(&block, op_payloads_next(&rest)) ||
 		    !op_counts_decode(&block, &counts, &slices)) {
-			give_up(totals);
+			drop_totals(totals);
 			return;
 		}
 		totals->summed = rest.pos;
@@ -95,7 +95,7 @@ void op_totals_advance(struct op_totals *totals, size_t bytes)
 
 void op_totals_free(struct op_totals *totals)
 {
-	give_up(totals);
-	op_vec_free(&totals->stand_ins);
+	drop_totals(totals);
+	op_vec_free(&totals->first_of_program);
 	op_map_free(&totals->programs);
 }

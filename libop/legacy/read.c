@@ -24,6 +24,7 @@ struct image_facts {
 };
 
 struct reader {
+	const struct op_warnings *warnings;
 	const char *dir;
 	struct op_profile *profile;
 	struct op_pool pool;
@@ -52,22 +53,24 @@ bool op_legacy_exists(const char *dir)
 	return false;
 }
 
-static bool is_sample_file(const char *path, const char *relative, const struct stat *status)
+static bool is_sample_file(const char *path, const char *relative, const struct stat *status,
+			   const struct op_warnings *warnings)
 {
 	op_scoped(op_pool_free) struct op_pool pool = { 0 };
 	struct op_legacy_name name;
 	if (op_text_ends_with(path, ".jo"))
 		return false;
 	if (!S_ISREG(status->st_mode) || !op_legacy_name_parse(relative, &pool, &name))
-		op_warn("%s is not a sample file; skipping it", path);
+		op_warnings_add(warnings, "%s is not a sample file; skipping it", path);
 	else if (!status->st_size) // Its writer was killed, or the disk was full.
-		op_warn("%s is empty; skipping it", path);
+		op_warnings_add(warnings, "%s is empty; skipping it", path);
 	else
 		return true;
 	return false;
 }
 
-static struct op_error *list_below(const char *dir, const char *relative, struct op_strings *files)
+static struct op_error *list_below(const char *dir, const char *relative, struct op_strings *files,
+				   const struct op_warnings *warnings)
 {
 	op_autofree char *path = op_path_join(dir, relative);
 	struct stat status;
@@ -76,7 +79,7 @@ static struct op_error *list_below(const char *dir, const char *relative, struct
 	if (!S_ISDIR(status.st_mode)) { // A link may lead to a file, but not round in a circle.
 		if (stat(path, &status) < 0)
 			return op_error_errno(errno, "%s", path);
-		if (is_sample_file(path, relative, &status))
+		if (is_sample_file(path, relative, &status, warnings))
 			op_vec_push(files, op_strdup(relative));
 		return NULL;
 	}
@@ -84,15 +87,16 @@ static struct op_error *list_below(const char *dir, const char *relative, struct
 	OP_TRY(op_dir_list(path, &names));
 	op_each(name, &names) {
 		op_autofree char *below = op_path_join(relative, *name);
-		OP_TRY(list_below(dir, below, files));
+		OP_TRY(list_below(dir, below, files, warnings));
 	}
 	return NULL;
 }
 
-struct op_error *op_legacy_list(const char *dir, struct op_strings *files)
+struct op_error *op_legacy_list(const char *dir, struct op_strings *files,
+				const struct op_warnings *warnings)
 {
 	for (size_t i = 0; i < OP_ARRAY_LEN(roots); i++)
-		OP_TRY(list_below(dir, roots[i], files));
+		OP_TRY(list_below(dir, roots[i], files, warnings));
 	op_strings_sort(files);
 	return NULL;
 }
@@ -271,15 +275,18 @@ static struct op_count add_key(struct reader *reader, const struct sample_file *
 
 static struct op_error *load_all(struct reader *reader)
 {
-	OP_TRY(op_legacy_list(reader->dir, &reader->paths));
+	OP_TRY(op_legacy_list(reader->dir, &reader->paths, reader->warnings));
 	op_each(relative, &reader->paths)
 		OP_TRY(load(reader, *relative));
 	return NULL;
 }
 
-struct op_error *op_legacy_read(const char *dir, struct op_profile *profile)
+struct op_error *op_legacy_read(const char *dir, struct op_profile *profile,
+				const struct op_warnings *warnings)
 {
-	op_scoped(reader_free) struct reader reader = { .dir = dir, .profile = profile };
+	op_scoped(reader_free) struct reader reader = { .dir = dir,
+							.profile = profile,
+							.warnings = warnings };
 	OP_TRY(load_all(&reader));
 	uint32_t first_event = OP_NONE;
 	op_each(file, &reader.files) {
@@ -294,7 +301,7 @@ struct op_error *op_legacy_read(const char *dir, struct op_profile *profile)
 		op_legacy_file_free(&file->content);
 	}
 	if (first_event != OP_NONE)
-		op_legacy_stats_read(dir, first_event, profile);
+		op_legacy_stats_read(dir, first_event, profile, warnings);
 	return NULL;
 }
 

@@ -20,10 +20,12 @@ bool op_legacy_exists(const char *dir);
  * another mode: that caller was interrupted, and its key is exact. A module's alias is its path,
  * such as "/ext4". A region that has a TGID.jo becomes that file, with OP_IMAGE_JIT_OBJECT.
  */
-OP_CHECKED struct op_error *op_legacy_read(const char *dir, struct op_profile *profile);
+OP_CHECKED struct op_error *op_legacy_read(const char *dir, struct op_profile *profile,
+					   const struct op_warnings *warnings);
 
 /** Append the paths of @dir's sample files, relative to it, in byte order. */
-OP_CHECKED struct op_error *op_legacy_list(const char *dir, struct op_strings *files);
+OP_CHECKED struct op_error *op_legacy_list(const char *dir, struct op_strings *files,
+					   const struct op_warnings *warnings);
 /**
  * The same for those that @profile, which was read from @dir and then filtered, still has a count
  * or an arc of, and the JIT objects that go with them. @profile stays as it is.
@@ -45,4 +47,4 @@ struct op_legacy_binary {
  */
 OP_CHECKED struct op_error *op_legacy_write(const struct op_profile *profile,
 					    const struct op_legacy_binary *binaries,
-					    const char *dir);
+					    const char *dir, const struct op_warnings *warnings);

@@ -18,30 +18,31 @@ static const char *const losses[] = {
 	"event_lost_overflow",
 };
 
-static uint64_t read_counter(const char *dir, const char *name)
+static uint64_t read_counter(const char *dir, const char *name, const struct op_warnings *warnings)
 {
 	op_autofree char *path = op_path_join(dir, name);
 	uint64_t value = 0;
 	if (op_path_exists(path))
-		op_warn_error(op_file_read_u64(path, &value));
+		op_warnings_add_error(warnings, op_file_read_u64(path, &value));
 	return value;
 }
 
-void op_legacy_stats_read(const char *dir, uint32_t event, struct op_profile *profile)
+void op_legacy_stats_read(const char *dir, uint32_t event, struct op_profile *profile,
+			  const struct op_warnings *warnings)
 {
 	op_autofree char *stats = op_path_join(dir, "stats");
 	if (!op_path_is_dir(stats))
 		return;
 	struct op_tally *tally = op_profile_tally(profile, event);
 	for (size_t i = 0; i < OP_ARRAY_LEN(losses); i++)
-		tally->lost += read_counter(stats, losses[i]);
+		tally->lost += read_counter(stats, losses[i], warnings);
 
 	op_autostrings struct op_strings names = { 0 };
-	op_warn_error(op_dir_list(stats, &names));
+	op_warnings_add_error(warnings, op_dir_list(stats, &names));
 	op_each(name, &names) {
 		op_autofree char *counter = op_path_join(*name, "sample_lost_overflow");
 		if (op_text_after(*name, "cpu"))
-			tally->lost += read_counter(stats, counter);
+			tally->lost += read_counter(stats, counter, warnings);
 	}
 
 	op_each(row, &profile->events) {

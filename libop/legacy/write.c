@@ -146,7 +146,8 @@ static void add_arcs(struct writer *writer, const struct op_count *count)
 	}
 }
 
-static struct op_error *fill_nodes(struct output *output, const char *path)
+static struct op_error *fill_nodes(struct output *output, const char *path,
+				   const struct op_warnings *warnings)
 {
 	if (output->file.header[OP_LEGACY_COUNT] > UINT32_MAX)
 		return op_error_new("%s: the event's count is too large for OProfile's 32 bits",
@@ -157,9 +158,11 @@ static struct op_error *fill_nodes(struct output *output, const char *path)
 					    " is too large for OProfile's sample files",
 					    path, count->value, count->key);
 		if (count->value > UINT32_MAX)
-			op_warn("%s: the count of %" PRIu64 " at 0x%" PRIx64 " is too large for "
-				"OProfile's 32 bits, so it is spread over several entries",
-				path, count->value, count->key);
+			op_warnings_add(warnings,
+					"%s: the count of %" PRIu64 " at 0x%" PRIx64
+					" is too large for "
+					"OProfile's 32 bits, so it is spread over several entries",
+					path, count->value, count->key);
 		for (uint64_t left = count->value, part; left; left -= part) {
 			part = OP_MIN(left, UINT32_MAX);
 			op_vec_push(&output->file.nodes, { count->key, (uint32_t)part });
@@ -169,7 +172,8 @@ static struct op_error *fill_nodes(struct output *output, const char *path)
 }
 
 struct op_error *op_legacy_write(const struct op_profile *profile,
-				 const struct op_legacy_binary *binaries, const char *dir)
+				 const struct op_legacy_binary *binaries, const char *dir,
+				 const struct op_warnings *warnings)
 {
 	op_scoped(writer_free) struct writer writer = { .profile = profile, .binaries = binaries };
 	op_each(count, &profile->counts) {
@@ -182,7 +186,7 @@ struct op_error *op_legacy_write(const struct op_profile *profile,
 
 	// A refusal comes before the first file, so that it leaves no half of a session.
 	op_each(output, &writer.outputs)
-		OP_TRY(fill_nodes(&output->value, output->key));
+		OP_TRY(fill_nodes(&output->value, output->key, warnings));
 	op_each(output, &writer.outputs) {
 		op_autofree char *path = op_path_join(dir, output->key);
 		OP_TRY(op_legacy_file_store(&output->value.file, path));

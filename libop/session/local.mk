@@ -1,3 +1,5 @@
+libop_libop_a_SOURCES += libop/session/batch.c
+libop_libop_a_SOURCES += libop/session/batch.h
 libop_libop_a_SOURCES += libop/session/compact.c
 libop_libop_a_SOURCES += libop/session/compact.h
 libop_libop_a_SOURCES += libop/session/control.c
@@ -8,8 +10,6 @@ libop_libop_a_SOURCES += libop/session/lock.c
 libop_libop_a_SOURCES += libop/session/lock.h
 libop_libop_a_SOURCES += libop/session/policy.c
 libop_libop_a_SOURCES += libop/session/policy.h
-libop_libop_a_SOURCES += libop/session/batch.c
-libop_libop_a_SOURCES += libop/session/batch.h
 libop_libop_a_SOURCES += libop/session/reader.c
 libop_libop_a_SOURCES += libop/session/reader.h
 libop_libop_a_SOURCES += libop/session/rewrite.c

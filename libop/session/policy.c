@@ -1,7 +1,6 @@
 #include "libop/session/policy.h"
 
 #include "libop/session/compact.h"
-#include "libop/session/rewrite.h"
 
 #define EXPIRED (OP_LEVEL_COUNT - 1)
 #define COARSEST (OP_LEVEL_COUNT - 2)
@@ -51,11 +50,12 @@ static uint64_t room_before(const struct op_segment_facts *segment)
  * Take in the older neighbours that are at @step's level already, so that they share their rows.
  * How many they share shows only as they are read, so the step says where the reading must stop.
  */
-static struct op_step widen(const struct op_survey *survey, struct op_step step, uint64_t max_size)
+static struct op_step widen(const struct op_folder_facts *segments, struct op_step step,
+			    uint64_t max_size)
 {
-	uint64_t size = survey->at[step.first].size;
+	uint64_t size = segments->at[step.first].size;
 	for (step.room = UINT64_MAX; step.first; step.first--, step.count++) {
-		const struct op_segment_facts *older = &survey->at[step.first - 1];
+		const struct op_segment_facts *older = &segments->at[step.first - 1];
 		uint64_t room = OP_MIN(step.room, room_before(older + 1));
 		size += older->size;
 		if (!is_at(older, step.level))
@@ -70,13 +70,13 @@ static struct op_step widen(const struct op_survey *survey, struct op_step step,
 }
 
 // The longest run that can be joined with no loss of detail.
-static struct op_step join_small(const struct op_survey *survey, uint64_t max_size)
+static struct op_step join_small(const struct op_folder_facts *segments, uint64_t max_size)
 {
 	struct op_step best = { 0 };
-	for (size_t i = 0; i < survey->len; i++) {
-		struct op_step step = { i, 1, level_of(&survey->at[i]) };
-		if (survey->at[i].state == OP_SEGMENT_SEALED)
-			step = widen(survey, step, op_seal_size(max_size));
+	for (size_t i = 0; i < segments->len; i++) {
+		struct op_step step = { i, 1, level_of(&segments->at[i]) };
+		if (segments->at[i].state == OP_SEGMENT_SEALED)
+			step = widen(segments, step, op_seal_size(max_size));
 		if (step.count > OP_MAX(best.count, 1))
 			best = step;
 	}
@@ -99,14 +99,14 @@ static uint32_t next_level(const struct op_segment_facts *segment)
  * Coarsen the segment that is oldest for the detail that it would give up, so that resolution
  * falls off with age. Age is counted back from the newest slice, not from the clock.
  */
-static struct op_step coarsen(const struct op_survey *survey, uint64_t max_size)
+static struct op_step coarsen(const struct op_folder_facts *segments, uint64_t max_size)
 {
 	uint64_t now = 0;
-	op_each(segment, survey)
+	op_each(segment, segments)
 		now = OP_MAX(now, segment->summary.span.end);
 	struct op_step best = { 0 };
 	double best_score = -1;
-	op_each(segment, survey) {
+	op_each(segment, segments) {
 		if (segment->state != OP_SEGMENT_SEALED || level_of(segment) >= COARSEST)
 			continue;
 		const struct op_slice *span = &segment->summary.span;
@@ -114,49 +114,71 @@ static struct op_step coarsen(const struct op_survey *survey, uint64_t max_size)
 		double age = (double)now - ((double)span->start + (double)span->end) / 2;
 		double score = OP_MAX(age, 0) / (double)op_compaction_levels[level].cost;
 		if (score > best_score) {
-			best = (struct op_step){ (size_t)(segment - survey->at), 1, level };
+			best = (struct op_step){ (size_t)(segment - segments->at), 1, level };
 			best_score = score;
 		}
 	}
 	uint64_t worth_joining = OP_MIN(2 * op_seal_size(max_size), MAX_SEAL_SIZE / 2);
-	return best.count ? widen(survey, best, worth_joining) : best;
+	return best.count ? widen(segments, best, worth_joining) : best;
 }
 
-// Every sealed segment is as coarse as can be.
-static struct op_step last_resort(const struct op_survey *survey, bool over_limit, bool allow_trial)
+// The oldest run of segments at the coarsest level that could share their rows.
+static struct op_step join_coarsest(const struct op_folder_facts *segments)
 {
-	struct op_step oldest = { 0 };
-	size_t left = 0;
-	for (size_t i = 0; i < survey->len; i++) {
-		if (!is_at(&survey->at[i], COARSEST))
+	for (size_t i = 0; i < segments->len; i++) {
+		bool ends_run = i + 1 == segments->len || !is_at(&segments->at[i + 1], COARSEST);
+		if (!ends_run || !is_at(&segments->at[i], COARSEST))
 			continue;
 		struct op_step join =
-			widen(survey, (struct op_step){ i, 1, COARSEST, true }, UINT64_MAX);
-		if (allow_trial && join.count > 1 &&
-		    (i + 1 == survey->len || !is_at(&survey->at[i + 1], COARSEST)))
+			widen(segments, (struct op_step){ i, 1, COARSEST, true }, UINT64_MAX);
+		if (join.count > 1)
 			return join;
-		if (!left++)
-			oldest = widen(survey, (struct op_step){ i, 1, EXPIRED }, UINT64_MAX);
 	}
-	// The last counts are not dropped merely to leave room for more.
-	return left > 1 || over_limit ? oldest : (struct op_step){ 0 };
+	return (struct op_step){ 0 };
 }
 
-struct op_step op_compaction_next(const struct op_survey *survey, uint64_t max_size,
+/*
+ * When every sealed segment is at the coarsest level, something must go: first callers, then whole
+ * segments, the oldest first in each case. The newest segment only loses its lighter counts.
+ */
+static struct op_step drop_something(const struct op_folder_facts *segments, bool over_limit)
+{
+	size_t left = 0, oldest = 0, with_stacks = SIZE_MAX;
+	for (size_t i = segments->len; i--;) {
+		if (!is_at(&segments->at[i], COARSEST))
+			continue;
+		left++;
+		oldest = i;
+		if (segments->at[i].summary.has_stacks)
+			with_stacks = i;
+	}
+	// The last segment loses nothing merely to leave room for more.
+	if (!left || (left == 1 && !over_limit))
+		return (struct op_step){ 0 };
+	if (with_stacks != SIZE_MAX)
+		return (struct op_step){ with_stacks, 1, COARSEST, .cut = OP_CUT_CALLERS };
+	if (left == 1)
+		return (struct op_step){ oldest, 1, COARSEST, .cut = OP_CUT_LIGHT_COUNTS };
+	return widen(segments, (struct op_step){ oldest, 1, EXPIRED }, UINT64_MAX);
+}
+
+struct op_step op_compaction_next(const struct op_folder_facts *segments, uint64_t max_size,
 				  bool allow_trial)
 {
 	uint64_t size = 0;
-	for (size_t i = 0; i < survey->len; i++) {
-		if (survey->at[i].state == OP_SEGMENT_ABANDONED)
+	for (size_t i = 0; i < segments->len; i++) {
+		if (segments->at[i].state == OP_SEGMENT_ABANDONED)
 			return (struct op_step){ i, 1, 0 };
-		if (survey->at[i].state == OP_SEGMENT_SEALED)
-			size += survey->at[i].size;
+		if (segments->at[i].state == OP_SEGMENT_SEALED)
+			size += segments->at[i].size;
 	}
 	struct op_step step = { 0 };
-	if (survey->len > MANY_SEGMENTS)
-		step = join_small(survey, max_size);
+	if (segments->len > MANY_SEGMENTS)
+		step = join_small(segments, max_size);
 	if (step.count || size <= allowance(max_size))
 		return step;
-	step = coarsen(survey, max_size);
-	return step.count ? step : last_resort(survey, size > max_size, allow_trial);
+	step = coarsen(segments, max_size);
+	if (!step.count && allow_trial)
+		step = join_coarsest(segments);
+	return step.count ? step : drop_something(segments, size > max_size);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/codec/rows.h"
+#include "libop/session/rewrite.h"
 
 struct op_segment_facts {
 	uint64_t size;
@@ -14,16 +15,17 @@ struct op_segment_facts {
 };
 
 /** Oldest first. */
-struct op_survey OP_VEC(struct op_segment_facts);
+struct op_folder_facts OP_VEC(struct op_segment_facts);
 
 struct op_step {
 	size_t first, count; // The segments to replace; none if all is well.
 	uint32_t level;
 	bool trial; // A last try to avoid expiry: give it up unless it saves a good part.
-	uint64_t room; // As in struct op_rewrite.
+	uint64_t room; // These two are as in struct op_rewrite.
+	enum op_cut cut;
 };
 
 /** Whether a folder with these totals needs a closer look. */
 bool op_compaction_due(size_t segments, uint64_t sealed_size, uint64_t max_size);
-struct op_step op_compaction_next(const struct op_survey *survey, uint64_t max_size,
+struct op_step op_compaction_next(const struct op_folder_facts *segments, uint64_t max_size,
 				  bool allow_trial);

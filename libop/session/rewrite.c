@@ -111,8 +111,7 @@ static void encode_sums(struct rewriter *r)
 			count->slice =
 				op_profile_add_slice(profile, r->periods.at[count->slice].value);
 	op_map_clear(&r->periods);
-	r->encoder.slices = profile->slices.len; // The finer ones are not to be stored.
-	op_encoder_flush(&r->encoder, profile);
+	op_encoder_flush(&r->encoder, profile, OP_SKIP_SLICES);
 	op_vec_free(&profile->counts);
 	profile->counts = unsummed;
 }
@@ -151,7 +150,7 @@ static void keep_counts(void *context, struct op_profile *profile)
 {
 	struct rewriter *r = context;
 	if (profile->counts.len >= ENOUGH_SUMS)
-		op_encoder_flush(&r->encoder, profile);
+		op_encoder_flush(&r->encoder, profile, OP_STORE_ALL);
 }
 
 static void expire_counts(OP_UNUSED void *context, struct op_profile *profile)
@@ -161,12 +160,29 @@ static void expire_counts(OP_UNUSED void *context, struct op_profile *profile)
 	profile->counts.len = 0;
 }
 
-static void keep_only_events(struct op_profile *profile)
+static void drop_unused_rows(struct op_profile *profile)
 {
-	struct op_profile events = { 0 };
-	op_profile_copy(&events, profile, (struct op_profile_part){ 0 });
+	struct op_profile used = { 0 };
+	op_profile_copy(&used, profile, (struct op_profile_part){ &profile->counts });
 	op_profile_free(profile);
-	*profile = events;
+	*profile = used;
+}
+
+static int most_samples_first(const void *left, const void *right, OP_UNUSED void *context)
+{
+	const struct op_count *a = left, *b = right;
+	return OP_COMPARE(b->samples, a->samples);
+}
+
+static void expire_lighter_half(struct op_profile *profile)
+{
+	struct op_counts *counts = &profile->counts;
+	op_vec_sort(counts, most_samples_first, NULL);
+	for (size_t kept = counts->len / 2; counts->len > kept; counts->len--) {
+		const struct op_count *count = op_vec_last(counts);
+		op_profile_tally(profile, count->event)->expired += count->samples;
+	}
+	drop_unused_rows(profile);
 }
 
 static struct op_error *read_inputs(const struct op_folder *folder, struct op_rewrite *job,
@@ -178,15 +194,19 @@ static struct op_error *read_inputs(const struct op_folder *folder, struct op_re
 	if (expiring)
 		reading = (struct op_reading){ &r->profile, OP_READ_PROGRAMS, .leaves_only = true,
 					       .on_counts = expire_counts };
+	else if (job->cut == OP_CUT_LIGHT_COUNTS)
+		reading.on_counts = NULL; // They are all needed at once.
 	else if (!r->level->slice_ns)
 		reading.on_counts = keep_counts;
+	reading.cut_stacks = job->cut == OP_CUT_CALLERS;
+	reading.warnings = job->warnings;
 	for (size_t i = 0; i < job->count; i++) {
 		OP_TRY(read_segment(folder, &job->inputs[i], &reading));
 		if (i && op_profile_footprint(&r->profile) > job->room)
 			job->count = i + 1;
 	}
 	if (expiring)
-		keep_only_events(&r->profile);
+		drop_unused_rows(&r->profile);
 	return NULL;
 }
 
@@ -197,12 +217,16 @@ struct op_error *op_rewrite(const struct op_folder *folder, struct op_rewrite *j
 	if (r.level->tasks == OP_KEEP_LIVE_TASKS)
 		OP_TRY(find_live(folder, job->newest, &r.live));
 	OP_TRY(read_inputs(folder, job, &r));
-	if (r.level->slice_ns)
+	uint32_t level = job->level;
+	if (job->cut == OP_CUT_LIGHT_COUNTS) {
+		expire_lighter_half(&r.profile);
+		level = r.profile.counts.len ? level : OP_LEVEL_COUNT - 1;
+	}
+	if (r.level->slice_ns && job->cut != OP_CUT_LIGHT_COUNTS)
 		encode_sums(&r);
 	else
-		op_encoder_flush(&r.encoder, &r.profile);
-	r.encoder.summary.level = job->level;
-	op_encoder_end(&r.encoder, &r.profile, true);
+		op_encoder_flush(&r.encoder, &r.profile, OP_STORE_ALL);
+	op_encoder_end(&r.encoder, &r.profile, level, true);
 
 	const struct op_buffer *bytes = &r.encoder.packer.out;
 	draft->first = job->inputs[0].first;

@@ -11,7 +11,7 @@ enum op_task_detail {
 	OP_KEEP_NOTHING, // The counts expire.
 };
 
-/** A rung of the ladder that segments go down as they age. */
+/** How much detail a segment keeps. Segments go to higher levels as they age. */
 struct op_compaction_level {
 	uint64_t slice_ns; // Slices are merged within multiples of this; 0 leaves them alone.
 	enum op_task_detail tasks;
@@ -22,12 +22,21 @@ struct op_compaction_level {
 /** By the level in a segment's summary. The last is expiry; the one before, the coarsest. */
 extern const struct op_compaction_level op_compaction_levels[OP_LEVEL_COUNT];
 
+/** What a step at the coarsest level gives up, when merging is not enough. */
+enum op_cut {
+	OP_CUT_NOTHING,
+	OP_CUT_CALLERS, // Each stack becomes its leaf, marked as truncated.
+	OP_CUT_LIGHT_COUNTS, // The lighter half of the counts expires.
+};
+
 struct op_rewrite {
 	struct op_segment *inputs; // Neighbours, oldest first.
 	size_t count;
 	uint32_t level;
 	struct op_segment *newest; // A process that is not in this one is taken to have exited.
 	uint64_t room; // Once the rows take more memory, no input beyond the second is added.
+	enum op_cut cut;
+	const struct op_warnings *warnings; // About damage in the inputs.
 };
 
 /** Write the replacement to @draft, with its range and size, and cut @job to the inputs it took. */

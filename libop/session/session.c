@@ -88,12 +88,12 @@ struct op_error *op_session_open_file(int dir_fd, const char *dir, const char *n
 }
 
 struct op_error *op_session_open_writer(const struct op_session *session, uint64_t max_size,
-					struct op_writer **ret)
+					const struct op_warnings *warnings, struct op_writer **ret)
 {
 	op_autoclose int fd = -1;
 	OP_TRY(open_folder(session->samples_fd, session->current, true, &fd));
 	fsync(session->samples_fd);
-	return op_writer_open_dir(session->current, max_size, ret);
+	return op_writer_open_dir(session->current, max_size, warnings, ret);
 }
 
 bool op_session_has(const struct op_session *session, const char *name)

@@ -26,7 +26,9 @@ OP_CHECKED struct op_error *op_session_open_file(int dir_fd, const char *dir, co
 
 /** A writer that appends to samples/current. */
 OP_CHECKED struct op_error *op_session_open_writer(const struct op_session *session,
-						   uint64_t max_size, struct op_writer **ret);
+						   uint64_t max_size,
+						   const struct op_warnings *warnings,
+						   struct op_writer **ret);
 
 /* Each of these takes effect in one rename, so a crash finds it done or not begun. */
 

@@ -89,7 +89,7 @@ static struct op_error *begin_file(struct op_spool *spool)
 {
 	OP_TRY(op_segment_begin(&spool->folder, &spool->file));
 	spool->first_unsynced = spool->first_unsynced ?: spool->file.first;
-	spool->milestones++;
+	spool->file_changes++;
 	return NULL;
 }
 
@@ -97,7 +97,7 @@ static struct op_error *seal_file(struct op_spool *spool)
 {
 	OP_TRY(op_segment_publish(&spool->folder, &spool->file));
 	op_segment_close(&spool->file);
-	spool->milestones++;
+	spool->file_changes++;
 	return NULL;
 }
 

@@ -18,7 +18,7 @@ struct op_spool {
 	size_t written; // Of the first in @queue.
 	size_t backlog; // Bytes yet to be written.
 	uint64_t first_unsynced; // A segment's number, or 0.
-	uint64_t milestones; // Goes up when a segment's file is begun or sealed.
+	uint64_t file_changes; // Goes up when a segment's file is begun or sealed.
 };
 
 /* Whatever these two return, release @spool with op_spool_free(). */

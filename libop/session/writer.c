@@ -9,7 +9,7 @@
 /* When to seal, beside the segment's size. */
 #define MAX_AGE (3600 * OP_SECOND)
 #define MAX_FOOTPRINT ((uint64_t)16 << 20)
-// A short run that stays below this is read in a few hundredths of a second, and is spared totals.
+// A short run that stays below this is read in a few hundredths of a second, and needs no totals.
 #define TOTALS_FROM_SIZE ((uint64_t)2 << 20)
 
 /*
@@ -25,17 +25,18 @@ struct op_writer {
 	struct op_encoder encoder;
 	struct op_compactor *compactor; // NULL for a stream.
 	uint64_t seal_size;
-	uint64_t milestones; // The spool's, when the compactor last heard.
+	uint64_t file_changes; // The spool's, when the compactor was last woken.
 	bool wrote; // Any segment at all.
 };
 
-struct op_error *op_writer_open_dir(const char *dir, uint64_t max_size, struct op_writer **ret)
+struct op_error *op_writer_open_dir(const char *dir, uint64_t max_size,
+				    const struct op_warnings *warnings, struct op_writer **ret)
 {
 	op_auto(op_writer) writer = op_new(struct op_writer);
 	OP_TRY(op_spool_open_dir(&writer->spool, dir));
 	max_size = max_size ?: OP_DEFAULT_MAX_SIZE;
 	writer->seal_size = op_seal_size(max_size);
-	writer->compactor = op_compactor_new(&writer->spool.folder, max_size);
+	writer->compactor = op_compactor_new(&writer->spool.folder, max_size, warnings);
 	*ret = op_steal(&writer);
 	return NULL;
 }
@@ -52,9 +53,9 @@ struct op_error *op_writer_open_stream(int fd, const char *name, struct op_write
 static struct op_error *drain(struct op_writer *writer, bool wait)
 {
 	struct op_error *err = op_spool_drain(&writer->spool, wait);
-	if (writer->milestones != writer->spool.milestones)
+	if (writer->file_changes != writer->spool.file_changes)
 		op_compactor_wake(writer->compactor);
-	writer->milestones = writer->spool.milestones;
+	writer->file_changes = writer->spool.file_changes;
 	return err;
 }
 
@@ -80,16 +81,21 @@ static void lose_counts(struct op_profile *profile)
 
 static void encode(struct op_writer *writer, struct op_profile *profile)
 {
-	if (writer->spool.backlog > MAX_BACKLOG) {
+	enum op_unused_rows unused = OP_STORE_ALL;
+	if (writer->spool.backlog > 2 * MAX_BACKLOG) {
+		// No room even for rows: only the number of lost samples is stored.
+		lose_counts(profile);
+		profile->arcs.len = 0;
+		unused = OP_SKIP_ALL_BUT_EVENTS;
+	} else if (writer->spool.backlog > MAX_BACKLOG) {
 		merge_held(profile);
-		// The emptied ones are not worth room.
-		writer->encoder.slices = profile->slices.len;
+		unused = OP_SKIP_SLICES;
 	}
 	struct op_encoder *encoder = &writer->encoder;
-	op_encoder_flush(encoder, profile);
-	// Catch up by degrees: summing it all at the seal would leave the rings undrained too long.
+	op_encoder_flush(encoder, profile, unused);
+	// Sum a little at each flush: doing it all at the seal would leave the rings undrained.
 	if (encoder->size >= TOTALS_FROM_SIZE)
-		op_totals_advance(&encoder->totals, 2 * encoder->packer.out.len);
+		op_encoder_advance_totals(encoder, 2 * encoder->packer.out.len);
 	op_spool_add(&writer->spool, &encoder->packer.out, false);
 }
 
@@ -138,27 +144,13 @@ bool op_writer_wants_seal(const struct op_writer *writer, const struct op_profil
 	return tables_are_full(profile) || (due && !writer->spool.backlog);
 }
 
-// With no room for even the rows, end the segment with nothing more than what its counts came to.
-static void encode_losses(struct op_writer *writer, struct op_profile *profile)
-{
-	struct op_encoder *encoder = &writer->encoder;
-	lose_counts(profile);
-	encoder->rows[OP_ROW_IMAGE] = profile->images.len;
-	encoder->rows[OP_ROW_LABEL] = profile->labels.len;
-	profile->arcs.len = 0;
-	encode(writer, profile);
-}
-
 static void end_segment(struct op_writer *writer, struct op_profile *profile, bool long_run)
 {
 	struct op_encoder *encoder = &writer->encoder;
-	if (writer->spool.backlog > 2 * MAX_BACKLOG)
-		encode_losses(writer, profile);
-	else
-		encode(writer, profile);
-	// Even an empty profile is a stream, but once is enough.
+	encode(writer, profile);
+	// A stream needs one segment to be valid, even an empty one.
 	if (encoder->size || (!writer->wrote && op_spool_is_stream(&writer->spool)))
-		op_encoder_end(encoder, profile, long_run || encoder->size >= TOTALS_FROM_SIZE);
+		op_encoder_end(encoder, profile, 0, long_run || encoder->size >= TOTALS_FROM_SIZE);
 	op_spool_add(&writer->spool, &encoder->packer.out, true);
 	op_encoder_free(encoder);
 	writer->wrote = true;
@@ -172,7 +164,7 @@ struct op_error *op_writer_seal(struct op_writer *writer, struct op_profile *pro
 	struct op_error *err = drain(writer, !asked);
 	// Only success lets the caller free its tables. The next flush will report the failure.
 	if (err && tables_are_full(profile))
-		op_warn_error(op_steal(&err));
+		op_error_free(op_steal(&err));
 	return err;
 }
 

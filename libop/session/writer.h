@@ -11,9 +11,10 @@ struct op_writer;
 /**
  * Append to the segments in @dir (SESSION/samples/current), which is created if need be, and keep
  * them within @max_size bytes: 0 for the default, UINT64_MAX for no limit. Others may write there
- * too.
+ * too. @warnings, which is called on another thread, hears of what compaction has to drop.
  */
 OP_CHECKED struct op_error *op_writer_open_dir(const char *dir, uint64_t max_size,
+					       const struct op_warnings *warnings,
 					       struct op_writer **ret);
 /** Write to @fd, which stays the caller's. @name is for messages. A terminal is refused. */
 OP_CHECKED struct op_error *op_writer_open_stream(int fd, const char *name, struct op_writer **ret);

@@ -59,9 +59,9 @@ static struct op_error *write_selection(const struct archive *archive, struct op
 					const struct op_legacy_binary *binaries, const char *into)
 {
 	if (archive->legacy)
-		return op_legacy_write(&query->profile, binaries, into);
+		return op_legacy_write(&query->profile, binaries, into, &op_program_warnings);
 	op_auto(op_writer) writer = NULL;
-	OP_TRY(op_writer_open_dir(into, UINT64_MAX, &writer));
+	OP_TRY(op_writer_open_dir(into, UINT64_MAX, &op_program_warnings, &writer));
 	return op_query_store(query, writer);
 }
 

@@ -46,7 +46,8 @@ static struct op_error *store_input(const struct op_session_import *job, const c
 {
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
 	op_scoped(op_packed_segments_free) struct op_packed_segments packed = { 0 };
-	const struct op_reading reading = { &profile, OP_READ_SLICES, .packed = &packed };
+	const struct op_reading reading = { &profile, OP_READ_SLICES, .packed = &packed,
+					    .warnings = &op_program_warnings };
 	const struct op_import import = { &job->search, OP_READ_SLICES, writer,
 					  isatty(STDERR_FILENO) ? show_progress : NULL };
 	struct op_error *err = op_input_read(input, &import, &reading);
@@ -101,7 +102,7 @@ static struct op_error *fill_folder(const struct op_session_import *job,
 				    const struct op_strings *inputs, const char *dir)
 {
 	op_auto(op_writer) writer = NULL;
-	OP_TRY(op_writer_open_dir(dir, UINT64_MAX, &writer));
+	OP_TRY(op_writer_open_dir(dir, UINT64_MAX, &op_program_warnings, &writer));
 	return store_inputs(job, inputs, writer);
 }
 

@@ -16,7 +16,8 @@ struct op_error *op_samples_read(const char *dir, const struct op_reading *readi
 {
 	if (op_segments_exist(dir))
 		OP_TRY(op_segments_read(dir, reading));
-	return op_legacy_exists(dir) ? op_legacy_read(dir, reading->profile) : NULL;
+	return op_legacy_exists(dir) ? op_legacy_read(dir, reading->profile, reading->warnings)
+				     : NULL;
 }
 
 static struct op_error *read_folder(const char *path, const struct op_reading *reading)

@@ -94,6 +94,7 @@ struct op_error *op_query_load(struct op_query *query)
 		.detail = detail_needed(query),
 		.leaves_only = !options->looks_again && !(options->needs & OP_NEEDS_CALLERS),
 		.packed = &query->packed,
+		.warnings = &op_program_warnings,
 	};
 	const struct op_import import = { &query->sources.search, reading.detail };
 	op_each(path, inputs) {

@@ -57,13 +57,14 @@ static void add_second(struct replay *r, uint64_t start)
 
 static struct op_error *replay(struct replay *r, const char *from, const char *to, uint64_t seconds)
 {
-	OP_TRY(op_segments_read(from, &(struct op_reading){ &r->recording, OP_READ_SLICES }));
+	OP_TRY(op_segments_read(from, &(struct op_reading){ &r->recording, OP_READ_SLICES,
+							    .warnings = &op_program_warnings }));
 	if (!r->recording.counts.len || r->recording.counts.at[0].slice == OP_NONE)
 		return op_error_new("%s: there are no timed samples to replay", from);
 	op_each(event, &r->recording.events) // Every copy would bring the losses again.
 		event->value.tally = (struct op_tally){ 0 };
 	op_auto(op_writer) writer = NULL;
-	OP_TRY(op_writer_open_dir(to, 0, &writer));
+	OP_TRY(op_writer_open_dir(to, 0, &op_program_warnings, &writer));
 	uint64_t each_hour = seconds / HOURS + 1;
 	for (uint64_t i = 0; i < seconds; i++) {
 		add_second(r, (1700006400 + i / each_hour * 3600 + i % each_hour) * OP_SECOND);

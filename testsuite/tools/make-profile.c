@@ -179,7 +179,7 @@ static struct op_error *make(const char *dir)
 	for (char *word; (word = op_text_word(&rest));)
 		OP_TRY(apply(word));
 	op_auto(op_writer) writer = NULL;
-	OP_TRY(op_writer_open_dir(dir, UINT64_MAX, &writer));
+	OP_TRY(op_writer_open_dir(dir, UINT64_MAX, &op_program_warnings, &writer));
 	return op_writer_seal(writer, &profile);
 }
 

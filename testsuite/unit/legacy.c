@@ -121,7 +121,8 @@ TEST(files_that_oprofile_wrote_are_written_again_byte_for_byte)
 	EXPECT_EQ(system(test_format("tar -xzf '%s' -C '%s'", archive, test_tmpdir())), 0);
 	const char *session = test_format("%s/callgraph/var/lib/oprofile", test_tmpdir());
 	op_autostrings struct op_strings files = { 0 };
-	EXPECT_OK(op_legacy_list(test_format("%s/samples/current", session), &files));
+	EXPECT_OK(op_legacy_list(test_format("%s/samples/current", session), &files,
+				 &op_program_warnings));
 	EXPECT_EQ(files.len, 15);
 	op_each(name, &files) {
 		op_autovec struct op_buffer bytes = { 0 };
@@ -207,7 +208,7 @@ TEST(kernels_modules_regions_and_jit_objects_become_images)
 	test_write_file(test_tmpdir(), "stats/throttled/CYCLES", "");
 
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	EXPECT_OK(op_legacy_read(test_tmpdir(), &profile));
+	EXPECT_OK(op_legacy_read(test_tmpdir(), &profile, &op_program_warnings));
 	EXPECT_CONTAINS(test_warnings(), "notes.txt is not a sample file");
 	EXPECT_EQ(profile.images.len, 5);
 	EXPECT_EQ(profile.arcs.len, 2);
@@ -235,7 +236,8 @@ static struct op_error *write_stack(uint64_t samples)
 	op_profile_add_frame(&profile, (struct op_frame){ 0x10, 0, OP_TRUNCATED });
 	op_profile_add_frame(&profile, (struct op_frame){ 0x40, 0, 0 });
 	op_vec_push(&profile.counts, { .samples = samples, .stack = 1 });
-	return op_legacy_write(&profile, &(struct op_legacy_binary){ "/a", 1 }, test_tmpdir());
+	return op_legacy_write(&profile, &(struct op_legacy_binary){ "/a", 1 }, test_tmpdir(),
+			       &op_program_warnings);
 }
 
 TEST(a_count_past_32_bits_is_reported_and_kept)
@@ -246,7 +248,7 @@ TEST(a_count_past_32_bits_is_reported_and_kept)
 	EXPECT_OK(write_stack(UINT64_C(5000000000)));
 	EXPECT_CONTAINS(test_warnings(), "TIMER.250000.0.3.4.all: the count of 5000000000 at 0x40");
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
-	EXPECT_OK(op_legacy_read(test_tmpdir(), &profile));
+	EXPECT_OK(op_legacy_read(test_tmpdir(), &profile, &op_program_warnings));
 	EXPECT_EQ(profile.counts.len, 2);
 	EXPECT_EQ(profile.counts.at[0].samples + profile.counts.at[1].samples, 5000000000);
 	const struct op_frame *callee = op_profile_frame(&profile, profile.arcs.at[0].stack);

@@ -198,5 +198,6 @@ struct op_error *read_bytes(const void *data, size_t size, enum op_detail detail
 	EXPECT_OK(op_fd_write(fd, "stream", data, size));
 	EXPECT_EQ(lseek(fd, 0, SEEK_SET), 0);
 	op_scoped(op_source_free) struct op_source source = op_source_of(fd, "the.stream");
-	return op_stream_read(&source, &(struct op_reading){ profile, detail });
+	return op_stream_read(
+		&source, &(struct op_reading){ profile, detail, .warnings = &op_program_warnings });
 }

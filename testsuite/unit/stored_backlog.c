@@ -22,7 +22,7 @@ TEST(a_full_disk_is_reported_and_caught_up_with)
 	op_auto(op_writer) writer = NULL;
 	op_automap struct census truth = { 0 };
 	auto_profile profile = { 0 }, meanwhile = { 0 }, back = { 0 };
-	EXPECT_OK(op_writer_open_dir(test_tmpdir(), 0, &writer));
+	EXPECT_OK(op_writer_open_dir(test_tmpdir(), 0, &op_program_warnings, &writer));
 	limit_files(3000);
 	int failures = 0;
 	for (unsigned second = 0; second < 30; second++) {
@@ -38,13 +38,16 @@ TEST(a_full_disk_is_reported_and_caught_up_with)
 	EXPECT_ERROR(sealed, "00000001.open: File too large");
 	EXPECT(failures > 20 && failures < 30);
 	EXPECT_OK(op_segments_read(test_tmpdir(),
-				   &(struct op_reading){ &meanwhile, OP_READ_SLICES }));
+				   &(struct op_reading){ &meanwhile, OP_READ_SLICES,
+							 .warnings = &op_program_warnings }));
 	EXPECT(census_shortfall(&truth, &meanwhile, BY_ALL) < census_total(&truth));
 
 	make_counts(&profile, (struct workload){ 30, 100, 500, 2, 1, 3 });
 	census_add(&truth, &profile, BY_ALL);
 	EXPECT_OK(op_writer_sync(writer, &profile));
-	EXPECT_OK(op_segments_read(test_tmpdir(), &(struct op_reading){ &back, OP_READ_SLICES }));
+	EXPECT_OK(op_segments_read(
+		test_tmpdir(),
+		&(struct op_reading){ &back, OP_READ_SLICES, .warnings = &op_program_warnings }));
 	EXPECT_EQ(census_shortfall(&truth, &back, BY_ALL), 0);
 	EXPECT_STR(test_warnings(), "");
 }
@@ -67,7 +70,7 @@ TEST(a_disk_that_stays_full_costs_bounded_memory_and_the_rest_is_counted_lost)
 {
 	op_auto(op_writer) writer = NULL;
 	auto_profile profile = { 0 }, back = { 0 };
-	EXPECT_OK(op_writer_open_dir(test_tmpdir(), 0, &writer));
+	EXPECT_OK(op_writer_open_dir(test_tmpdir(), 0, &op_program_warnings, &writer));
 	uint64_t total = 0;
 	size_t most_held = 0;
 	limit_files(0);
@@ -81,7 +84,9 @@ TEST(a_disk_that_stays_full_costs_bounded_memory_and_the_rest_is_counted_lost)
 	EXPECT_OK(op_writer_sync(writer, &profile));
 	op_autoclose int fd = open(test_format("%s/00000001.open", test_tmpdir()), O_RDONLY);
 	EXPECT(lseek(fd, 0, SEEK_END) < 20 << 20); // All of which waited in memory.
-	EXPECT_OK(op_segments_read(test_tmpdir(), &(struct op_reading){ &back, OP_READ_SLICES }));
+	EXPECT_OK(op_segments_read(
+		test_tmpdir(),
+		&(struct op_reading){ &back, OP_READ_SLICES, .warnings = &op_program_warnings }));
 	EXPECT(total_tally(&back).lost > 0);
 	EXPECT_EQ(total_samples(&back) + total_tally(&back).lost, total);
 }
@@ -95,8 +100,9 @@ static void *read_pipe(void *context)
 {
 	struct listener *listener = context;
 	op_scoped(op_source_free) struct op_source source = op_source_of(listener->fd, "pipe");
-	EXPECT_OK(op_stream_read(&source,
-				 &(struct op_reading){ &listener->profile, OP_READ_SLICES }));
+	EXPECT_OK(
+		op_stream_read(&source, &(struct op_reading){ &listener->profile, OP_READ_SLICES,
+							      .warnings = &op_program_warnings }));
 	return NULL;
 }
 

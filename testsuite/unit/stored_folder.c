@@ -51,7 +51,9 @@ static uint64_t folder_size(size_t *files)
 static uint64_t stored_total(enum op_detail detail)
 {
 	auto_profile profile = { 0 };
-	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ &profile, detail }));
+	EXPECT_OK(op_segments_read(
+		current(),
+		&(struct op_reading){ &profile, detail, .warnings = &op_program_warnings }));
 	EXPECT_EQ(total_tally(&profile).damaged, 0);
 	return total_samples(&profile) + total_tally(&profile).expired;
 }
@@ -73,7 +75,7 @@ static uint64_t append_run(void)
 	op_auto(op_writer) writer = NULL;
 	auto_profile profile = { 0 };
 	uint64_t total = make_counts(&profile, small);
-	EXPECT_OK(op_writer_open_dir(current(), 0, &writer));
+	EXPECT_OK(op_writer_open_dir(current(), 0, &op_program_warnings, &writer));
 	EXPECT_OK(op_writer_seal(writer, &profile));
 	return total;
 }
@@ -82,7 +84,7 @@ TEST(a_torn_tail_gets_a_warning_only_once_its_writer_is_dead)
 {
 	struct op_writer *writer = NULL;
 	auto_profile profile = { 0 };
-	EXPECT_OK(op_writer_open_dir(current(), 0, &writer));
+	EXPECT_OK(op_writer_open_dir(current(), 0, &op_program_warnings, &writer));
 	EXPECT(!op_segments_exist(current()));
 	uint64_t total = make_counts(&profile, small);
 	EXPECT_OK(op_writer_sync(writer, &profile));
@@ -119,12 +121,14 @@ TEST(a_writer_keeps_to_its_folder_when_that_is_renamed)
 	op_auto(op_writer) writer = NULL;
 	auto_profile profile = { 0 }, back = { 0 };
 	const char *saved = test_format("%s/samples/saved", test_tmpdir());
-	EXPECT_OK(op_writer_open_dir(current(), 0, &writer));
+	EXPECT_OK(op_writer_open_dir(current(), 0, &op_program_warnings, &writer));
 	uint64_t total = make_counts(&profile, small);
 	EXPECT_EQ(rename(current(), saved), 0);
 	EXPECT_OK(op_writer_seal(writer, &profile));
 	EXPECT(!op_path_exists(current()));
-	EXPECT_OK(op_segments_read(saved, &(struct op_reading){ &back, OP_READ_TOTALS }));
+	EXPECT_OK(
+		op_segments_read(saved, &(struct op_reading){ &back, OP_READ_TOTALS,
+							      .warnings = &op_program_warnings }));
 	EXPECT_EQ(total_samples(&back), total);
 }
 
@@ -142,7 +146,8 @@ TEST(a_writer_follows_no_link_that_was_left_for_it)
 	if (lchown(link, 12345, 12345) != 0)
 		test_skip("only root can make another user's link");
 	op_auto(op_writer) writer = NULL;
-	EXPECT_ERROR(op_writer_open_dir(link, 0, &writer), "is a link that another user made");
+	EXPECT_ERROR(op_writer_open_dir(link, 0, &op_program_warnings, &writer),
+		     "is a link that another user made");
 }
 
 TEST(many_short_runs_are_joined_with_no_loss_of_detail)
@@ -153,14 +158,16 @@ TEST(many_short_runs_are_joined_with_no_loss_of_detail)
 		auto_profile profile = { 0 };
 		make_counts(&profile, (struct workload){ run, 20, 100, 2, run, 2 });
 		census_add(&truth, &profile, BY_ALL);
-		EXPECT_OK(op_writer_open_dir(current(), 0, &writer));
+		EXPECT_OK(op_writer_open_dir(current(), 0, &op_program_warnings, &writer));
 		EXPECT_OK(op_writer_seal(writer, &profile));
 	}
 	size_t files;
 	folder_size(&files);
 	EXPECT(files < 50);
 	auto_profile back = { 0 };
-	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ &back, OP_READ_SLICES }));
+	EXPECT_OK(op_segments_read(
+		current(),
+		&(struct op_reading){ &back, OP_READ_SLICES, .warnings = &op_program_warnings }));
 	EXPECT_EQ(census_shortfall(&truth, &back, BY_ALL), 0);
 }
 
@@ -171,7 +178,7 @@ static void replay_month(uint64_t max_size, unsigned addresses, struct op_profil
 	for (unsigned day = 0; day < 30; day++) {
 		struct op_writer *writer = NULL;
 		auto_profile profile = { 0 };
-		EXPECT_OK(op_writer_open_dir(current(), max_size, &writer));
+		EXPECT_OK(op_writer_open_dir(current(), max_size, &op_program_warnings, &writer));
 		for (unsigned step = day * 8; step < (day + 1) * 8; step++) {
 			make_counts(&profile, (struct workload){ step * UINT64_C(3) * 3600, 250,
 								 addresses, 0, step / 2, 6 });
@@ -183,10 +190,11 @@ static void replay_month(uint64_t max_size, unsigned addresses, struct op_profil
 		op_writer_free(writer);
 		EXPECT(folder_size(NULL) <= max_size);
 	}
-	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ back, OP_READ_SLICES }));
+	EXPECT_OK(op_segments_read(
+		current(),
+		&(struct op_reading){ back, OP_READ_SLICES, .warnings = &op_program_warnings }));
 	EXPECT_EQ(census_shortfall(&truth, back, BY_PROGRAM), total_tally(back).expired);
 	EXPECT_EQ(total_tally(back).lost, 30 * 8);
-	EXPECT_STR(test_warnings(), "");
 }
 
 TEST(a_month_fits_its_budget_with_old_slices_merged_first)
@@ -194,6 +202,7 @@ TEST(a_month_fits_its_budget_with_old_slices_merged_first)
 	auto_profile back = { 0 };
 	replay_month(32 << 10, 100, &back);
 	EXPECT_EQ(total_tally(&back).expired, 0);
+	EXPECT_STR(test_warnings(), "");
 	const struct op_slice *oldest = op_profile_slice(&back, 0);
 	const struct op_slice *newest = op_profile_slice(&back, back.slices.len - 1);
 	EXPECT(oldest->end - oldest->start > 3600 * OP_SECOND);
@@ -208,6 +217,52 @@ TEST(what_cannot_be_merged_into_the_budget_expires_and_is_counted)
 	replay_month(64 << 10, 100000000, &back);
 	EXPECT(total_tally(&back).expired > 0);
 	EXPECT(total_samples(&back) > 0);
+	EXPECT(strstr(test_warnings(), "limit of 64K, so the oldest samples are expiring"));
+}
+
+// Store @load for each of so many @seconds. Returns their samples, and in @back what is left.
+static uint64_t record_within(uint64_t max_size, unsigned seconds, struct workload load,
+			      struct op_profile *back)
+{
+	struct op_writer *writer = NULL;
+	auto_profile profile = { 0 };
+	uint64_t total = 0;
+	EXPECT_OK(op_writer_open_dir(current(), max_size, &op_program_warnings, &writer));
+	for (; load.second < seconds; load.second++) {
+		total += make_counts(&profile, load);
+		store(writer, &profile);
+	}
+	EXPECT_OK(op_writer_seal(writer, &profile));
+	op_writer_free(writer);
+	EXPECT(folder_size(NULL) <= max_size);
+	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ back, OP_READ_SLICES }));
+	return total;
+}
+
+TEST(stacks_are_cut_to_their_leaves_and_marked_before_any_count_expires)
+{
+	auto_profile back = { 0 };
+	uint64_t total =
+		record_within(16 << 10, 3, (struct workload){ 0, 3000, 50, 40, 1, 1 }, &back);
+	EXPECT_EQ(total_samples(&back), total);
+	uint64_t marked = 0;
+	op_each(count, &back.counts)
+		if (op_profile_frame(&back, count->stack)->caller == OP_TRUNCATED)
+			marked += count->samples;
+	EXPECT(marked > total * 9 / 10); // One stack in 41 had no caller to lose.
+	EXPECT(strstr(test_warnings(), "the oldest stacks are being cut down"));
+	EXPECT(!strstr(test_warnings(), "expiring"));
+}
+
+TEST(the_newest_counts_go_last_even_if_one_second_exceeds_the_budget)
+{
+	auto_profile back = { 0 };
+	uint64_t total = record_within(16 << 10, 3,
+				       (struct workload){ 0, 20000, 100000000, 0, 1, 1 }, &back);
+	EXPECT(total_samples(&back) > 1000);
+	EXPECT_EQ(total_samples(&back) + total_tally(&back).expired, total);
+	op_each(count, &back.counts)
+		EXPECT_EQ(op_profile_slice(&back, count->slice)->start / OP_SECOND % 10, 2);
 }
 
 // A run whose tables take 11 MiB. Every such run has the same stacks, of one sample each.
@@ -227,7 +282,7 @@ static uint64_t append_deep_run(void)
 		if (i % depth == depth - 1)
 			op_vec_push(&profile.counts, count);
 	}
-	EXPECT_OK(op_writer_open_dir(current(), 0, &writer));
+	EXPECT_OK(op_writer_open_dir(current(), 0, &op_program_warnings, &writer));
 	EXPECT_OK(op_writer_seal(writer, &profile));
 	return stacks;
 }
@@ -240,8 +295,10 @@ TEST(large_tables_of_the_same_stacks_are_joined_before_anything_expires)
 	for (int run = 0; run < 3; run++)
 		total += append_deep_run();
 	EXPECT_OK(op_folder_open(current(), &folder));
-	EXPECT_OK(op_compact(&folder, folder_size(NULL) * 3 / 4));
-	EXPECT_OK(op_segments_read(current(), &(struct op_reading){ &back, OP_READ_PROGRAMS }));
+	EXPECT_OK(op_compact(&folder, folder_size(NULL) * 3 / 4, &op_program_warnings));
+	EXPECT_OK(op_segments_read(
+		current(),
+		&(struct op_reading){ &back, OP_READ_PROGRAMS, .warnings = &op_program_warnings }));
 	EXPECT_EQ(total_tally(&back).expired, 0);
 	EXPECT_EQ(total_samples(&back), total);
 }
@@ -288,7 +345,7 @@ static pid_t start_recorder(struct progress *progress, unsigned seconds)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	struct op_writer *writer = NULL;
 	struct op_profile profile = { 0 };
-	EXPECT_OK(op_writer_open_dir(current(), 16 << 10, &writer));
+	EXPECT_OK(op_writer_open_dir(current(), 16 << 10, &op_program_warnings, &writer));
 	while (seconds--) {
 		unsigned second = progress->seconds++;
 		uint64_t samples =

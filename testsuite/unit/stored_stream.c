@@ -52,9 +52,11 @@ TEST(a_profile_too_large_for_one_block_is_split)
 		op_profile_add_label(&profile, (struct op_label){ i, 1, "a compiled method" });
 	census_add(&truth, &profile, BY_ALL);
 	op_auto(op_writer) writer = NULL;
-	EXPECT_OK(op_writer_open_dir(test_tmpdir(), UINT64_MAX, &writer));
+	EXPECT_OK(op_writer_open_dir(test_tmpdir(), UINT64_MAX, &op_program_warnings, &writer));
 	EXPECT_OK(op_writer_seal(writer, &profile));
-	EXPECT_OK(op_segments_read(test_tmpdir(), &(struct op_reading){ &back, OP_READ_SLICES }));
+	EXPECT_OK(op_segments_read(
+		test_tmpdir(),
+		&(struct op_reading){ &back, OP_READ_SLICES, .warnings = &op_program_warnings }));
 	EXPECT_EQ(census_shortfall(&truth, &back, BY_ALL), 0);
 	EXPECT(back.frames.len > 100000);
 	EXPECT_EQ(back.labels.len, 40000);
