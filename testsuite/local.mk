@@ -95,6 +95,7 @@ testsuite_bin_unit_SOURCES += testsuite/unit/child.c
 testsuite_bin_unit_SOURCES += testsuite/unit/event-files.c
 testsuite_bin_unit_SOURCES += testsuite/unit/event-ibs.c
 testsuite_bin_unit_SOURCES += testsuite/unit/event-plan.c
+testsuite_bin_unit_SOURCES += testsuite/unit/metrics.c
 cli_tests += testsuite/cli/ocount.sh
 cli_tests += testsuite/cli/ophelp.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/ocount.c utils/ocount/report.c

@@ -1,3 +1,4 @@
+// The events that the kernel itself names, and the names that mean cycles.
 #include "libop/event/builtin.h"
 
 #include <ctype.h>
@@ -31,6 +32,26 @@ static const struct op_builtin builtins[] = {
 	  "Cycles in which instructions waited for the execution units" },
 	{ "ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES),
 	  "Cycles spent running, at the nominal clock rate" },
+};
+
+// A cache event is CACHE-ACCESS, such as LLC-load-misses. Its config has a byte for each part.
+static const char *const caches[] = {
+	[PERF_COUNT_HW_CACHE_L1D] = "L1-dcache-", [PERF_COUNT_HW_CACHE_L1I] = "L1-icache-",
+	[PERF_COUNT_HW_CACHE_LL] = "LLC-",	  [PERF_COUNT_HW_CACHE_DTLB] = "dTLB-",
+	[PERF_COUNT_HW_CACHE_ITLB] = "iTLB-",	  [PERF_COUNT_HW_CACHE_BPU] = "branch-",
+	[PERF_COUNT_HW_CACHE_NODE] = "node-",
+};
+
+#define ACCESS(operation, result) \
+	(PERF_COUNT_HW_CACHE_OP_##operation << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
+
+static const struct {
+	const char *name;
+	uint32_t config;
+} cache_accesses[] = {
+	{ "loads", ACCESS(READ, ACCESS) },	    { "load-misses", ACCESS(READ, MISS) },
+	{ "stores", ACCESS(WRITE, ACCESS) },	    { "store-misses", ACCESS(WRITE, MISS) },
+	{ "prefetches", ACCESS(PREFETCH, ACCESS) }, { "prefetch-misses", ACCESS(PREFETCH, MISS) },
 };
 
 // Compared without regard to case.
@@ -68,6 +89,20 @@ bool op_name_is_raw(const char *name, uint64_t *config)
 {
 	const char *digits = *name == 'r' ? name + 1 : op_text_after(name, "0x");
 	return digits && isxdigit((unsigned char)*digits) && op_parse_u64(digits, 16, config);
+}
+
+bool op_name_is_cache_event(const char *name, uint64_t *config)
+{
+	for (size_t cache = 0; cache < OP_ARRAY_LEN(caches); cache++) {
+		const char *access = op_text_after(name, caches[cache]);
+		for (size_t i = 0; i < OP_ARRAY_LEN(cache_accesses); i++) {
+			if (op_streq(access, cache_accesses[i].name)) {
+				*config = cache | cache_accesses[i].config;
+				return true;
+			}
+		}
+	}
+	return false;
 }
 
 bool op_name_is_cycles(const char *name)

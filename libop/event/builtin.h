@@ -6,6 +6,8 @@
 #define OP_TIMER "TIMER"
 /** The least count of a hardware event that no table describes. */
 #define OP_USUAL_MINIMUM 500
+/** No name that is known here is longer. */
+#define OP_GENERIC_NAME_MAX 32
 
 struct op_builtin {
 	const char *name;
@@ -22,5 +24,7 @@ const struct op_builtin *op_builtin_find(const char *name);
 
 /** Whether @name is a code for the cores' PMU: r1a8 or 0x1a8. */
 bool op_name_is_raw(const char *name, uint64_t *config);
+/** Whether @name is one of the kernel's cache events, such as LLC-load-misses. */
+bool op_name_is_cache_event(const char *name, uint64_t *config);
 /** Whether @name is what some processor, or some tool, calls its cycles. */
 bool op_name_is_cycles(const char *name);

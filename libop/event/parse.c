@@ -131,8 +131,7 @@ static void read_lines(struct op_table_parser *p, const struct visit *visit, cha
 			op_parser_close_set(p);
 			include(p, visit, op_text_trim(strchr(line, ':') + 1));
 		} else if (*line && *line != '#') {
-			(visit->name == events_file ? op_parse_event_line
-						    : op_parse_mask_line)(p, line);
+			p->parse_line(p, line);
 		}
 	}
 	op_parser_close_set(p);
@@ -175,6 +174,20 @@ static void read_type(struct op_table_parser *p, const char *type, const char *n
 	fail(p, op_error_errno(ENOENT, "%s/%s (looked for in %s)", type, name, searched));
 }
 
+void op_parser_read_optional(struct op_table_parser *p, const struct op_strings *roots,
+			     const char *type, const char *name)
+{
+	op_autostrings struct op_strings usual = { 0 };
+	if (!roots)
+		op_event_roots(&usual);
+	p->roots = roots ? roots : &usual;
+	op_autofree char *path = locate(p->roots, &(size_t){ 0 }, type, name);
+	if (path)
+		read_type(p, type, name);
+	p->roots = NULL;
+	op_strings_free(&p->seen);
+}
+
 // Only the type's own file is judged: an included one also serves other types.
 static void find_unused_sets(struct op_table_parser *p, const char *own_file)
 {
@@ -195,7 +208,9 @@ static struct op_error *parse(const struct op_strings *roots, const char *type,
 	if (!roots)
 		op_event_roots(&usual);
 	struct op_table_parser p = { table, roots ? roots : &usual, .faults = faults };
+	p.parse_line = op_parse_mask_line;
 	read_type(&p, type, masks_file);
+	p.parse_line = op_parse_event_line;
 	if (!p.error)
 		read_type(&p, type, events_file);
 	if (faults && p.seen.len && table->events.len)

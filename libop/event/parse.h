@@ -1,4 +1,4 @@
-// Shared by the readers of the two files of a CPU type. Others use table.h.
+// Shared by the readers of the files of a CPU type. Others use table.h.
 #pragma once
 
 #include "libop/event/table.h"
@@ -11,6 +11,7 @@ struct op_table_parser {
 	const char *file; // Where we are; it lives in the table's pool.
 	unsigned line, depth;
 	struct op_strings seen; // The files read so far.
+	void (*parse_line)(struct op_table_parser *p, char *line);
 
 	struct op_mask_set *set; // The one that entries are added to, if any.
 	bool set_is_broken; // Its first line had a fault, so its entries are passed over.
@@ -31,6 +32,10 @@ bool op_parser_number(struct op_table_parser *p, const char *what, const char *t
 bool op_parser_tag(struct op_table_parser *p, char *item, const char *const *tags, char **values);
 /** A copy of @text in the table's pool. */
 const char *op_parser_keep(struct op_table_parser *p, const char *text);
+
+/** Pass the lines of @type's file @name, if it has one, to parse_line. @roots may be NULL. */
+void op_parser_read_optional(struct op_table_parser *p, const struct op_strings *roots,
+			     const char *type, const char *name);
 
 /* Each takes a trimmed line that is neither empty, a comment nor an include. */
 void op_parse_event_line(struct op_table_parser *p, char *line);

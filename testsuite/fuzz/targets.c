@@ -6,6 +6,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/event/bind.h"
 #include "libop/event/table.h"
 #include "libop/image/jit.h"
 #include "libop/legacy/file.h"
@@ -96,6 +97,35 @@ static void events(const uint8_t *data, size_t size)
 		require(err || (event->name && event->masks && event->description));
 }
 
+static struct op_error *any_event(OP_UNUSED void *context, OP_UNUSED struct op_metric_input *input)
+{
+	return NULL;
+}
+
+static struct op_error *any_constant(OP_UNUSED void *context, const char *name, double *ret)
+{
+	*ret = (double)(strlen(name) % 2);
+	return NULL;
+}
+
+// The input is a metrics file, and also a --metrics list.
+static void metrics(const uint8_t *data, size_t size)
+{
+	op_autofree char *text = op_strndup((const char *)data, size);
+	op_scoped(op_metrics_free) struct op_metrics known = { 0 };
+	op_scoped(op_bound_metrics_free) struct op_bound_metrics bound = { 0 };
+	const struct op_metric_scope scope = { any_event, any_constant };
+	op_error_free(op_metrics_parse(text, "input", &known));
+	op_each(metric, &known.all)
+		op_error_free(op_metric_bind(metric, &known, &scope, &bound));
+	op_error_free(op_metrics_bind(&(struct op_strings){ &text, 1 }, &known, &scope, &bound));
+	op_each(metric, &bound.all)
+		op_metric_value(metric, &(double){ 3 }, 1);
+	// What is stored in a profile must read back.
+	op_auto(op_error) err = op_metrics_parse(op_buffer_text(&bound.definitions), "", &known);
+	require(!err);
+}
+
 static void spec(const uint8_t *data, size_t size)
 {
 	op_autofree char *text = op_strndup((const char *)data, size);
@@ -166,6 +196,7 @@ static void unwind(const uint8_t *data, size_t size)
 
 const struct fuzz_target fuzz_targets[] = {
 	{ "segment", segment }, { "perfdata", perfdata }, { "legacy", legacy },
-	{ "events", events },	{ "spec", spec },	  { "jit", jit },
-	{ "control", control }, { "unwind", unwind },	  { NULL, NULL },
+	{ "events", events },	{ "metrics", metrics },	  { "spec", spec },
+	{ "jit", jit },		{ "control", control },	  { "unwind", unwind },
+	{ NULL, NULL },
 };

@@ -3,6 +3,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/event/cpumap.h"
+#include "libop/event/metrics.h"
 #include "libop/event/table.h"
 
 // Deep enough for a copy of ARCH/NAME in a folder or two, and an end to loops of links.
@@ -49,6 +50,7 @@ static void lint_table(const char *dir, struct op_strings *faults)
 	op_vec_push(&roots, op_path_dir(arch));
 	op_event_roots(&roots);
 	op_event_table_lint(&roots, type + (*type == '/'), faults);
+	op_metrics_lint(&roots, type + (*type == '/'), faults);
 }
 
 struct op_error *lint_folder(const char *dir, struct op_strings *faults)
