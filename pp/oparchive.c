@@ -38,11 +38,11 @@ static struct op_error *check_destination(const struct archive *archive,
 			return op_error_new("%s would be overwritten by its own copy; give another "
 					    "--output-directory",
 					    *source);
-		const char **namesake = op_map_slot(&names, op_path_base(*source));
-		if (*namesake)
+		const char **same_name = op_map_slot(&names, op_path_base(*source));
+		if (*same_name)
 			return op_error_new("%s and %s would have one name; archive them apart",
-					    *namesake, *source);
-		*namesake = *source;
+					    *same_name, *source);
+		*same_name = *source;
 	}
 	return NULL;
 }

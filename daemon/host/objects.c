@@ -5,6 +5,7 @@
 #include "daemon/host/opener.h"
 #include "daemon/options.h"
 #include "daemon/source/feeds.h"
+#include "libop/base/access.h"
 #include "libop/base/clock.h"
 #include "libop/image/store.h"
 #include "libop/image/vdso.h"

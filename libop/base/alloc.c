@@ -1,3 +1,4 @@
+// Allocators that end the process when memory runs out.
 #include "libop/base/alloc.h"
 
 #include <errno.h>

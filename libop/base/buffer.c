@@ -1,3 +1,4 @@
+// Appending bytes, integers and text to a buffer.
 #include "libop/base/buffer.h"
 
 void op_buffer_add(struct op_buffer *out, const void *data, size_t size)

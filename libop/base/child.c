@@ -1,3 +1,4 @@
+// Starting a program that waits to be released, watching it, and reaping it.
 #include "libop/base/child.h"
 
 #include <errno.h>

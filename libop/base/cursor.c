@@ -1,3 +1,4 @@
+// The parts of the cursor that are too rare to be inline.
 #include "libop/base/cursor.h"
 
 const char *op_cursor_string(struct op_cursor *c)

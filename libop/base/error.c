@@ -1,3 +1,4 @@
+// Making, rewording and printing errors and warnings.
 #include "libop/base/error.h"
 
 #include <errno.h>

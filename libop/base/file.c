@@ -1,3 +1,4 @@
+// Reading, writing and listing files and folders, and taking paths apart.
 #include "libop/base/file.h"
 
 #include <dirent.h>

@@ -1,3 +1,4 @@
+// Finding installed files from where the running program lies.
 #include "libop/base/install.h"
 
 #include "libop/base/file.h"

@@ -1,3 +1,5 @@
+libop_libop_a_SOURCES += libop/base/access.c
+libop_libop_a_SOURCES += libop/base/access.h
 libop_libop_a_SOURCES += libop/base/alloc.c
 libop_libop_a_SOURCES += libop/base/alloc.h
 libop_libop_a_SOURCES += libop/base/buffer.c

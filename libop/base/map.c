@@ -1,3 +1,4 @@
+// Growing the hash table, and removing from it. Look-ups are in the header.
 #include "libop/base/map.h"
 
 uint32_t op_hash_string(const char *text)

@@ -1,3 +1,4 @@
+// Parsing a command line with popt, with getopt's abbreviations where OProfile had them.
 #include "libop/base/options.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+// Opening and closing a report's output, and holding it back until it is whole.
 #include "libop/base/output.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// A pool of memory in large chunks, and its table of strings.
 #include "libop/base/pool.h"
 
 #define BLOCK_SIZE ((size_t)32 * 1024)

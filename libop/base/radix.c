@@ -1,3 +1,4 @@
+// Least-significant-digit radix sort. Bits in which all keys agree are passed over.
 #include "libop/base/radix.h"
 
 #define MAX_DIGIT_BITS 11

@@ -1,3 +1,4 @@
+// Buffered reading of a file or pipe.
 #include "libop/base/source.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Splitting, parsing and escaping text.
 #include "libop/base/text.h"
 
 #include <ctype.h>

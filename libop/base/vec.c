@@ -1,3 +1,4 @@
+// Growing a vector, and vectors of strings.
 #include "libop/base/vec.h"
 
 void *op_vec_grow(void *at, size_t *cap, size_t want, size_t size)

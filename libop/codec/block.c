@@ -1,3 +1,4 @@
+// Packing columns into a block, unpacking them, and finding blocks in damaged input.
 #include "libop/codec/block.h"
 
 #include <zlib.h>

@@ -1,3 +1,4 @@
+// Encoding and decoding the columns of a block of counts.
 #include "libop/codec/counts.h"
 
 #include "libop/codec/number.h"

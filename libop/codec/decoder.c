@@ -1,3 +1,4 @@
+// Decoding each type of block, and mapping the segment's ids to the profile's rows.
 #include "libop/codec/decoder.h"
 
 #include "libop/codec/totals.h"

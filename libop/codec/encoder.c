@@ -1,3 +1,4 @@
+// Writing a segment: new rows, then stacks, then counts, and at the end totals and a summary.
 #include "libop/codec/encoder.h"
 
 #include <sys/random.h>

@@ -1,3 +1,4 @@
+// Unpacking a block of counts into the profile's indexes, and noting how many could be placed.
 #include "libop/codec/packed.h"
 
 void op_workspace_free(struct op_workspace *work)

@@ -1,3 +1,4 @@
+// The fields of each kind of row, in the order in which they are stored.
 #include "libop/codec/rows.h"
 
 enum field_type {
@@ -56,7 +57,7 @@ static const struct field layouts[][16] = {
 		TALLY(U32, event), TALLY(U64, samples), TALLY(U64, tally.lost),
 		TALLY(U64, tally.damaged), TALLY(U64, tally.expired), TALLY(U64, tally.throttles),
 		TALLY(U64, tally.throttled_ns), TALLY(U64, tally.unsampled_ns),
-		TALLY(U64, tally.enabled_ns), TALLY(U64, tally.running_ns),
+		TALLY(U64, tally.enabled_ns), TALLY(U64, tally.running_ns), TALLY(U64, tally.unplaced),
 	},
 	[OP_ROW_SUMMARY] = {
 		SUMMARY(U32, level), SUMMARY(U64, span.start), SUMMARY(U64, span.end),

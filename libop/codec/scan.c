@@ -1,3 +1,4 @@
+// Splitting a run of blocks into segments, and reporting the gaps between them.
 #include "libop/codec/scan.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+// Keeping segments' counts packed, with the time that each block covers, and going through them.
 #include "libop/codec/segments.h"
 
 #include "libop/codec/packed.h"

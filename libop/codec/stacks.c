@@ -1,3 +1,4 @@
+// Encoding and decoding a block of frames.
 #include "libop/codec/stacks.h"
 
 #include "libop/codec/number.h"
@@ -68,7 +69,8 @@ static uint64_t caller_key(const struct batch *batch, const struct op_frame *fra
 	return stored & PENDING ? PENDING | frame->caller : stored + 1;
 }
 
-// Sort by caller, image and offset, and link callers to callees. Returns how many hang from none.
+// Sort by caller, image and offset, and link callers to callees. Returns how many have no caller in
+// the batch.
 static size_t arrange(struct batch *batch, struct op_sorter *sorter)
 {
 	op_sorter_sort(sorter);
@@ -98,7 +100,7 @@ static uint64_t code_caller(struct batch *batch, const struct op_frame *frame)
 static void put_place(struct batch *batch, const struct op_frame *frame)
 {
 	struct op_buffer *column = batch->packer->column;
-	// An outermost frame's address occurs only once as such, and they come in rising order.
+	// Outermost frames are distinct and sorted, so each is coded as a step up from the last.
 	bool outermost = frame->caller == OP_NONE;
 	if (!outermost) {
 		size_t known = batch->encoder->places.len;

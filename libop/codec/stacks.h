@@ -34,8 +34,7 @@ struct op_stack_decoder {
 /** Their callers are the segment's ids. A caller or an image may be OP_LOST. */
 struct op_stored_frames OP_VEC(struct op_frame);
 
-/** Fill the empty @frames from an unpacked block; their ids start at *@first. False if malformed.
- */
+/** Fill the empty @frames from an unpacked block, with ids from *@first. False if malformed. */
 OP_CHECKED bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *block,
 				 const struct op_ids *images, struct op_stored_frames *frames,
 				 uint64_t *first);

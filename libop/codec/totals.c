@@ -1,3 +1,4 @@
+// Summing a segment's counts over time, within a memory limit.
 #include "libop/codec/totals.h"
 
 #include "libop/codec/counts.h"

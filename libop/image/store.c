@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
+#include "libop/base/access.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/image/layout.h"
@@ -284,28 +284,4 @@ struct op_error *op_store_archive(const char *archive, const char *binary, const
 	if (binary)
 		OP_TRY(archive_file(store, binary, &identity));
 	return debug_file ? archive_file(store, debug_file, &identity) : NULL;
-}
-
-// An access control list, or a group with fewer rights than the rest, can shut somebody out.
-static bool allows_everyone(const char *path, mode_t rights, struct stat *st)
-{
-	return stat(path, st) == 0 && (st->st_mode & rights) == rights &&
-	       getxattr(path, "system.posix_acl_access", NULL, 0) <= 0;
-}
-
-bool op_is_world_readable(int fd, const char *path)
-{
-	struct stat opened, st;
-	if (*path != '/' || fstat(fd, &opened) != 0 ||
-	    !allows_everyone(path, S_IRGRP | S_IROTH, &st) || st.st_dev != opened.st_dev ||
-	    st.st_ino != opened.st_ino)
-		return false;
-	// It is the folders of the real path that count: a link may lead through private ones.
-	op_autofree char *folder = op_path_resolve(path);
-	for (char *slash; (slash = strrchr(folder, '/')) && slash != folder;) {
-		*slash = '\0';
-		if (!allows_everyone(folder, S_IXGRP | S_IXOTH, &st))
-			return false;
-	}
-	return true;
 }

@@ -25,8 +25,5 @@ OP_CHECKED struct op_error *op_store_keep(struct op_store *store, int fd, const 
 OP_CHECKED struct op_error *op_store_archive(const char *archive, const char *binary,
 					     const char *debug_file);
 
-/** Whether every user of this machine could read the file open at @fd by the name @path. */
-bool op_is_world_readable(int fd, const char *path);
-
 void op_store_free(struct op_store *store);
 OP_DEFINE_AUTO(op_store);

@@ -1,3 +1,4 @@
+// Writing and checking the text of an abi file.
 #include "libop/legacy/abi.h"
 
 #include "libop/base/file.h"
@@ -14,7 +15,7 @@ static const char *const field_names[OP_LEGACY_FIELD_COUNT] = {
 	[OP_LEGACY_ANON_START] = "anon_start", [OP_LEGACY_CALLEE_ANON_START] = "cg_to_anon_start",
 };
 
-/* What no machine did differently. */
+/* The entries that were the same on every machine. */
 static const char common_sizes[] = "sizeof_u8 1\n"
 				   "sizeof_u32 4\n"
 				   "sizeof_int 4\n"

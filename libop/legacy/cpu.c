@@ -1,3 +1,4 @@
+// The table of OProfile's CPU type numbers.
 #include "libop/legacy/cpu.h"
 
 #include "libop/base/text.h"

@@ -1,3 +1,4 @@
+// Parsing and writing one sample file, in each version, ABI and byte order.
 #include "libop/legacy/file.h"
 
 #include "libop/base/file.h"

@@ -1,3 +1,4 @@
+// Parsing and making the paths of sample files.
 #include "libop/legacy/name.h"
 
 #include <inttypes.h>

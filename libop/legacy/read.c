@@ -1,3 +1,4 @@
+// Reading a tree of OProfile's sample files into a profile.
 #include <errno.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -109,7 +110,7 @@ static void note_facts(struct reader *reader, const struct sample_file *file)
 
 	struct image_facts *facts = op_map_slot(&reader->facts, file->name.image.path);
 	facts->kernel |= header[OP_LEGACY_IS_KERNEL] != 0;
-	// If the files disagree the image was rebuilt, and it is the oldest that earns the warning.
+	// If the files disagree, the image was rebuilt. Keep the oldest time, so that reports warn.
 	uint64_t mtime = header[OP_LEGACY_MTIME];
 	if (!file->name.callee.root && mtime && (!facts->mtime || mtime < facts->mtime))
 		facts->mtime = mtime;

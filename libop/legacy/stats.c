@@ -1,3 +1,4 @@
+// Reading and writing the counters of lost samples in stats/.
 #include "libop/legacy/stats.h"
 
 #include <inttypes.h>
@@ -6,16 +7,19 @@
 #include "libop/base/text.h"
 
 /** The counters of whole samples. Others count frames of a backtrace, or all that was received. */
-static const char *const losses[] = {
-	"lost_records_by_kernel",
-	"lost_invalid_domain",
-	"lost_kernel",
-	"lost_samplefile",
-	"lost_no_mapping",
-	"lost_no_app_for_kernel_sample",
-	"lost_no_app_for_user_sample",
-	"lost_invalid_hypervisor_addr",
-	"event_lost_overflow",
+static const struct {
+	const char *name;
+	bool unplaced; // The sample arrived, but OProfile could not tell whose it was.
+} losses[] = {
+	{ "lost_records_by_kernel", false },
+	{ "event_lost_overflow", false },
+	{ "lost_samplefile", false },
+	{ "lost_invalid_domain", true },
+	{ "lost_kernel", true },
+	{ "lost_no_mapping", true },
+	{ "lost_no_app_for_kernel_sample", true },
+	{ "lost_no_app_for_user_sample", true },
+	{ "lost_invalid_hypervisor_addr", true },
 };
 
 static uint64_t read_counter(const char *dir, const char *name, const struct op_warnings *warnings)
@@ -34,8 +38,11 @@ void op_legacy_stats_read(const char *dir, uint32_t event, struct op_profile *pr
 	if (!op_path_is_dir(stats))
 		return;
 	struct op_tally *tally = op_profile_tally(profile, event);
-	for (size_t i = 0; i < OP_ARRAY_LEN(losses); i++)
-		tally->lost += read_counter(stats, losses[i], warnings);
+	for (size_t i = 0; i < OP_ARRAY_LEN(losses); i++) {
+		uint64_t lost = read_counter(stats, losses[i].name, warnings);
+		tally->lost += lost;
+		tally->unplaced += losses[i].unplaced ? lost : 0;
+	}
 
 	op_autostrings struct op_strings names = { 0 };
 	op_warnings_add_error(warnings, op_dir_list(stats, &names));
@@ -80,7 +87,8 @@ struct op_error *op_legacy_stats_write(const char *dir, const struct op_profile 
 	uint64_t total = 0;
 	op_each(count, &profile->counts)
 		total += count->samples;
-	OP_TRY(write_counter(stats, "lost_records_by_kernel", sum.lost));
+	OP_TRY(write_counter(stats, "lost_records_by_kernel", sum.lost - sum.unplaced));
+	OP_TRY(write_counter(stats, "lost_no_mapping", sum.unplaced));
 	OP_TRY(write_counter(stats, "lost_samplefile", sum.damaged + sum.expired));
 	return write_counter(stats, "total_samples", total);
 }

@@ -1,3 +1,4 @@
+// Writing a profile as a tree of OProfile's sample files.
 #include <inttypes.h>
 
 #include "libop/base/file.h"

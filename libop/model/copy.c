@@ -1,3 +1,4 @@
+// Copying counts between profiles, each row once and only when a count needs it.
 #include "libop/model/copy.h"
 
 struct copier {

@@ -1,3 +1,4 @@
+// Adding up counts that have one key, and estimating a profile's memory.
 #include "libop/model/merge.h"
 
 struct op_counts op_sums_take(struct op_sums *sums)

@@ -1,3 +1,4 @@
+// Adding rows to a profile's tables.
 #include "libop/model/profile.h"
 
 #define UNPADDED(type, pointers, other_bytes)                                       \
@@ -100,6 +101,7 @@ void op_tally_add(struct op_tally *sum, const struct op_tally *more)
 	sum->unsampled_ns += more->unsampled_ns;
 	sum->enabled_ns += more->enabled_ns;
 	sum->running_ns += more->running_ns;
+	sum->unplaced += more->unplaced;
 }
 
 const char *op_mode_name(enum op_mode mode)

@@ -91,6 +91,8 @@ struct op_tally {
 	uint64_t throttled_ns;
 	uint64_t unsampled_ns; // CPU time of the profiled command that no timer covered.
 	uint64_t enabled_ns, running_ns; // Running is less where counters were multiplexed.
+	uint64_t unplaced; // Of @lost: those that OProfile dropped for want of a mapping or a
+			   // program.
 };
 
 enum op_mode {

@@ -1,3 +1,4 @@
+// Copying counts into a small profile of their own, and storing that whenever it fills.
 #include "libop/session/batch.h"
 
 #include "libop/model/copy.h"

@@ -1,3 +1,4 @@
+// Running compaction: list the folder, ask policy.c for a step, have rewrite.c take it, publish.
 #include "libop/session/compact.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// The control socket, and the packets that go over it.
 #include "libop/session/control.h"
 
 #include <errno.h>

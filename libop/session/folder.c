@@ -1,3 +1,4 @@
+// Listing, creating, locking and renaming the files of segments.
 #include "libop/session/folder.h"
 
 #include <errno.h>
@@ -121,8 +122,7 @@ static bool add_segments(const struct op_folder *folder, const struct op_strings
 
 struct op_error *op_folder_list(const struct op_folder *folder, struct op_segments *segments)
 {
-	// A listing may miss both names of a file that is being renamed, so it takes two that
-	// agree.
+	// A listing may miss a file that is being renamed, so list until two agree.
 	op_autostrings struct op_strings names = { 0 };
 	bool settled = false;
 	for (int tries = 0; !settled; tries++) {

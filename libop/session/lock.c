@@ -1,3 +1,4 @@
+// Taking and inspecting a session's lock.
 #include "libop/session/lock.h"
 
 #include <errno.h>
@@ -79,7 +80,7 @@ static struct op_error *try_to_take(const struct op_session *session, int *ret)
 				     "End it first (a daemon with opcontrol --shutdown), or give "
 				     "another --session-dir.");
 
-	// Only readers are in the way, and anyone may be one: leave them the old file.
+	// Any user can hold a read lock, and must not block us by that: replace the file.
 	struct flock alive = bytes(F_WRLCK, ALIVE, 1);
 	bool ours = fcntl(fd, F_SETLK, &alive) == 0;
 	bool only_read = !ours && fcntl(fd, F_GETLK, &alive) == 0 && alive.l_type == F_RDLCK;

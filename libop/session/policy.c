@@ -1,3 +1,4 @@
+// Choosing the next step of compaction. doc/format.md gives the levels and their order.
 #include "libop/session/policy.h"
 
 #include "libop/session/compact.h"

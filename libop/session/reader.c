@@ -1,3 +1,4 @@
+// Reading a stream, or a consistent set of a folder's segments.
 #include "libop/session/reader.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Reading segments, merging their counts as a level says, and encoding the result.
 #include "libop/session/rewrite.h"
 
 #include "libop/base/clock.h"

@@ -1,3 +1,4 @@
+// Opening a session folder, and saving, replacing and discarding the profiles in it.
 #include "libop/session/session.h"
 
 #include <errno.h>
@@ -127,7 +128,7 @@ struct op_error *op_session_save(const struct op_session *session, const char *n
 	return move(session, CURRENT, name);
 }
 
-// Also comes first, for what a crash left.
+// This also runs before a discard, to remove what a crash left of an earlier one.
 static struct op_error *clear_discarded(const struct op_session *session)
 {
 	op_autofree char *path = op_fd_path(session->samples_fd, DISCARDED);

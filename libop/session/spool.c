@@ -1,3 +1,4 @@
+// Writing queued bytes to a segment's file or a pipe, without blocking unless asked to.
 #include "libop/session/spool.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// When to encode, hold back and seal, given how much is still waiting to be written.
 #include "libop/session/writer.h"
 
 #include "libop/base/clock.h"

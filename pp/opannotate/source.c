@@ -1,6 +1,9 @@
 // --source: whole source files, with the samples of each line.
 #include <fnmatch.h>
 
+#include <sys/stat.h>
+
+#include "libop/base/access.h"
 #include "libop/base/file.h"
 #include "libop/base/output.h"
 #include "libop/base/text.h"
@@ -174,8 +177,8 @@ static struct op_error *write_file(struct sources *sources, const struct source_
 	if (!text->found)
 		return NULL; // Its name is not a real path, and might lead out of the folder.
 	op_autofree char *path = op_path_join(sources->listing->options->output_dir, text->path);
-	op_autofree char *dir = op_path_dir(path);
-	OP_TRY(op_dir_create(dir, 0777));
+	op_autofree char *dir = op_path_dir(text->path);
+	OP_TRY(op_dir_create_mirror(sources->listing->options->output_dir, dir));
 	op_autofree char *real = op_path_resolve(path);
 	if (op_map_find(&sources->texts.files, real))
 		return op_error_new("%s is a source file, and would be overwritten; "
@@ -183,6 +186,8 @@ static struct op_error *write_file(struct sources *sources, const struct source_
 				    real);
 	FILE *out;
 	OP_TRY(op_output_open(path, &out));
+	if (!op_path_is_world_readable(text->path))
+		fchmod(fileno(out), 0600);
 	// The comments come last, so that the lines keep their numbers.
 	put_lines(sources, file, out);
 	put_totals(sources, file, out);

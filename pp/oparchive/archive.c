@@ -1,3 +1,4 @@
+// Creating the archive's folder, and copying single files into it.
 #include "pp/oparchive/archive.h"
 
 #include <errno.h>
@@ -5,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libop/base/access.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
@@ -42,13 +44,13 @@ bool archive_list(struct archive *archive, const char *source)
 	return true;
 }
 
-static struct op_error *fill(int from, const char *source, const char *path)
+static struct op_error *fill(int from, const char *source, const char *path, bool public)
 {
 	struct stat st;
 	if (fstat(from, &st) != 0 || !S_ISREG(st.st_mode))
 		return op_error_new("%s: not a regular file", source);
-	op_autoclose int to =
-		open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (st.st_mode & 0777) | 0600);
+	mode_t mode = (st.st_mode & (public ? 0777 : 0700)) | 0600;
+	op_autoclose int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (to < 0)
 		return op_error_errno(errno, "writing %s", path);
 	OP_TRY(op_error_wrap(op_fd_copy(from, to, (uint64_t)st.st_size, source), "%s", path));
@@ -69,8 +71,16 @@ struct op_error *archive_copy(struct archive *archive, const char *source, const
 	op_autofree char *draft = op_format("%s/.oparchive.%d", dir, (int)getpid());
 	op_autoclose int from = -1;
 	OP_TRY(op_file_open(source, O_RDONLY | O_NONBLOCK, &from));
+	bool public = op_path_is_world_readable(source);
+	if (into == archive->dir) {
+		// @name is where the program ran. A stored copy of it has the right mode, but may
+		// lie in a private home folder.
+		op_autofree char *original_dir = op_path_dir(name);
+		OP_TRY(op_dir_create_mirror(into, original_dir));
+		public |= op_path_is_world_readable(name);
+	}
 	OP_TRY(op_dir_create(dir, 0777));
-	struct op_error *err = fill(from, source, draft);
+	struct op_error *err = fill(from, source, draft, public);
 	if (!err && rename(draft, path) != 0)
 		err = op_error_errno(errno, "writing %s", path);
 	if (err)

@@ -1,5 +1,4 @@
-// The folder that oparchive fills. With --list-files there is none, and sources are printed
-// instead.
+// The folder that oparchive fills. With --list-files there is none, and sources are only printed.
 #pragma once
 
 #include "libop/base/map.h"

@@ -1,3 +1,4 @@
+// Choosing the binaries and debug files that a selection needs, and a place for each.
 #include "pp/oparchive/images.h"
 
 #include <errno.h>
@@ -135,16 +136,16 @@ static struct op_error *add_at(struct archive *archive, const struct item *item,
 }
 
 /** Whether @build may have @path: no other has it, from this run or from an earlier one. */
-static bool claim(struct archive *archive, const char *path, const char *build)
+static bool reserve_path(struct archive *archive, const char *path, const char *build)
 {
-	const char **holder = op_map_slot(&archive->builds, op_pool_intern(&archive->pool, path));
+	const char **occupant = op_map_slot(&archive->builds, op_pool_intern(&archive->pool, path));
 	op_autofree char *inside = op_path_join(archive->dir, path);
 	bool is_build_id;
-	if (!*holder && !archive->legacy)
-		*holder = build_of(archive, inside, &is_build_id);
-	if (!*holder)
-		*holder = build;
-	return *holder == build;
+	if (!*occupant && !archive->legacy)
+		*occupant = build_of(archive, inside, &is_build_id);
+	if (!*occupant)
+		*occupant = build;
+	return *occupant == build;
 }
 
 /** A build is found by its identity, so one that cannot have its path goes into the store. */
@@ -152,7 +153,7 @@ static struct op_error *add_build(struct archive *archive, const struct item *it
 {
 	bool is_build_id = false;
 	const char *build = item->source ? build_of(archive, item->source, &is_build_id) : NULL;
-	if (item->path && item->source && claim(archive, item->path, build)) {
+	if (item->path && item->source && reserve_path(archive, item->path, build)) {
 		// In containers, one path may be a file here and a folder there.
 		op_auto(op_error) err = add_at(archive, item, item->path);
 		if (!err && (is_build_id || !item->debug))
@@ -172,7 +173,7 @@ static struct op_error *add_for_oprofile(struct archive *archive, const struct i
 					  image->build_id || image->digest ? 0 : image->serial);
 	const char *build = op_pool_intern(&archive->pool, own);
 	binary->path = item->path;
-	for (unsigned number = 2; !claim(archive, binary->path, build); number++) {
+	for (unsigned number = 2; !reserve_path(archive, binary->path, build); number++) {
 		op_autofree char *other = op_format("%s~%u", item->path, number);
 		binary->path = op_pool_intern(&archive->pool, other);
 	}

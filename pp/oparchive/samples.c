@@ -1,5 +1,7 @@
+// Writing the selected samples, and the session's logs, into the archive.
 #include "pp/oparchive/samples.h"
 
+#include "libop/base/access.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/legacy/abi.h"
@@ -65,6 +67,14 @@ static struct op_error *write_selection(const struct archive *archive, struct op
 	return op_query_store(query, writer);
 }
 
+static bool is_public(const struct op_query *query, const char *source)
+{
+	bool public = !source || op_path_is_world_readable(source);
+	op_each(input, &query->spec->items[OP_TAG_INPUT])
+	public &= op_streq(*input, "-") || op_path_is_world_readable(*input);
+	return public;
+}
+
 struct op_error *archive_samples(struct archive *archive, struct op_query *query,
 				 const struct op_legacy_binary *binaries, const char *source,
 				 const char *name)
@@ -72,14 +82,16 @@ struct op_error *archive_samples(struct archive *archive, struct op_query *query
 	if (!archive->dir)
 		return list_sources(archive, query, source);
 	op_autofree char *into = op_path_join(archive->session->samples, name);
-	if (source && !archive->legacy && !op_segments_exist(source) && !op_segments_exist(into))
+	mode_t mode = is_public(query, source) ? 0777 : 0700;
+	if (source && !archive->legacy && !op_segments_exist(source) && !op_segments_exist(into)) {
+		OP_TRY(op_dir_create(into, mode)); // The files' names say what ran.
 		return copy_sample_files(archive, query, source, into);
+	}
 
-	// Segments add up, so what an earlier run left under this name has to go; but only at the
-	// end.
+	// An earlier run's segments would add to ours, so they go, once ours are all written.
 	op_autofree char *draft = op_path_join(archive->session->samples, DRAFT);
 	OP_TRY(op_session_discard(archive->session, DRAFT));
-	OP_TRY(op_dir_create(draft, 0777));
+	OP_TRY(op_dir_create(draft, mode));
 	struct op_error *err = write_selection(archive, query, binaries, draft);
 	if (err)
 		return op_error_first(err, op_session_discard(archive->session, DRAFT));

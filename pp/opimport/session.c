@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "libop/base/access.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -128,5 +130,8 @@ struct op_error *op_import_session(const struct op_session_import *job,
 	OP_TRY(op_session_open(job->session_dir, true, &session));
 	OP_TRY(op_lock_take(session, &lock));
 	OP_TRY(op_lock_announce(lock));
+	op_each(input, inputs) // What was private stays private.
+		if (!op_streq(*input, "-") && !op_path_is_world_readable(*input))
+			umask(077);
 	return job->append ? append(job, inputs, session) : replace(job, inputs, session);
 }

@@ -65,6 +65,7 @@ expect_in() {
 }
 
 expect_not_in() {
+	[ -f "$1" ] || fail "there is no file $1 to look for '$2' in"
 	! grep -qaF -- "$2" "$1" || fail "did not expect '$2' in $1: $(head -n 40 "$1")"
 }
 

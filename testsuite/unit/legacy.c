@@ -205,6 +205,7 @@ TEST(kernels_modules_regions_and_jit_objects_become_images)
 	test_write_file(test_tmpdir(), APP "notes.txt", "");
 	test_write_file(test_tmpdir(), "stats/event_lost_overflow", "2\n");
 	test_write_file(test_tmpdir(), "stats/cpu1/sample_lost_overflow", "3");
+	test_write_file(test_tmpdir(), "stats/lost_no_mapping", "4");
 	test_write_file(test_tmpdir(), "stats/throttled/CYCLES", "");
 
 	op_scoped(op_profile_free) struct op_profile profile = { 0 };
@@ -221,7 +222,8 @@ TEST(kernels_modules_regions_and_jit_objects_become_images)
 	EXPECT_CONTAINS(image_at(&profile, 0x5005)->name, "{anon:anon}/8.jo");
 	EXPECT(image_at(&profile, 20) == image_at(&profile, 40));
 	EXPECT(image_at(&profile, 50) == image_at(&profile, 3));
-	EXPECT_EQ(op_profile_tally(&profile, 0)->lost, 5);
+	EXPECT_EQ(op_profile_tally(&profile, 0)->lost, 9);
+	EXPECT_EQ(op_profile_tally(&profile, 0)->unplaced, 4);
 	EXPECT_EQ(op_profile_tally(&profile, 0)->throttles, 1);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libop/base/access.h"
 #include "libop/base/file.h"
 #include "libop/image/find.h"
 #include "testsuite/unit/harness.h"
