@@ -49,6 +49,7 @@ testsuite_bin_unit_SOURCES += testsuite/unit/store.c
 testsuite_bin_unit_SOURCES += testsuite/unit/stored_stream.c
 testsuite_bin_unit_SOURCES += testsuite/unit/stored_backlog.c
 testsuite_bin_unit_SOURCES += testsuite/unit/stored_folder.c
+testsuite_bin_unit_SOURCES += testsuite/unit/stored_follow.c
 testsuite_bin_unit_SOURCES += testsuite/unit/stored_format.c
 EXTRA_DIST += testsuite/data/format-1.stream
 cli_tests += testsuite/cli/event-tables.sh

@@ -180,13 +180,15 @@ bool op_scanner_next(struct op_scanner *scanner, struct op_block *block)
 	for (;;) {
 		scanner->skipped = source->offset - scanner->offset;
 		struct op_cursor window = op_source_peek(source, OP_BLOCK_HEADER_SIZE);
-		if (!window.size)
+		if (window.size < (scanner->growing ? OP_BLOCK_HEADER_SIZE : 1))
 			return false;
 		struct header header;
 		size_t step = 0;
 		if (parse_header(window, &header)) {
 			size_t size = OP_BLOCK_HEADER_SIZE + header.size;
 			window = op_source_peek(source, size);
+			if (scanner->growing && window.size < size)
+				return false;
 			if (check_payload(window, &header, block))
 				return op_source_skip(source, size);
 			/*

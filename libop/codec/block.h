@@ -75,6 +75,7 @@ void op_unpacker_free(struct op_unpacker *unpacker);
 /** Finds the intact blocks in a source. */
 struct op_scanner {
 	struct op_source *source;
+	bool growing; // More may come, so part of a block at the end is left for the next call.
 	uint64_t offset; // Where the last search began,
 	uint64_t skipped; // and how many bytes it passed over.
 	uint64_t wasted; // Bytes checksummed in vain.

@@ -1,13 +1,14 @@
 // Splitting a run of blocks into segments, and reporting the gaps between them.
 #include "libop/codec/scan.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "libop/codec/decoder.h"
 
 #define MAX_WARNINGS 10
 
-struct scan {
+struct op_scan {
 	struct op_scanner scanner;
 	struct op_decoder decoder;
 	bool inside; // A segment has begun and not ended.
@@ -15,7 +16,7 @@ struct scan {
 	uint64_t warnings, skipped;
 };
 
-static OP_PRINTF(2, 3) void report_damage(struct scan *scan, const char *format, ...)
+static OP_PRINTF(2, 3) void report_damage(struct op_scan *scan, const char *format, ...)
 {
 	scan->decoder.packed.damaged = true;
 	if (scan->warnings++ >= MAX_WARNINGS)
@@ -28,7 +29,7 @@ static OP_PRINTF(2, 3) void report_damage(struct scan *scan, const char *format,
 			text);
 }
 
-static void finish_segment(struct scan *scan)
+static void finish_segment(struct op_scan *scan)
 {
 	if (!op_decoder_finish(&scan->decoder))
 		report_damage(scan, "skipped malformed counts before offset %" PRIu64,
@@ -37,7 +38,7 @@ static void finish_segment(struct scan *scan)
 }
 
 // Notice what is missing before @block, and whether it is of another segment.
-static void follow_sequence(struct scan *scan, const struct op_block *block)
+static void follow_sequence(struct op_scan *scan, const struct op_block *block)
 {
 	const struct op_scanner *at = &scan->scanner;
 	// A sequence that goes back is the same stream again.
@@ -62,28 +63,33 @@ static void follow_sequence(struct scan *scan, const struct op_block *block)
 	scan->next_sequence = (uint64_t)block->sequence + 1;
 }
 
-static struct op_error *read_blocks(struct scan *scan)
+static struct op_error *add_block(struct op_scan *scan, const struct op_block *block)
 {
-	struct op_scanner *scanner = &scan->scanner;
-	for (struct op_block block; op_scanner_next(scanner, &block);) {
-		if (block.major != OP_FORMAT_MAJOR)
-			return op_error_hint(
-				op_error_new("%s: the profile is in format version %u, and this "
-					     "program reads version %u",
-					     scanner->source->name, block.major, OP_FORMAT_MAJOR),
-				"Read it with a newer Reprofile.");
-		follow_sequence(scan, &block);
-		if (!op_decoder_add(&scan->decoder, &block))
-			report_damage(scan, "malformed at offset %" PRIu64 ": skipped %zu bytes",
-				      scanner->offset + scanner->skipped,
-				      OP_BLOCK_HEADER_SIZE + block.payload.size);
-		if (block.type == OP_BLOCK_END)
-			finish_segment(scan);
-	}
-	return op_source_error(scanner->source);
+	const struct op_scanner *scanner = &scan->scanner;
+	if (block->major != OP_FORMAT_MAJOR)
+		return op_error_hint(
+			op_error_new("%s: the profile is in format version %u, and this "
+				     "program reads version %u",
+				     scanner->source->name, block->major, OP_FORMAT_MAJOR),
+			"Read it with a newer Reprofile.");
+	follow_sequence(scan, block);
+	if (!op_decoder_add(&scan->decoder, block))
+		report_damage(scan, "malformed at offset %" PRIu64 ": skipped %zu bytes",
+			      scanner->offset + scanner->skipped,
+			      OP_BLOCK_HEADER_SIZE + block->payload.size);
+	if (block->type == OP_BLOCK_END)
+		finish_segment(scan);
+	return NULL;
 }
 
-static void check_ending(struct scan *scan, enum op_ending ending)
+static struct op_error *read_blocks(struct op_scan *scan)
+{
+	for (struct op_block block; op_scanner_next(&scan->scanner, &block);)
+		OP_TRY(add_block(scan, &block));
+	return op_source_error(scan->scanner.source);
+}
+
+static void check_ending(struct op_scan *scan, enum op_ending ending)
 {
 	const struct op_scanner *at = &scan->scanner;
 	if (at->skipped && ending != OP_ENDS_ANYWHERE)
@@ -98,7 +104,7 @@ static void check_ending(struct scan *scan, enum op_ending ending)
 struct op_error *op_scan(struct op_source *source, enum op_ending ending,
 			 const struct op_reading *reading)
 {
-	struct scan scan = { .scanner.source = source, .decoder = { reading, source->name } };
+	struct op_scan scan = { .scanner.source = source, .decoder = { reading, source->name } };
 	struct op_error *err = read_blocks(&scan);
 	if (!err) {
 		check_ending(&scan, ending);
@@ -119,4 +125,40 @@ struct op_error *op_scan_fd(int fd, const char *name, enum op_ending ending,
 {
 	op_scoped(op_source_free) struct op_source source = op_source_of(fd, name);
 	return op_scan(&source, ending, reading);
+}
+
+struct op_scan *op_scan_start(struct op_source *source, const struct op_reading *reading)
+{
+	struct op_scan *scan = op_new(struct op_scan);
+	scan->scanner = (struct op_scanner){ .source = source, .growing = true };
+	scan->decoder = (struct op_decoder){ reading, source->name };
+	return scan;
+}
+
+struct op_error *op_scan_step(struct op_scan *scan, enum op_scan_step *ret)
+{
+	struct op_source *source = scan->scanner.source;
+	struct op_block block;
+	source->failure = 0;
+	if (op_scanner_next(&scan->scanner, &block)) {
+		*ret = block.type == OP_BLOCK_END ? OP_SCAN_SEGMENT_END : OP_SCAN_BLOCK;
+		return add_block(scan, &block);
+	}
+	*ret = source->failure == EAGAIN ? OP_SCAN_WAITING : OP_SCAN_END;
+	return *ret == OP_SCAN_END ? op_source_error(source) : NULL;
+}
+
+uint64_t op_scan_lost(const struct op_scan *scan)
+{
+	uint64_t lost = 0;
+	op_each(event, &scan->decoder.packed.events)
+		lost += event->value.stored.tally.lost;
+	return lost;
+}
+
+void op_scan_free(struct op_scan *scan)
+{
+	finish_segment(scan);
+	op_decoder_free(&scan->decoder);
+	free(scan);
 }
