@@ -1,6 +1,8 @@
+// The loop that both recorders run: sleep, drain the sources, and store the counts each second.
 #include "daemon/sampler.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -8,25 +10,25 @@
 #include "daemon/host/cgroup.h"
 #include "daemon/host/kernel.h"
 #include "daemon/host/live.h"
+#include "daemon/host/objects.h"
 #include "daemon/host/proc.h"
-#include "daemon/source/drain.h"
 #include "daemon/source/feeds.h"
+#include "daemon/source/source.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/event/machine.h"
 
 #define FLUSH_INTERVAL OP_SECOND
 #define EXIT_GRACE (OP_SECOND / 2)
-#define FLUSHES_BETWEEN_ROLL_CALLS 60
+#define THOROUGH_FLUSH_EVERY 60
 #define MAX_UNWRITTEN_FRAMES 1000000
 #define PRIORITY (-10) // The workload must not starve us, or the rings overflow.
 
 struct op_sampler {
 	struct op_sampler_config config;
-	struct op_scope scope;
+	struct op_source_context context;
+	struct op_sources sources;
 	struct op_command_cgroup cgroup;
-	struct op_channels channels;
-	struct op_drain drain;
 	struct op_pace pace;
 	struct op_live live;
 	struct op_recorder *recorder;
@@ -35,9 +37,9 @@ struct op_sampler {
 	struct utsname system;
 
 	bool started;
+	struct op_time_base time_base;
 	uint64_t next_flush, flushes;
 	struct op_error *write_failure;
-	bool cpu_failure;
 };
 
 // Per-CPU events on a cgroup see even the shortest process. A task's own timer starts afresh in
@@ -46,21 +48,22 @@ static bool open_on_own_cgroup(struct op_sampler *sampler)
 {
 	if (!op_command_cgroup_create(&sampler->cgroup))
 		return false;
-	op_auto(op_error) err = op_cgroup_open(sampler->cgroup.path, &sampler->scope.cgroup);
+	op_auto(op_error) err =
+		op_cgroup_open(sampler->cgroup.path, &sampler->context.scope.cgroup);
 	if (!err)
-		err = op_channels_open(&sampler->channels, &sampler->config, &sampler->scope);
+		err = op_sources_open(&sampler->context, &sampler->sources);
 	if (!err && op_command_cgroup_enter(&sampler->cgroup, sampler->config.pid))
 		return true;
-	op_channels_close(&sampler->channels);
-	op_close(&sampler->scope.cgroup);
+	op_sources_free(&sampler->sources);
+	op_close(&sampler->context.scope.cgroup);
 	op_command_cgroup_remove(&sampler->cgroup);
 	return false;
 }
 
-static struct op_error *open_channels(struct op_sampler *sampler)
+static struct op_error *open_sources(struct op_sampler *sampler)
 {
 	const struct op_sampler_config *config = &sampler->config;
-	struct op_scope *scope = &sampler->scope;
+	struct op_scope *scope = &sampler->context.scope;
 	if (config->target == OP_TARGET_COMMAND && open_on_own_cgroup(sampler))
 		return NULL;
 	if (config->target == OP_TARGET_CGROUP)
@@ -70,7 +73,7 @@ static struct op_error *open_channels(struct op_sampler *sampler)
 	scope->on_exec = config->target == OP_TARGET_COMMAND;
 	if (scope->on_exec || (config->target == OP_TARGET_PROCESS && !scope->threads.len))
 		op_vec_push(&scope->threads, (uint32_t)config->pid);
-	return op_channels_open(&sampler->channels, config, scope);
+	return op_sources_open(&sampler->context, &sampler->sources);
 }
 
 static struct op_event event_of(const struct op_planned_event *planned, bool kernel_refused)
@@ -96,28 +99,26 @@ static void make_recorder(struct op_sampler *sampler)
 	const struct op_plan *plan = config->plan;
 	uname(&sampler->system);
 	op_live_init(&sampler->live, config);
-	sampler->live.namespace_records = op_vec_last(&sampler->channels.feeds)->attr.namespaces;
+	sampler->live.namespaces_reported = sampler->context.reports_namespaces;
 	sampler->recorder = op_recorder_new(
 		&(struct op_recorder_config){
 			.origin = { sampler->system.nodename, plan->cpu_type, plan->cpu_name,
-				    sampler->system.release, "rings",
+				    sampler->system.release, sampler->context.sampler,
 				    (uint32_t)op_machine_khz(op_machine_host()), config->separate },
 			.kernel_alias = config->kernel_alias,
 			.xen_alias = config->xen,
 			.machine = op_native_machine(),
-			.cpu_family = plan->cpu_family,
-			.cpu_model = plan->cpu_model,
 			.mount_namespace = op_proc_mount_namespace((uint32_t)getpid()),
 			.depth = OP_MAX(config->depth, 1),
 			.unwind = config->unwind,
 			.images = config->images,
 			.slice_ns = config->slice_ns ? config->slice_ns : OP_SECOND,
 		},
-		&sampler->live.system, &sampler->profile);
+		&sampler->live.host, &sampler->profile);
 	op_each(planned, &plan->events)
 		op_recorder_add_event(sampler->recorder,
-				      event_of(planned, sampler->channels.kernel_refused));
-	sampler->drain = (struct op_drain){ &sampler->channels, sampler->recorder };
+				      event_of(planned, sampler->context.kernel_refused));
+	sampler->context.recorder = sampler->recorder;
 }
 
 // We hold a descriptor for each event on each CPU, and one for each mapped file.
@@ -131,22 +132,31 @@ static void claim_resources(void)
 struct op_error *op_sampler_open(const struct op_sampler_config *config, struct op_sampler **ret)
 {
 	op_auto(op_sampler) sampler = op_new(struct op_sampler);
-	sampler->config = *config;
-	sampler->scope.cgroup = -1;
-	sampler->next_flush = UINT64_MAX;
 	claim_resources();
-	OP_TRY(open_channels(sampler));
+	sampler->config = *config;
+	sampler->context = (struct op_source_context){
+		.config = &sampler->config,
+		.scope.cgroup = -1,
+		.polls = { epoll_create1(EPOLL_CLOEXEC), epoll_create1(EPOLL_CLOEXEC) },
+	};
+	if (sampler->context.polls[0] < 0 || sampler->context.polls[1] < 0)
+		return op_error_hint(op_error_errno(errno, "watching the rings"),
+				     "Raise the limit on open files (ulimit -n).");
+	sampler->next_flush = UINT64_MAX;
+	OP_TRY(open_sources(sampler));
 	make_recorder(sampler);
 	*ret = op_steal(&sampler);
 	return NULL;
 }
 
 // Follow a clock that is set, but not one that drifts: slices should stay end to end.
-static void follow_wall_clock(struct op_recorder_config *config)
+static void follow_wall_clock(struct op_sampler *sampler)
 {
+	struct op_time_base *base = &sampler->time_base;
 	uint64_t offset = op_clock_now(CLOCK_REALTIME) - op_clock_now(CLOCK_MONOTONIC);
-	if (llabs((int64_t)(offset - config->wall_offset)) > (int64_t)OP_SECOND)
-		config->wall_offset = offset;
+	if (llabs((int64_t)(offset - base->wall_offset)) > (int64_t)OP_SECOND)
+		base->wall_offset = offset;
+	op_recorder_set_time_base(sampler->recorder, *base);
 }
 
 static void find_running_tasks(struct op_sampler *sampler)
@@ -156,15 +166,11 @@ static void find_running_tasks(struct op_sampler *sampler)
 		op_proc_list("/proc", &pids);
 	if (sampler->config.target == OP_TARGET_PROCESS)
 		op_vec_push(&pids, (uint32_t)sampler->config.pid);
-	if (sampler->cgroup.path) {
-		uint32_t pid = (uint32_t)sampler->config.pid;
-		struct op_process *command =
-			op_tasks_thread(&sampler->recorder->tasks, pid, pid)->process;
-		command->held = command->mapped = true;
-	}
+	if (sampler->cgroup.path)
+		op_recorder_skip_until_exec(sampler->recorder, (uint32_t)sampler->config.pid);
 	// A cgroup's tasks are looked up at their first sample, like those that join it.
 	op_each(pid, &pids)
-		op_proc_scan(sampler->recorder, *pid);
+		op_recorder_find_process(sampler->recorder, *pid);
 }
 
 static void name_own_cgroup(struct op_sampler *sampler)
@@ -178,45 +184,50 @@ struct op_error *op_sampler_start(struct op_sampler *sampler)
 {
 	if (!sampler->started) {
 		// Changes during the scan are replayed after it.
-		op_channels_enable(&sampler->channels, false);
+		op_sources_enable(&sampler->sources, false);
 		find_running_tasks(sampler);
 		name_own_cgroup(sampler);
-		follow_wall_clock(&sampler->recorder->config);
-		sampler->recorder->config.time_zero = op_clock_now(CLOCK_MONOTONIC);
-		sampler->next_flush = sampler->recorder->config.time_zero + FLUSH_INTERVAL;
+		sampler->time_base.zero = op_clock_now(CLOCK_MONOTONIC);
+		follow_wall_clock(sampler);
+		sampler->next_flush = sampler->time_base.zero + FLUSH_INTERVAL;
 		sampler->started = true;
 	}
-	op_channels_enable(&sampler->channels, true);
+	op_sources_enable(&sampler->sources, true);
 	return NULL;
 }
 
 void op_sampler_stop(struct op_sampler *sampler)
 {
 	if (sampler->started)
-		op_channels_enable(&sampler->channels, false);
+		op_sources_enable(&sampler->sources, false);
+}
+
+static void follow_modules(struct op_sampler *sampler, bool thorough)
+{
+	if (op_kernel_changed(sampler->live.kernel, thorough))
+		op_recorder_kernel_changed(sampler->recorder);
 }
 
 static void drain(struct op_sampler *sampler, uint64_t limit)
 {
-	op_live_follow_modules(&sampler->live, sampler->recorder, false);
-	uint64_t errands = op_live_errands(&sampler->live);
-	enum op_news news = op_drain_rings(&sampler->drain, limit);
+	follow_modules(sampler, false);
+	uint64_t jobs = op_live_jobs_posted(&sampler->live);
+	enum op_activity activity =
+		op_sources_drain(&sampler->sources, &sampler->context.queue, limit);
 	op_pace_update(&sampler->pace,
-		       op_live_errands(&sampler->live) == errands ? news : OP_NEWS_URGENT);
+		       op_live_jobs_posted(&sampler->live) == jobs ? activity : OP_ACTIVITY_URGENT);
 }
 
-// Bring the profile up to @now.
-static void settle(struct op_sampler *sampler, uint64_t now, bool thorough)
+// Bring the profile up to @now, after a drain.
+static void flush(struct op_sampler *sampler, uint64_t now, enum op_flush_kind kind)
 {
-	if (thorough || sampler->drain.overflowed)
-		op_drain_tallies(&sampler->drain);
+	op_sources_flush(&sampler->sources, now, kind);
 	op_recorder_flush(sampler->recorder, now - EXIT_GRACE);
 	sampler->flushes++;
 }
 
-static void start_afresh(struct op_sampler *sampler)
+static void restart_profile(struct op_sampler *sampler)
 {
-	op_profile_free(&sampler->profile);
 	op_recorder_restart(sampler->recorder);
 	name_own_cgroup(sampler);
 }
@@ -224,7 +235,7 @@ static void start_afresh(struct op_sampler *sampler)
 static struct op_error *seal(struct op_sampler *sampler)
 {
 	OP_TRY(op_writer_seal(sampler->writer, &sampler->profile));
-	start_afresh(sampler);
+	restart_profile(sampler);
 	return NULL;
 }
 
@@ -241,31 +252,20 @@ static struct op_error *note_write_result(struct op_sampler *sampler, struct op_
 	op_error_free(sampler->write_failure);
 	sampler->write_failure = err;
 	bool crowded = err && sampler->profile.frames.len > MAX_UNWRITTEN_FRAMES;
-	sampler->recorder->config.depth = crowded ? 1 : OP_MAX(sampler->config.depth, 1);
+	op_recorder_set_depth(sampler->recorder, crowded ? 1 : OP_MAX(sampler->config.depth, 1));
 	return NULL;
 }
 
-static void follow_cpus(struct op_sampler *sampler)
-{
-	uint64_t arrivals = sampler->channels.arrivals;
-	op_auto(op_error) err = op_channels_follow_cpus(&sampler->channels);
-	if (err && !sampler->cpu_failure)
-		op_warn("%s", op_error_message(err));
-	sampler->cpu_failure = err;
-	if (sampler->channels.arrivals != arrivals) // Programs have started there unseen.
-		op_recorder_distrust(sampler->recorder, op_clock_now(CLOCK_MONOTONIC));
-}
-
+// What is done once a second.
 static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 {
-	bool roll_call =
-		sampler->flushes % FLUSHES_BETWEEN_ROLL_CALLS == FLUSHES_BETWEEN_ROLL_CALLS - 1;
-	if (roll_call)
-		op_live_find_exits(sampler->recorder, now);
-	settle(sampler, now, roll_call);
-	op_live_tidy(&sampler->live, sampler->recorder);
-	follow_wall_clock(&sampler->recorder->config);
-	follow_cpus(sampler);
+	bool thorough = sampler->flushes % THOROUGH_FLUSH_EVERY == THOROUGH_FLUSH_EVERY - 1;
+	if (thorough)
+		op_recorder_find_exits(sampler->recorder, now);
+	flush(sampler, now, thorough ? OP_FLUSH_THOROUGH : OP_FLUSH_ROUTINE);
+	op_objects_sweep(sampler->live.objects);
+	follow_modules(sampler, true);
+	follow_wall_clock(sampler);
 	if (!sampler->writer)
 		return NULL;
 	struct op_error *err = op_writer_flush(sampler->writer, &sampler->profile);
@@ -289,26 +289,43 @@ static struct op_error *pass(struct op_sampler *sampler)
 	return tick(sampler, edge);
 }
 
+static struct timespec time_to_sleep(const struct op_sampler *sampler)
+{
+	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	uint64_t sleep =
+		OP_MIN(sampler->pace.sleep, sampler->next_flush - OP_MIN(now, sampler->next_flush));
+	op_each(source, &sampler->sources)
+		if ((*source)->max_sleep)
+			sleep = OP_MIN(sleep, (*source)->max_sleep);
+	return op_timespec(sleep);
+}
+
+// A pass drains every source, so it does not matter which descriptors woke us.
+static void clear_wakeups(int poll_fd)
+{
+	struct epoll_event ready[64];
+	while (epoll_wait(poll_fd, ready, OP_ARRAY_LEN(ready), 0) == OP_ARRAY_LEN(ready))
+		continue;
+}
+
 struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, size_t count)
 {
 	op_autovec struct OP_VEC(struct pollfd) all = { 0 };
-	struct pollfd *ours = op_vec_extend(&all, count + 2), *theirs = ours + 2;
+	struct pollfd *ours = op_vec_extend(&all, OP_WAKEUPS + count), *theirs = ours + OP_WAKEUPS;
 	for (size_t i = 0; i < count; i++)
 		theirs[i] = fds[i];
-	const struct op_pace *pace = &sampler->pace;
 	for (bool ready = false; !ready;) {
-		ours[0] = (struct pollfd){ sampler->channels.sample_poll, POLLIN };
-		ours[1] = (struct pollfd){ pace->deaf ? -1 : sampler->channels.tracking_poll,
-					   POLLIN };
-		uint64_t now = op_clock_now(CLOCK_MONOTONIC);
-		uint64_t until_flush = sampler->next_flush - OP_MIN(now, sampler->next_flush);
-		struct timespec timeout = op_timespec(OP_MIN(pace->sleep, until_flush));
+		for (size_t i = 0; i < OP_WAKEUPS; i++)
+			ours[i] = (struct pollfd){ sampler->context.polls[i], POLLIN };
+		if (sampler->pace.wakeups_off)
+			ours[OP_WAKE_FOR_CHANGES].fd = -1;
+		struct timespec timeout = time_to_sleep(sampler);
 		if (ppoll(all.at, all.len, sampler->started ? &timeout : NULL, NULL) < 0 &&
 		    errno != EINTR)
 			return op_error_errno(errno, "waiting for samples");
-		for (size_t i = 0; i < 2; i++)
+		for (size_t i = 0; i < OP_WAKEUPS; i++)
 			if (ours[i].revents)
-				op_channels_rearm(ours[i].fd);
+				clear_wakeups(ours[i].fd);
 		for (size_t i = 0; i < count; i++)
 			ready |= (fds[i].revents = theirs[i].revents) != 0;
 		OP_TRY(pass(sampler));
@@ -320,7 +337,7 @@ static void catch_up(struct op_sampler *sampler)
 {
 	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
 	drain(sampler, now);
-	settle(sampler, now, true);
+	flush(sampler, now, OP_FLUSH_COMPLETE);
 }
 
 struct op_error *op_sampler_dump(struct op_sampler *sampler)
@@ -333,12 +350,11 @@ struct op_error *op_sampler_dump(struct op_sampler *sampler)
 void op_sampler_account(struct op_sampler *sampler, uint64_t user_ns, uint64_t system_ns)
 {
 	catch_up(sampler);
-	for (uint32_t i = 0; i < sampler->recorder->events.len; i++) {
-		const struct op_recorded_event *recorded = &sampler->recorder->events.at[i];
-		const struct op_event *event = &recorded->event;
+	for (uint32_t i = 0; i < sampler->config.plan->events.len; i++) {
+		const struct op_event *event = op_recorder_event(sampler->recorder, i);
 		uint64_t used = (event->flags & OP_EVENT_USER ? user_ns : 0) +
 				(event->flags & OP_EVENT_KERNEL ? system_ns : 0);
-		uint64_t covered = recorded->covered_ns;
+		uint64_t covered = op_recorder_covered(sampler->recorder, i);
 		// The two clocks never agree exactly, least of all on which mode had the time.
 		uint64_t slack =
 			(user_ns + system_ns) / 10 + 10 * event->count + 10 * OP_MILLISECOND;
@@ -368,21 +384,21 @@ void op_sampler_discard(struct op_sampler *sampler)
 	catch_up(sampler);
 	if (sampler->writer)
 		op_writer_free(op_steal(&sampler->writer));
-	start_afresh(sampler);
+	restart_profile(sampler);
 	op_error_free(note_write_result(sampler, NULL));
 }
 
 struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)
 {
-	const struct op_recorder_stats *stats = &sampler->recorder->stats;
+	struct op_recorder_stats stats = op_recorder_stats(sampler->recorder);
 	return (struct op_sampler_stats){
-		.samples = stats->samples,
-		.kernel_samples = stats->kernel_samples,
-		.lost = stats->lost,
-		.unmapped = stats->unmapped,
-		.truncated = stats->truncated,
+		.samples = stats.samples,
+		.kernel_samples = stats.kernel_samples,
+		.lost = stats.lost,
+		.unmapped = stats.unmapped,
+		.truncated = stats.truncated,
 		.flushes = sampler->flushes,
-		.kernel_refused = sampler->channels.kernel_refused,
+		.kernel_refused = sampler->context.kernel_refused,
 		.kernel_hidden = op_kernel_hidden(sampler->live.kernel),
 		.write_failure =
 			sampler->write_failure ? op_error_message(sampler->write_failure) : NULL,
@@ -391,16 +407,18 @@ struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)
 
 void op_sampler_free(struct op_sampler *sampler)
 {
-	op_channels_close(&sampler->channels);
-	op_close(&sampler->scope.cgroup);
-	op_vec_free(&sampler->scope.threads);
+	op_sources_free(&sampler->sources);
+	op_close(&sampler->context.scope.cgroup);
+	op_vec_free(&sampler->context.scope.threads);
 	op_command_cgroup_remove(&sampler->cgroup);
 	if (sampler->writer)
 		op_writer_free(sampler->writer);
 	if (sampler->recorder)
 		op_recorder_free(sampler->recorder);
 	op_live_free(&sampler->live);
-	op_drain_free(&sampler->drain);
+	op_queue_free(&sampler->context.queue);
+	for (size_t i = 0; i < OP_WAKEUPS; i++)
+		op_close(&sampler->context.polls[i]);
 	op_profile_free(&sampler->profile);
 	op_error_free(sampler->write_failure);
 	free(sampler);

@@ -92,6 +92,7 @@ EXTRA_DIST += testsuite/workloads/toyjit.c
 testsuite_bin_unit_SOURCES += testsuite/unit/recording.c
 testsuite_bin_unit_SOURCES += testsuite/unit/recording.h
 testsuite_bin_unit_SOURCES += testsuite/unit/record.c
+testsuite_bin_unit_SOURCES += testsuite/unit/recorder.c
 testsuite_bin_unit_SOURCES += testsuite/unit/cfi.c
 testsuite_bin_unit_SOURCES += testsuite/unit/child.c
 testsuite_bin_unit_SOURCES += testsuite/unit/event-files.c

@@ -1,13 +1,13 @@
 // The running kernel's functions, and its modules', as offsets that say nothing of where it lies.
 #pragma once
 
-#include "libop/record/system.h"
+#include "libop/record/host.h"
 
 struct op_kernel;
 
 /** No symbol is read until the first kernel sample. @alias is borrowed. */
 OP_ALLOCATES struct op_kernel *op_kernel_new(const char *alias);
-/** As struct op_system describes it. */
+/** As struct op_host describes it. */
 bool op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
 		    struct op_kernel_code *ret);
 /**

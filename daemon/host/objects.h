@@ -3,7 +3,7 @@
 
 #include "daemon/host/worker.h"
 #include "daemon/sampler.h"
-#include "libop/record/system.h"
+#include "libop/record/host.h"
 
 struct op_objects;
 
@@ -11,7 +11,7 @@ struct op_objects;
 OP_ALLOCATES struct op_objects *op_objects_new(const struct op_sampler_config *config,
 					       struct op_worker *opening);
 
-/* As struct op_system describes them. */
+/* As struct op_host describes them. */
 struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map,
 				 struct op_object *app);
 void op_objects_prepare(struct op_objects *objects, struct op_object *object);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "libop/image/binary.h"
-#include "libop/perf/decode.h"
+#include "libop/record/change.h"
 #include "libop/unwind/cfi.h"
 
 /** One state of one file. Any thread may hold a reference, and read what does not change. */

@@ -116,31 +116,26 @@ static const char *inside(const char *root, const char *path)
 	return rest && *rest == '/' && strlen(root) > 1 ? rest : path;
 }
 
-static bool scan_maps(struct op_recorder *recorder, uint32_t pid, uint32_t tid)
+static bool read_maps(uint32_t pid, uint32_t tid, struct op_running_process *process)
 {
 	op_autofree char *text = read_text(tid, "maps");
 	if (!*text)
 		return false;
 	op_autofree char *program = read_link(tid, "exe");
 	op_autofree char *root = read_link(tid, "root");
-	op_autovec struct OP_VEC(struct op_mmap) maps = { 0 };
 	struct op_lines lines = op_lines_of(text);
 	struct op_mmap map;
 	for (char *line; (line = op_lines_next(&lines));) {
 		if (!op_proc_parse_mapping(line, &map) || !map.executable ||
 		    op_streq(map.path, "[vsyscall]"))
 			continue;
-		size_t place = op_streq(map.path, program)
-				       ? 0
-				       : maps.len; // The program comes first, as in exec.
+		size_t place = op_streq(map.path, program) ? 0 : process->maps.len;
 		map.path = inside(root, map.path);
 		map.pid = pid;
 		map.tid = tid;
-		*op_vec_splice(&maps, place, 0, 1) = map;
+		*op_vec_splice(&process->maps, place, 0, 1) = map;
 	}
-	op_process_clear(op_tasks_thread(&recorder->tasks, pid, tid)->process);
-	op_each(found, &maps)
-		op_recorder_map(recorder, found);
+	process->text = op_steal(&text);
 	return true;
 }
 
@@ -152,21 +147,19 @@ static bool proc_is_ours(void)
 	return self && op_parse_u64(self, 10, &pid) && pid == (uint64_t)getpid();
 }
 
-void op_proc_scan(struct op_recorder *recorder, uint32_t pid)
+void op_proc_find_process(uint32_t pid, struct op_running_process *ret)
 {
 	op_autovec struct op_u32s tids = { 0 };
 	if (proc_is_ours())
 		op_proc_threads(pid, &tids);
-	bool mapped = false;
+	ret->started = tids.len ? op_proc_start_time(pid) : 0;
 	op_each(tid, &tids) {
-		struct op_thread *thread = op_tasks_thread(&recorder->tasks, pid, *tid);
+		struct op_running_thread *thread = op_vec_extend(&ret->threads, 1);
 		op_autofree char *comm = read_text(*tid, "comm");
-		comm[*comm ? strlen(comm) - 1 : 0] = '\0';
-		op_thread_rename(thread, comm);
-		if (!thread->process->started)
-			thread->process->started = op_proc_start_time(pid);
-		thread->process->mapped = true;
-		if (!mapped && (mapped = scan_maps(recorder, pid, *tid)))
-			thread->process->mount_namespace = op_proc_mount_namespace(*tid);
+		thread->tid = *tid;
+		memcpy(thread->comm, comm, OP_MIN(strlen(comm) - !!*comm, OP_COMM_SIZE - 1));
+		if (!ret->text &&
+		    read_maps(pid, *tid, ret)) // A main thread that has exited has none.
+			ret->mount_namespace = op_proc_mount_namespace(*tid);
 	}
 }

@@ -1,15 +1,14 @@
 // What /proc says about running processes.
 #pragma once
 
-#include "libop/record/recorder.h"
+#include "libop/record/host.h"
 
 /** Append the numbers among the names in @dir: the pids in /proc, or the tids in /proc/PID/task. */
 void op_proc_list(const char *dir, struct op_u32s *ids);
 void op_proc_threads(uint32_t pid, struct op_u32s *tids);
 
-/** Tell @recorder about the threads and mappings of @pid, as the records of its start would have.
- */
-void op_proc_scan(struct op_recorder *recorder, uint32_t pid);
+/** Fill in a zeroed @ret with the threads and mappings of @pid. */
+void op_proc_find_process(uint32_t pid, struct op_running_process *ret);
 /** Parse a line of /proc/PID/maps, in place; @map borrows from it. */
 bool op_proc_parse_mapping(char *line, struct op_mmap *map);
 

@@ -1,3 +1,4 @@
+// The perf_event_attr of each feed, and what to give up where the kernel refuses it.
 #include "daemon/source/feeds.h"
 
 #include <errno.h>
@@ -6,24 +7,33 @@
 
 #include "daemon/options.h"
 #include "libop/base/file.h"
+#include "libop/perf/convert.h"
 
-extern const ElfW(Ehdr) __ehdr_start; // Our own ELF header, by the linker's leave.
+#define TRACKING_RING ((size_t)512 << 10)
+
+extern const ElfW(Ehdr) __ehdr_start; // Our own ELF header, which the linker provides.
 
 uint16_t op_native_machine(void)
 {
 	return __ehdr_start.e_machine;
 }
 
-static struct op_feed feed_of(struct perf_event_attr attr)
+struct op_ring_feed op_feed_for_attr(struct perf_event_attr attr, const char *name)
 {
 	attr.size = sizeof(attr);
 	attr.disabled = attr.watermark = attr.sample_id_all = attr.use_clockid = true;
 	attr.clockid = CLOCK_MONOTONIC;
 	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-	return (struct op_feed){ .attr = attr, .big_endian = OP_HOST_BIG_ENDIAN, .event = OP_NONE };
+	return (struct op_ring_feed){
+		.feed = { .handler = { op_convert_queued },
+			  .attr = attr,
+			  .big_endian = OP_HOST_BIG_ENDIAN,
+			  .event = OP_NONE },
+		.name = name,
+	};
 }
 
-static void ask_for_stacks(const struct op_sampler_config *config, struct perf_event_attr *attr)
+void op_attr_add_stacks(struct perf_event_attr *attr, const struct op_sampler_config *config)
 {
 	uint64_t most = PERF_MAX_STACK_DEPTH;
 	op_error_free(op_file_read_u64("/proc/sys/kernel/perf_event_max_stack", &most));
@@ -39,34 +49,37 @@ static void ask_for_stacks(const struct op_sampler_config *config, struct perf_e
 	attr->exclude_callchain_user = config->unwind == OP_UNWIND_DWARF;
 }
 
-struct op_feed op_feed_for_samples(const struct op_sampler_config *config, size_t counter)
+struct op_ring_feed op_feed_for_samples(const struct op_sampler_config *config, size_t counter)
 {
 	const struct op_plan *plan = config->plan;
 	const struct op_planned_counter *planned = &plan->counters.at[counter];
-	struct op_feed feed = feed_of(planned->attr);
-	feed.event = planned->event;
-	feed.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP;
-	feed.attr.read_format =
+	struct op_ring_feed made =
+		op_feed_for_attr(planned->attr, plan->events.at[planned->event].name);
+	made.cpus = &planned->cpus;
+	struct op_feed *feed = &made.feed;
+	feed->event = planned->event;
+	feed->attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP;
+	feed->attr.read_format =
 		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST;
 	// An idle CPU uses no CPU time.
-	feed.attr.exclude_idle = plan->events.at[planned->event].clock;
+	feed->attr.exclude_idle = plan->events.at[planned->event].clock;
 	if (config->depth)
-		ask_for_stacks(config, &feed.attr);
+		op_attr_add_stacks(&feed->attr, config);
 	if (planned->ibs == OP_IBS_NONE)
-		return feed;
+		return made;
 
-	feed.ibs = planned->ibs;
-	feed.derived_only = true;
-	feed.attr.sample_type |= PERF_SAMPLE_RAW;
+	feed->ibs = planned->ibs;
+	feed->derived_only = true;
+	feed->attr.sample_type |= PERF_SAMPLE_RAW;
 	for (uint32_t i = 0; i < plan->events.len; i++)
 		if (plan->events.at[i].counter == counter)
-			op_vec_push(&feed.derived, { plan->events.at[i].code, i });
-	return feed;
+			op_vec_push(&feed->derived, { plan->events.at[i].code, i });
+	return made;
 }
 
-struct op_feed op_feed_for_tracking(void)
+struct op_ring_feed op_feed_for_tracking(const struct op_sampler_config *config)
 {
-	return feed_of((struct perf_event_attr){
+	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.exclude_kernel = true,
@@ -80,7 +93,12 @@ struct op_feed op_feed_for_tracking(void)
 		.namespaces = true,
 		.cgroup = true,
 		.ksymbol = true,
-	});
+	};
+	// If it cannot be opened then nor can the user's events, so errors name the first of those.
+	struct op_ring_feed made = op_feed_for_attr(attr, config->plan->events.at[0].name);
+	made.ring_size = TRACKING_RING;
+	made.tracking = true;
+	return made;
 }
 
 size_t op_feed_sample_size(const struct op_feed *feed)

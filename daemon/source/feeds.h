@@ -7,10 +7,26 @@
 /** The ELF machine of this program, and so, for our purposes, of the kernel. */
 uint16_t op_native_machine(void);
 
+/** A feed to open on every CPU, with a ring of its own on each. */
+struct op_ring_feed {
+	struct op_feed feed;
+	const char *name; // For errors. Borrowed.
+	const struct op_u32s *cpus; // Where it can be opened; NULL or empty for everywhere.
+	size_t ring_size; // The bytes wanted; 0 to go by the size of its samples.
+	bool tracking; // It carries map and task records, and runs even while sampling is stopped.
+	void *owner; // For a handler or a hook.
+};
+
+struct op_ring_feeds OP_VEC(struct op_ring_feed);
+
+/** A feed for @attr, disabled, whose records have a task and a time, and count for no event. */
+struct op_ring_feed op_feed_for_attr(struct perf_event_attr attr, const char *name);
+/** Make @attr's samples carry the stacks that @config asks for. */
+void op_attr_add_stacks(struct perf_event_attr *attr, const struct op_sampler_config *config);
 /** The feed for one of the plan's counters. The caller frees its derived events. */
-struct op_feed op_feed_for_samples(const struct op_sampler_config *config, size_t counter);
+struct op_ring_feed op_feed_for_samples(const struct op_sampler_config *config, size_t counter);
 /** The feed that takes no samples and reports maps and tasks. */
-struct op_feed op_feed_for_tracking(void);
+struct op_ring_feed op_feed_for_tracking(const struct op_sampler_config *config);
 /** The bytes that one of @feed's samples takes in a ring, roughly. */
 size_t op_feed_sample_size(const struct op_feed *feed);
 

@@ -1,10 +1,12 @@
 daemon_libdaemon_a_SOURCES += daemon/source/channels.c
 daemon_libdaemon_a_SOURCES += daemon/source/channels.h
-daemon_libdaemon_a_SOURCES += daemon/source/drain.c
-daemon_libdaemon_a_SOURCES += daemon/source/drain.h
 daemon_libdaemon_a_SOURCES += daemon/source/feeds.c
 daemon_libdaemon_a_SOURCES += daemon/source/feeds.h
 daemon_libdaemon_a_SOURCES += daemon/source/pace.c
 daemon_libdaemon_a_SOURCES += daemon/source/pace.h
 daemon_libdaemon_a_SOURCES += daemon/source/ring.c
 daemon_libdaemon_a_SOURCES += daemon/source/ring.h
+daemon_libdaemon_a_SOURCES += daemon/source/rings.c
+daemon_libdaemon_a_SOURCES += daemon/source/rings.h
+daemon_libdaemon_a_SOURCES += daemon/source/source.c
+daemon_libdaemon_a_SOURCES += daemon/source/source.h

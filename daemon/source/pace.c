@@ -1,3 +1,4 @@
+// The rule for how long the sampler sleeps.
 #include "daemon/source/pace.h"
 
 #include "libop/base/alloc.h"
@@ -8,14 +9,15 @@
 #define ROUTINE_SLEEP (100 * OP_MILLISECOND)
 #define ROUTINE_AFTER 8 // A build or a server starts the same few programs again and again.
 
-void op_pace_update(struct op_pace *pace, enum op_news news)
+void op_pace_update(struct op_pace *pace, enum op_activity activity)
 {
-	if (news != OP_NEWS_NONE)
-		pace->familiar =
-			news == OP_NEWS_URGENT ? 0 : OP_MIN(pace->familiar + 1, ROUTINE_AFTER);
-	bool routine = pace->familiar == ROUTINE_AFTER;
-	pace->deaf = news != OP_NEWS_NONE;
-	if (pace->deaf)
+	if (activity != OP_ACTIVITY_NONE)
+		pace->routine_passes = activity == OP_ACTIVITY_URGENT
+					       ? 0
+					       : OP_MIN(pace->routine_passes + 1, ROUTINE_AFTER);
+	bool routine = pace->routine_passes == ROUTINE_AFTER;
+	pace->wakeups_off = activity != OP_ACTIVITY_NONE;
+	if (pace->wakeups_off)
 		pace->sleep = routine ? ROUTINE_SLEEP : SHORTEST_SLEEP;
 	else if (routine)
 		pace->sleep = LONGEST_SLEEP;

@@ -1,3 +1,4 @@
+// Reads a perf_event ring by the kernel's protocol: it advances the head, and we the tail.
 #include "daemon/source/ring.h"
 
 #include <errno.h>
@@ -19,15 +20,21 @@ size_t op_ring_backlog(const struct op_ring *ring)
 	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->position;
 }
 
-void op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order)
+// Where the kernel keeps count of lost samples we read that, since the last ones get no record.
+static bool ignores_lost_records(const struct op_feed *feed)
+{
+	return feed->event == OP_NONE || (feed->attr.read_format & OP_FORMAT_LOST);
+}
+
+void op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_queue *queue)
 {
 	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
 	uint64_t head = ring->position + op_ring_backlog(ring);
 	while (ring->position < head) {
 		size_t at = ring->position & (ring->size - 1); // Aligned: a header is never split.
 		struct op_record record = op_record_at(data + at, ring->feed, OP_HOST_BIG_ENDIAN);
-		if (record.size <
-		    OP_RECORD_HEADER_SIZE) { // No kernel does this; do not spin on it.
+		// No kernel writes a record so short, but we must not spin on one.
+		if (record.size < OP_RECORD_HEADER_SIZE) {
 			ring->position = head;
 			break;
 		}
@@ -41,7 +48,9 @@ void op_ring_drain(struct op_ring *ring, uint64_t limit, struct op_order *order)
 		if (record.time > limit)
 			break;
 		record.cpu = ring->cpu;
-		op_order_add(order, &record);
+		ring->overflowed |= record.type == PERF_RECORD_LOST;
+		if (record.type != PERF_RECORD_LOST || !ignores_lost_records(ring->feed))
+			op_queue_add(queue, op_record_queue_as(&record), op_record_entry(&record));
 		ring->position += record.size;
 		ring->last_time = record.time;
 	}

@@ -82,6 +82,15 @@
 				      OP_MAP_SHAPE(map));                            \
 	})
 
+/** Give the entry at @entry another key. If that is taken, look-ups find one of the two. */
+#define op_map_rekey(map, entry, ...)                                                           \
+	({                                                                                      \
+		__typeof__((map)->at->key) other_key_ = __VA_ARGS__;                            \
+		op_map_unlink(&(map)->index, (map)->at, entry, entry, OP_MAP_SHAPE(map));       \
+		(map)->at[entry].key = other_key_;                                              \
+		op_map_link(&(map)->index, op_map_hash(&other_key_, OP_MAP_SHAPE(map)), entry); \
+	})
+
 /** Forget the entries and keep the memory. */
 #define op_map_clear(map) ((map)->len = 0, op_map_index_clear(&(map)->index))
 

@@ -39,7 +39,7 @@ uint32_t op_profile_add_event(struct op_profile *profile, struct op_event event)
 	return index;
 }
 
-uint32_t op_profile_add_image(struct op_profile *profile, struct op_image image)
+static struct op_image intern_image(struct op_profile *profile, struct op_image image)
 {
 	intern(profile, &image.name);
 	intern(profile, &image.alias);
@@ -47,7 +47,17 @@ uint32_t op_profile_add_image(struct op_profile *profile, struct op_image image)
 	intern(profile, &image.digest);
 	intern(profile, &image.anchor);
 	intern(profile, &image.host);
-	return op_map_intern(&profile->images, image);
+	return image;
+}
+
+uint32_t op_profile_add_image(struct op_profile *profile, struct op_image image)
+{
+	return op_map_intern(&profile->images, intern_image(profile, image));
+}
+
+void op_profile_replace_image(struct op_profile *profile, uint32_t index, struct op_image image)
+{
+	op_map_rekey(&profile->images, index, intern_image(profile, image));
 }
 
 uint32_t op_profile_add_task(struct op_profile *profile, struct op_task task)

@@ -293,6 +293,9 @@ static inline uint32_t op_profile_add_frame(struct op_profile *profile, struct o
 	return op_map_intern(&profile->frames, frame);
 }
 
+/** Correct row @index, which keeps its frames. What has been written of it stays as it was. */
+void op_profile_replace_image(struct op_profile *profile, uint32_t index, struct op_image image);
+
 /** Keep a copy of @image's content. Call it before the image is first written. */
 void op_profile_set_content(struct op_profile *profile, uint32_t image, struct op_bytes content);
 

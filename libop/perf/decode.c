@@ -1,13 +1,15 @@
+// The layouts of sample and map records, as include/uapi/linux/perf_event.h gives them.
 #include "libop/perf/decode.h"
 
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "libop/base/text.h"
-#include "libop/model/profile.h"
 
 // Newer than the oldest headers that we build with.
 #define BRANCH_COUNTERS (1U << 19)
+
+#define DEFAULT_CHAIN_LIMIT 127 // kernel.perf_event_max_stack, unless it has been changed.
 
 #define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -82,25 +84,54 @@ static struct op_cursor take_stack(struct op_cursor *c)
 	return stack;
 }
 
+// A call chain has a part for each context, such as the kernel, after a marker that names it.
+static void split_chain(struct op_cursor chain, size_t limit, struct op_sample *sample)
+{
+	struct op_cursor *part = NULL;
+	size_t addresses = 0;
+	while (op_cursor_left(&chain)) {
+		uint64_t entry = op_cursor_u64(&chain);
+		if (entry < (uint64_t)PERF_CONTEXT_MAX) {
+			addresses++;
+			if (part)
+				part->size += 8;
+			continue;
+		}
+		part = entry == (uint64_t)PERF_CONTEXT_KERNEL ? &sample->kernel_chain
+		       : entry == (uint64_t)PERF_CONTEXT_USER ? &sample->user_chain
+							      : NULL;
+		if (part)
+			*part = op_cursor_part(&chain, 0);
+	}
+	sample->chain_cut = addresses >= limit;
+}
+
 // The fields of varying length, which a flat profile's samples do not have.
 static void decode_variable(struct op_cursor *c, const struct op_feed *feed,
-			    struct op_sample *sample)
+			    struct op_sample *sample, struct op_sample_extras *extras)
 {
 	const struct perf_event_attr *attr = &feed->attr;
 	uint64_t type = attr->sample_type;
 	if (type & PERF_SAMPLE_READ)
-		sample->read = take_read(c, attr->read_format);
+		extras->read = take_read(c, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
-		sample->chain = take_words(c, op_cursor_u64(c));
+		split_chain(take_words(c, op_cursor_u64(c)),
+			    attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_CHAIN_LIMIT,
+			    sample);
 	if (type & PERF_SAMPLE_RAW)
-		sample->raw = op_cursor_part(c, op_cursor_u32(c));
+		extras->raw = op_cursor_part(c, op_cursor_u32(c));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(c, attr->branch_sample_type);
+	uint32_t abi = PERF_SAMPLE_REGS_ABI_NONE;
+	struct op_cursor registers = { 0 };
 	if (type & PERF_SAMPLE_REGS_USER)
-		sample->registers =
-			take_registers(c, attr->sample_regs_user, &sample->register_abi);
-	if (type & PERF_SAMPLE_STACK_USER)
+		registers = take_registers(c, attr->sample_regs_user, &abi);
+	if (type & PERF_SAMPLE_STACK_USER) { // Without it, the registers are of no use.
+		sample->is_32bit = abi == PERF_SAMPLE_REGS_ABI_32;
+		sample->register_mask = attr->sample_regs_user;
+		sample->registers = registers;
 		sample->stack = take_stack(c);
+	}
 	take_words(c, (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)) != 0);
 	op_cursor_bytes(c, op_fields_size(feed, PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
 	if (type & PERF_SAMPLE_REGS_INTR)
@@ -108,8 +139,15 @@ static void decode_variable(struct op_cursor *c, const struct op_feed *feed,
 	op_cursor_bytes(c, op_fields_size(feed, PERF_SAMPLE_PHYS_ADDR));
 }
 
-bool op_sample_decode(const struct op_record *record, struct op_sample *sample)
+bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
+		      struct op_sample_extras *extras)
 {
+	static const enum op_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
+		[PERF_RECORD_MISC_KERNEL] = OP_MODE_KERNEL,
+		[PERF_RECORD_MISC_HYPERVISOR] = OP_MODE_HYPERVISOR,
+		[PERF_RECORD_MISC_GUEST_KERNEL] = OP_MODE_GUEST_KERNEL,
+		[PERF_RECORD_MISC_GUEST_USER] = OP_MODE_GUEST_USER,
+	};
 	const uint64_t fixed = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
 			       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
 			       PERF_SAMPLE_CGROUP;
@@ -117,6 +155,9 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample)
 	uint64_t type = feed->attr.sample_type;
 	struct op_cursor c = op_record_body(record);
 
+	*sample = (struct op_sample){ 0 };
+	*extras = (struct op_sample_extras){ 0 };
+	sample->mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
 	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_IDENTIFIER));
 	sample->ip = type & PERF_SAMPLE_IP ? op_cursor_u64(&c) : 0;
 	sample->pid = type & PERF_SAMPLE_TID ? op_cursor_u32(&c) : OP_NONE;
@@ -129,13 +170,9 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample)
 		sample->cpu = op_cursor_u32(&c);
 		op_cursor_u32(&c);
 	}
-	sample->period = type & PERF_SAMPLE_PERIOD ? op_cursor_u64(&c) : feed->attr.sample_period;
-
-	const struct op_cursor none = { 0 };
-	sample->read = sample->chain = sample->raw = sample->registers = sample->stack = none;
-	sample->register_abi = PERF_SAMPLE_REGS_ABI_NONE;
+	sample->weight = type & PERF_SAMPLE_PERIOD ? op_cursor_u64(&c) : feed->attr.sample_period;
 	if (type & ~fixed)
-		decode_variable(&c, feed, sample);
+		decode_variable(&c, feed, sample, extras);
 	sample->cgroup = type & PERF_SAMPLE_CGROUP ? op_cursor_u64(&c) : 0;
 	return !c.overrun;
 }

@@ -5,6 +5,9 @@
 
 #include "libop/base/cursor.h"
 #include "libop/event/plan.h"
+#include "libop/record/change.h"
+#include "libop/record/queue.h"
+#include "libop/record/sample.h"
 
 #define OP_RECORD_HEADER_SIZE 8
 #define OP_FORMAT_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack.
@@ -16,6 +19,8 @@ struct op_derived {
 
 /** Where records come from: one perf_event_attr, and what its samples count. */
 struct op_feed {
+	struct op_handler handler; // For its records: op_convert_queued(), or one that wraps it.
+	struct op_converter *converter;
 	struct perf_event_attr attr;
 	bool big_endian;
 	uint32_t event; // Among the recorder's events; OP_NONE if its samples count nothing.
@@ -27,35 +32,20 @@ struct op_feed {
 /** One record, header and all. */
 struct op_record {
 	const uint8_t *data; // Borrowed.
-	const struct op_feed *feed;
+	struct op_feed *feed;
 	uint64_t time;
 	uint32_t type;
 	uint16_t misc, size;
 	uint32_t cpu; // Where the record does not say; else OP_NONE.
 };
 
-/** Fields that the feed does not have are 0, OP_NONE or empty. The cursors borrow from the record.
- */
-struct op_sample {
-	uint64_t ip, time, period, cgroup;
-	uint32_t pid, tid, cpu;
-	uint32_t register_abi;
-	struct op_cursor read, chain, raw, registers, stack;
-};
-
-/** An MMAP or MMAP2 record, or a line of /proc/PID/maps. */
-struct op_mmap {
-	uint64_t start, size, offset;
-	uint64_t device, inode; // 0 where the build-id stands in their place.
-	uint64_t time; // 0 if it was there before the recording.
-	const char *path; // Borrowed.
-	uint32_t pid, tid;
-	bool executable, shared;
-	char build_id[2 * 20 + 1];
+/** The fields of a sample record that say what it counts. Empty where the feed has none. */
+struct op_sample_extras {
+	struct op_cursor read, raw;
 };
 
 /** Fill in @record from the header at @data, which holds at least that header. */
-static inline struct op_record op_record_at(const uint8_t *data, const struct op_feed *feed,
+static inline struct op_record op_record_at(const uint8_t *data, struct op_feed *feed,
 					    bool big_endian)
 {
 	struct op_cursor c = op_cursor_over(data, OP_RECORD_HEADER_SIZE, big_endian);
@@ -63,6 +53,28 @@ static inline struct op_record op_record_at(const uint8_t *data, const struct op
 	record.type = op_cursor_u32(&c);
 	record.misc = op_cursor_u16(&c);
 	record.size = op_cursor_u16(&c);
+	return record;
+}
+
+/** The entry for @record in a queue, where its feed will handle it. */
+static inline struct op_queued op_record_entry(const struct op_record *record)
+{
+	return (struct op_queued){ record->time, &record->feed->handler, record->data, record->size,
+				   record->cpu };
+}
+
+static inline enum op_queue_as op_record_queue_as(const struct op_record *record)
+{
+	return record->type == PERF_RECORD_SAMPLE ? OP_QUEUE_SAMPLE : OP_QUEUE_CHANGE;
+}
+
+/** The reverse of op_record_entry(). */
+static inline struct op_record op_record_of(const struct op_queued *entry)
+{
+	struct op_feed *feed = (struct op_feed *)entry->handler;
+	struct op_record record = op_record_at(entry->data, feed, feed->big_endian);
+	record.time = entry->time;
+	record.cpu = entry->cpu;
 	return record;
 }
 
@@ -87,5 +99,6 @@ uint64_t op_record_time(const struct op_record *record);
 uint64_t op_record_id(const struct op_record *record);
 
 /* These give false for a record that is too short for its fields. */
-OP_CHECKED bool op_sample_decode(const struct op_record *record, struct op_sample *sample);
+OP_CHECKED bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
+				 struct op_sample_extras *extras);
 OP_CHECKED bool op_mmap_decode(const struct op_record *record, struct op_mmap *map);

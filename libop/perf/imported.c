@@ -1,3 +1,4 @@
+// Answers the recorder's questions from a perf recording's header and this machine's files.
 #include "libop/perf/imported.h"
 
 #include <fcntl.h>
@@ -8,13 +9,12 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/image/root.h"
-#include "libop/record/recorder.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
-static struct op_imported *imported_of(struct op_system *system)
+static struct op_imported *imported_of(struct op_host *host)
 {
-	return (struct op_imported *)system;
+	return (struct op_imported *)host;
 }
 
 // From the recording's table, which has one build-id for a path however many files were there.
@@ -101,10 +101,10 @@ static struct op_object *user_object(struct op_imported *imported, const struct 
 	return op_object_ref(*op_map_slot(&imported->objects, op_pool_intern(pool, key)) = object);
 }
 
-static struct op_object *get_object(struct op_system *system, const struct op_mmap *map,
+static struct op_object *get_object(struct op_host *host, const struct op_mmap *map,
 				    struct op_object *app OP_UNUSED)
 {
-	struct op_imported *imported = imported_of(system);
+	struct op_imported *imported = imported_of(host);
 	if (map->pid != OP_NONE)
 		return user_object(imported, map);
 	const char *anchor = op_text_after(map->path, KERNEL_NAME);
@@ -138,9 +138,9 @@ static void read_rules(struct op_imported *imported, struct op_object *object)
 		op_object_own_rules(object, op_cfi_open(fd, SIZE_MAX));
 }
 
-static void prepare(struct op_system *system, struct op_object *object)
+static void prepare(struct op_host *host, struct op_object *object)
 {
-	struct op_imported *imported = imported_of(system);
+	struct op_imported *imported = imported_of(host);
 	struct op_image *image = &object->image;
 	if (is_ambiguous(imported, object)) {
 		image->flags = OP_IMAGE_AMBIGUOUS;
@@ -153,10 +153,10 @@ static void prepare(struct op_system *system, struct op_object *object)
 		read_rules(imported, object);
 }
 
-static bool kernel_code(struct op_system *system, uint64_t address, uint64_t time OP_UNUSED,
+static bool kernel_code(struct op_host *host, uint64_t address, uint64_t time OP_UNUSED,
 			struct op_kernel_code *ret)
 {
-	struct op_mapping *kernel = &imported_of(system)->kernel;
+	struct op_mapping *kernel = &imported_of(host)->kernel;
 	// A recording of user mode has no map for it. Any base but 0 keeps the addresses.
 	if (!kernel->object)
 		*kernel = (struct op_mapping){ 1, UINT64_MAX, 0, kernel_object(NULL, NULL, 1) };
@@ -197,9 +197,9 @@ static void read_jit_file(const struct op_imported *imported, struct jit_files *
 	op_warn_error(op_jit_update(files->names, fd, path));
 }
 
-static void *jit_follow(struct op_system *system, void *context, const struct op_mmap *map)
+static void *jit_follow(struct op_host *host, void *context, const struct op_mmap *map)
 {
-	const struct op_imported *imported = imported_of(system);
+	const struct op_imported *imported = imported_of(host);
 	const struct perf_event_attr *attr = &imported->info->events.at[0]->feed.attr;
 	struct jit_files *files = context ? context : op_new(struct jit_files);
 	op_autofree char *perf_map = op_format("/tmp/perf-%u.map", map->pid);
@@ -214,7 +214,7 @@ static void *jit_follow(struct op_system *system, void *context, const struct op
 	return files;
 }
 
-static struct op_jit *jit_names(struct op_system *system OP_UNUSED, void *files,
+static struct op_jit *jit_names(struct op_host *host OP_UNUSED, void *files,
 				uint64_t time OP_UNUSED)
 {
 	return ((struct jit_files *)files)->names;
@@ -224,7 +224,7 @@ void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
 		      const struct op_search_path *search)
 {
 	*imported = (struct op_imported){
-		.system = {
+		.host = {
 			.object = get_object,
 			.prepare = prepare,
 			.kernel_code = kernel_code,
@@ -245,13 +245,7 @@ void op_imported_review(struct op_imported *imported, struct op_recorder *record
 			continue;
 		object->image.flags = OP_IMAGE_AMBIGUOUS;
 		op_object_set(&object->image.build_id, NULL);
-		if (object->row_epoch != recorder->epoch)
-			continue;
-		// This changes a key in place. At worst, an equal image is later added as a row of
-		// its own.
-		struct op_image *row = op_profile_image(recorder->profile, object->row);
-		row->flags = OP_IMAGE_AMBIGUOUS;
-		row->build_id = NULL;
+		op_recorder_correct_image(recorder, object);
 	}
 }
 

@@ -1,20 +1,20 @@
-// The system that a perf recording was made on, as far as the recording and this machine's files
-// tell.
+// The host that a perf recording was made on, as far as the recording and our own files tell.
 #pragma once
 
 #include "libop/image/find.h"
 #include "libop/perf/perfinfo.h"
-#include "libop/record/system.h"
+#include "libop/record/host.h"
+#include "libop/record/recorder.h"
 
 struct op_imported {
-	struct op_system system;
+	struct op_host host;
 	struct op_perf_info *info;
 	struct op_search_path search;
 	struct op_finder *finder;
 	bool unwinding; // Samples carry stacks, so binaries are needed now.
 
-	struct OP_MAP(const char *,
-		      struct op_object *) objects; // By all that a mapping says of its file.
+	// By all that a mapping says of its file.
+	struct OP_MAP(const char *, struct op_object *) objects;
 	struct OP_MAP(const char *, uint32_t) files_at; // How many inodes each path has stood for.
 	struct op_mapping kernel;
 };
@@ -22,7 +22,6 @@ struct op_imported {
 /** @info and @search, which may be NULL, are borrowed. */
 void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
 		      const struct op_search_path *search);
-/** Take back the names of those images in the profile whose path has since stood for another file.
- */
+/** Mark as ambiguous the images in the profile whose path has since stood for another file. */
 void op_imported_review(struct op_imported *imported, struct op_recorder *recorder);
 void op_imported_free(struct op_imported *imported);

@@ -1,9 +1,9 @@
+libop_libop_a_SOURCES += libop/perf/convert.c
+libop_libop_a_SOURCES += libop/perf/convert.h
 libop_libop_a_SOURCES += libop/perf/decode.c
 libop_libop_a_SOURCES += libop/perf/decode.h
 libop_libop_a_SOURCES += libop/perf/imported.c
 libop_libop_a_SOURCES += libop/perf/imported.h
-libop_libop_a_SOURCES += libop/perf/order.c
-libop_libop_a_SOURCES += libop/perf/order.h
 libop_libop_a_SOURCES += libop/perf/perfdata.c
 libop_libop_a_SOURCES += libop/perf/perfdata.h
 libop_libop_a_SOURCES += libop/perf/perffile.c

@@ -1,3 +1,4 @@
+// Sorts a perf recording's records a round at a time, and passes them to the recorder.
 #include "libop/perf/replay.h"
 
 #include <inttypes.h>
@@ -5,7 +6,6 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/event/ibs.h"
-#include "libop/record/recorder.h"
 
 // Without round markers, the older half of the queue goes ahead when it has grown to these.
 #define MAX_QUEUED_BYTES ((size_t)40 << 20)
@@ -24,7 +24,7 @@ void op_replay_init(struct op_replay *replay, const char *name, const struct op_
 		    struct op_profile *profile)
 {
 	*replay = (struct op_replay){ .name = name, .import = import, .profile = profile };
-	op_imported_init(&replay->system, &replay->info, import->search);
+	op_imported_init(&replay->host, &replay->info, import->search);
 }
 
 // On x86 the id is VENDOR,FAMILY,MODEL,STEPPING.
@@ -46,23 +46,22 @@ static void make_recorder(struct op_replay *replay)
 			    .kernel_release = info->release,
 			    .separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL },
 		.machine = op_perf_info_machine(info),
-		.cpu_family = cpu_id_field(info->cpu_id, 1),
-		.cpu_model = cpu_id_field(info->cpu_id, 2),
 		.depth = UINT32_MAX,
 		.slice_ns = replay->import->detail == OP_READ_SLICES ? OP_SECOND : 0,
-		.wall_offset = info->wall_offset,
 	};
-	replay->recorder = op_recorder_new(&config, &replay->system.system, replay->profile);
+	replay->recorder = op_recorder_new(&config, &replay->host.host, replay->profile);
+	replay->converter = (struct op_converter){ replay->recorder, cpu_id_field(info->cpu_id, 1),
+						   cpu_id_field(info->cpu_id, 2) };
 }
 
 static void add_derived_events(struct op_replay *replay, struct op_feed *feed,
 			       struct op_event event)
 {
-	const struct op_recorder_config *config = &replay->recorder->config;
+	const struct op_converter *cpu = &replay->converter;
 	const struct op_ibs_event *derived;
 	for (size_t i = 0; (derived = op_ibs_event_at(i)); i++) {
 		if (derived->unit != feed->ibs ||
-		    !op_ibs_is_valid(derived->code, config->cpu_family, config->cpu_model))
+		    !op_ibs_is_valid(derived->code, cpu->cpu_family, cpu->cpu_model))
 			continue;
 		event.name = derived->name;
 		event.code = derived->code;
@@ -74,6 +73,8 @@ static void add_derived_events(struct op_replay *replay, struct op_feed *feed,
 static void add_event(struct op_replay *replay, struct op_perf_event *event)
 {
 	struct op_feed *feed = &event->feed;
+	feed->handler.handle = op_convert_queued;
+	feed->converter = &replay->converter;
 	if (feed->attr.type == PERF_TYPE_SOFTWARE && feed->attr.config == PERF_COUNT_SW_DUMMY)
 		return;
 	if (replay->profile->events.len > OP_MAX_EVENTS / 2)
@@ -83,7 +84,7 @@ static void add_event(struct op_replay *replay, struct op_perf_event *event)
 	feed->ibs = op_perf_info_ibs_unit(&replay->info, event);
 	if (feed->ibs != OP_IBS_NONE)
 		add_derived_events(replay, feed, described);
-	replay->system.unwinding |= (feed->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+	replay->host.unwinding |= (feed->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
 }
 
 static void catch_up_with_info(struct op_replay *replay)
@@ -94,48 +95,54 @@ static void catch_up_with_info(struct op_replay *replay)
 	while (replay->events_added < info->events.len)
 		add_event(replay, info->events.at[replay->events_added++]);
 	for (; replay->ids_added < info->by_id.len; replay->ids_added++)
-		*op_map_slot(&replay->recorder->feeds, info->by_id.at[replay->ids_added].key) =
-			&info->by_id.at[replay->ids_added].value->feed;
+		*op_map_slot(&replay->converter.events, info->by_id.at[replay->ids_added].key) =
+			info->by_id.at[replay->ids_added].value->feed.event;
 }
 
 static void flush(struct op_replay *replay)
 {
 	struct op_recorder *recorder = replay->recorder;
 	struct op_writer *writer = replay->import->writer;
-	op_recorder_flush(recorder, recorder->tasks.threads.len > MAX_THREADS
+	op_recorder_flush(recorder, op_recorder_stats(recorder).threads > MAX_THREADS
 					    ? replay->earliest - OP_MIN(replay->earliest, OP_SECOND)
 					    : 0);
-	op_imported_review(&replay->system, recorder);
+	op_imported_review(&replay->host, recorder);
 	if (!writer || replay->failure)
 		return;
 	replay->failure = op_writer_flush(writer, replay->profile);
 	if (replay->failure || !op_writer_wants_seal(writer, replay->profile))
 		return;
 	replay->failure = op_writer_seal(writer, replay->profile);
-	op_profile_free(replay->profile);
 	op_recorder_restart(recorder);
 }
 
 static void make_room(struct op_replay *replay)
 {
-	const struct op_recorder *recorder = replay->recorder;
-	bool counts_can_go = recorder->config.slice_ns ||
+	struct op_recorder_stats stats = op_recorder_stats(replay->recorder);
+	bool counts_can_go = replay->import->detail == OP_READ_SLICES ||
 			     replay->import->writer; // Otherwise they would only come back.
-	if ((counts_can_go && recorder->counter.sums.len > FLUSH_COUNTS) ||
-	    recorder->tasks.threads.len > replay->threads_kept + MAX_THREADS) {
+	if ((counts_can_go && stats.counts > FLUSH_COUNTS) ||
+	    stats.threads > replay->threads_kept + MAX_THREADS) {
 		flush(replay);
-		replay->threads_kept = recorder->tasks.threads.len;
+		replay->threads_kept = op_recorder_stats(replay->recorder).threads;
 	}
+}
+
+static void start_slices_by(struct op_replay *replay, uint64_t time)
+{
+	replay->first_sample = replay->first_sample ? OP_MIN(replay->first_sample, time) : time;
+	op_recorder_set_time_base(
+		replay->recorder,
+		(struct op_time_base){ replay->first_sample, replay->info.wall_offset });
 }
 
 static void release(struct op_replay *replay, uint64_t limit)
 {
 	catch_up_with_info(replay);
-	uint64_t *zero = &replay->recorder->config.time_zero;
-	if (!replay->recorder->stats.samples) // Slices are counted from the first sample.
-		op_each(sample, &replay->order.samples)
-			*zero = *zero ? OP_MIN(*zero, sample->time) : sample->time;
-	op_order_release(&replay->order, limit, op_recorder_take, replay->recorder);
+	if (!op_recorder_stats(replay->recorder).samples)
+		op_each(sample, &replay->queue.samples)
+			start_slices_by(replay, sample->time);
+	op_queue_release(&replay->queue, limit);
 	replay->earliest = OP_MAX(replay->earliest, OP_MIN(limit, replay->latest));
 	make_room(replay);
 }
@@ -169,18 +176,18 @@ static void find_feed(const struct op_perf_info *info, struct op_record *record)
 		record->feed = &(*event)->feed;
 }
 
-static void queue(struct op_replay *replay, const struct op_record *record)
+static void enqueue(struct op_replay *replay, const struct op_record *record)
 {
-	struct op_order *order = &replay->order;
-	op_order_add_copy(order, record);
+	struct op_queue *queue = &replay->queue;
+	op_queue_add_copy(queue, op_record_queue_as(record), op_record_entry(record));
 	replay->latest = OP_MAX(replay->latest, record->time);
 	replay->earliest = replay->earliest ? replay->earliest : record->time;
-	if (order->copied < MAX_QUEUED_BYTES &&
-	    order->samples.len + order->changes.len < MAX_QUEUED_RECORDS)
+	if (queue->copied < MAX_QUEUED_BYTES &&
+	    queue->samples.len + queue->changes.len < MAX_QUEUED_RECORDS)
 		return;
-	size_t before = order->copied;
+	size_t before = queue->copied;
 	release(replay, replay->earliest + (replay->latest - replay->earliest) / 2);
-	if (order->copied > before - before / 8) // The times are no guide.
+	if (queue->copied > before - before / 8) // The times are no guide.
 		release(replay, UINT64_MAX);
 }
 
@@ -202,13 +209,13 @@ void op_replay_add(struct op_replay *replay, struct op_record *record)
 	record->time = record->time == UINT64_MAX ? 0 : record->time;
 	const struct perf_event_attr *attr = &record->feed->attr;
 	if ((attr->sample_type & PERF_SAMPLE_TIME) && attr->sample_id_all) {
-		queue(replay, record);
+		enqueue(replay, record);
 		return;
 	}
 	catch_up_with_info(replay); // With no times to go by, the file's order is all there is.
-	if (!replay->recorder->config.time_zero)
-		replay->recorder->config.time_zero = record->time;
-	op_recorder_take(replay->recorder, record);
+	if (!replay->first_sample)
+		start_slices_by(replay, record->time);
+	op_convert(record);
 	make_room(replay);
 }
 
@@ -219,9 +226,9 @@ struct op_error *op_replay_finish(struct op_replay *replay)
 	if (replay->unknown_records)
 		op_warn("%s: skipped %" PRIu64 " records of unknown types", replay->name,
 			replay->unknown_records);
-	if (replay->recorder->stats.malformed)
+	if (replay->converter.malformed)
 		op_warn("%s: skipped %" PRIu64 " records that are too short for their fields",
-			replay->name, replay->recorder->stats.malformed);
+			replay->name, replay->converter.malformed);
 	return op_steal(&replay->failure);
 }
 
@@ -229,8 +236,9 @@ void op_replay_free(struct op_replay *replay)
 {
 	if (replay->recorder)
 		op_recorder_free(replay->recorder);
-	op_imported_free(&replay->system);
-	op_order_free(&replay->order);
+	op_imported_free(&replay->host);
+	op_converter_free(&replay->converter);
+	op_queue_free(&replay->queue);
 	op_perf_info_free(&replay->info);
 	op_error_free(replay->failure);
 }

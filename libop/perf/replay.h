@@ -1,8 +1,8 @@
 // Feeding a perf recording's records, which come in file order, to the recorder.
 #pragma once
 
+#include "libop/perf/convert.h"
 #include "libop/perf/imported.h"
-#include "libop/perf/order.h"
 #include "libop/perf/perfdata.h"
 
 struct op_replay {
@@ -13,11 +13,13 @@ struct op_replay {
 
 	const struct op_import *import;
 	struct op_profile *profile;
-	struct op_imported system;
+	struct op_imported host;
 	// Made late, so that a pipe has said all that it will about itself.
 	struct op_recorder *recorder;
 	size_t events_added, ids_added, threads_kept;
-	struct op_order order;
+	struct op_converter converter;
+	struct op_queue queue;
+	uint64_t first_sample; // Slices are counted from its time.
 	uint64_t earliest, latest, latest_before_round; // Times.
 	uint64_t unknown_records;
 	bool saw_lost;

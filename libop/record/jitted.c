@@ -1,7 +1,7 @@
 #include "libop/record/jitted.h"
 
 #include "libop/base/text.h"
-#include "libop/record/recorder.h"
+#include "libop/record/state.h"
 
 #define MAX_UNNAMED 100000
 
@@ -11,7 +11,7 @@ struct spot {
 };
 
 struct op_jitted {
-	struct op_system *system;
+	struct op_host *host;
 	void *files;
 	struct op_maps regions;
 	// Named code goes to one image for each time that an address is used anew, whatever its
@@ -27,7 +27,7 @@ static struct op_jitted *jitted_of(struct op_recorder *recorder, struct op_proce
 {
 	if (!process->jitted) {
 		process->jitted = op_new(struct op_jitted);
-		process->jitted->system = recorder->system;
+		process->jitted->host = recorder->host;
 	}
 	return process->jitted;
 }
@@ -54,8 +54,8 @@ struct op_object *op_jitted_map(struct op_recorder *recorder, struct op_process 
 				const struct op_mmap *map)
 {
 	struct op_jitted *jitted = jitted_of(recorder, process);
-	if (jitted->system->jit_follow)
-		jitted->files = jitted->system->jit_follow(jitted->system, jitted->files, map);
+	if (jitted->host->jit_follow)
+		jitted->files = jitted->host->jit_follow(jitted->host, jitted->files, map);
 	if (op_mapped_kind(map->path) == OP_MAPPED_JITDUMP || !map->size)
 		return NULL;
 
@@ -111,8 +111,7 @@ static struct op_jit *names_of(struct op_recorder *recorder, struct op_jitted *j
 		op_map_free(&jitted->unnamed);
 		jitted->epoch = recorder->epoch;
 	}
-	return jitted->files ? jitted->system->jit_names(jitted->system, jitted->files, time)
-			     : NULL;
+	return jitted->files ? jitted->host->jit_names(jitted->host, jitted->files, time) : NULL;
 }
 
 struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process *process,
@@ -161,7 +160,7 @@ void op_jitted_free(struct op_jitted *jitted)
 	if (!jitted)
 		return;
 	if (jitted->files)
-		jitted->system->jit_release(jitted->files);
+		jitted->host->jit_release(jitted->files);
 	op_maps_free(&jitted->regions);
 	op_each(object, &jitted->generations)
 		op_object_unref(*object);

@@ -1,9 +1,11 @@
 // One process's generated code: its anonymous regions, and the names that its runtime gives.
 #pragma once
 
-#include "libop/record/system.h"
+#include "libop/record/host.h"
 
 struct op_jitted;
+struct op_process;
+struct op_recorder;
 
 /** Note @map, which is anonymous code or a jitdump, and return the object for it (borrowed) or
  * NULL. */

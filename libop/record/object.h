@@ -12,12 +12,12 @@ struct op_object {
 	struct op_cfi *cfi; // Borrowed from @source; set when the object is first used.
 	uint64_t function_size; // If it is one function, named image.digest, as a BPF program is.
 
-	void *source; // The system's record of it,
+	void *source; // The host's record of it,
 	void (*release_source)(void *source); // released with the object.
 
 	uint32_t refs;
 	uint32_t row, row_epoch; // Its index among the profile's images, and in which profile.
-	bool used; // The system has been asked to prepare it.
+	bool used; // The host has been asked to prepare it.
 	bool guessed; // Its mapping gave no build-id: what is known of it goes by its path.
 	int8_t wanted; // By the image filter: 1, -1, or 0 before it has been asked.
 };

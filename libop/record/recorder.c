@@ -1,28 +1,48 @@
 // The recorder's state, and its rows in the profile.
-#include "libop/record/recorder.h"
+#include "libop/record/state.h"
 
 #include <inttypes.h>
 
+#include "libop/model/copy.h"
 #include "libop/record/container.h"
 #include "libop/record/jitted.h"
 
 #define MAX_CGROUPS 10000 // Names beyond these are forgotten, and looked up again.
 
-struct op_recorder *op_recorder_new(const struct op_recorder_config *config,
-				    struct op_system *system, struct op_profile *profile)
-{
-	struct op_recorder *recorder = op_new(struct op_recorder);
-	recorder->config = *config;
-	recorder->system = system;
-	recorder->profile = profile;
-	op_recorder_restart(recorder);
-	return recorder;
-}
-
 static void add_event_row(struct op_recorder *recorder, struct op_recorded_event *recorded)
 {
 	recorded->event.origin = recorder->origin;
 	recorded->row = op_profile_add_event(recorder->profile, recorded->event);
+}
+
+static void start_epoch(struct op_recorder *recorder)
+{
+	recorder->epoch++;
+	recorder->origin = op_profile_add_origin(recorder->profile, recorder->config.origin);
+	op_each(recorded, &recorder->events)
+		add_event_row(recorder, recorded);
+	recorder->slice_start = recorder->slice_end = 0;
+}
+
+struct op_recorder *op_recorder_new(const struct op_recorder_config *config, struct op_host *host,
+				    struct op_profile *profile)
+{
+	struct op_recorder *recorder = op_new(struct op_recorder);
+	recorder->config = *config;
+	recorder->host = host;
+	recorder->profile = profile;
+	start_epoch(recorder);
+	return recorder;
+}
+
+void op_recorder_set_time_base(struct op_recorder *recorder, struct op_time_base base)
+{
+	recorder->time_base = base;
+}
+
+void op_recorder_set_depth(struct op_recorder *recorder, uint32_t depth)
+{
+	recorder->config.depth = depth;
 }
 
 uint32_t op_recorder_add_event(struct op_recorder *recorder, struct op_event event)
@@ -36,21 +56,31 @@ uint32_t op_recorder_add_event(struct op_recorder *recorder, struct op_event eve
 	return recorder->events.len - 1;
 }
 
+const struct op_event *op_recorder_event(const struct op_recorder *recorder, uint32_t event)
+{
+	return &recorder->events.at[event].event;
+}
+
+uint64_t op_recorder_covered(const struct op_recorder *recorder, uint32_t event)
+{
+	return recorder->events.at[event].covered;
+}
+
 void op_recorder_add_tally(struct op_recorder *recorder, uint32_t event, struct op_tally more)
 {
 	recorder->stats.lost += more.lost;
 	if (event >= recorder->events.len)
 		return;
 	struct op_recorded_event *recorded = &recorder->events.at[event];
-	recorded->covered_ns += more.lost * recorded->event.count + more.throttled_ns;
+	recorded->covered += more.lost * op_event_period(&recorded->event) + more.throttled_ns;
 	op_tally_add(op_profile_tally(recorder->profile, recorded->row), &more);
 }
 
 uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *object)
 {
 	op_recorder_prepare(recorder, object);
-	if (recorder->system->keep)
-		recorder->system->keep(recorder->system, object);
+	if (recorder->host->keep)
+		recorder->host->keep(recorder->host, object);
 	struct op_profile *profile = recorder->profile;
 	object->row = op_profile_add_image(profile, object->image);
 	object->row_epoch = recorder->epoch;
@@ -61,6 +91,12 @@ uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *o
 								 .size = object->function_size,
 								 .name = object->image.digest });
 	return object->row;
+}
+
+void op_recorder_correct_image(struct op_recorder *recorder, const struct op_object *object)
+{
+	if (object->row_epoch == recorder->epoch)
+		op_profile_replace_image(recorder->profile, object->row, object->image);
 }
 
 struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_image_kind kind,
@@ -90,6 +126,29 @@ void op_recorder_name_cgroup(struct op_recorder *recorder, uint64_t id, const ch
 		*name = op_strdup(path);
 }
 
+static const char *cgroup_of(struct op_recorder *recorder, struct op_thread *thread)
+{
+	struct op_host *host = recorder->host;
+	if (host->find_cgroup && !op_map_find(&recorder->cgroups, thread->cgroup)) {
+		op_autofree char *path = host->find_cgroup(host, thread->tid, &thread->cgroup);
+		if (thread->cgroup)
+			op_recorder_name_cgroup(recorder, thread->cgroup, path);
+	}
+	char **path = op_map_find(&recorder->cgroups, thread->cgroup);
+	return path ? *path : NULL;
+}
+
+static void find_namespace(struct op_recorder *recorder, const struct op_thread *thread)
+{
+	struct op_process *process = thread->process;
+	struct op_host *host = recorder->host;
+	if (process->inspected || !host->mount_namespace)
+		return;
+	uint64_t inode = host->mount_namespace(host, thread->tid, process->mount_namespace);
+	process->mount_namespace = inode ? inode : process->mount_namespace;
+	process->inspected = true;
+}
+
 static char *container_of(const struct op_recorder *recorder, const struct op_process *process,
 			  const char *cgroup)
 {
@@ -103,10 +162,8 @@ uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread
 	struct op_process *process = thread->process;
 	if (thread->row_epoch == recorder->epoch && thread->row_version == process->version)
 		return thread->row;
-	if (recorder->system->inspect)
-		recorder->system->inspect(recorder->system, recorder, thread);
-	char **named = op_map_find(&recorder->cgroups, thread->cgroup);
-	const char *cgroup = named ? *named : NULL;
+	const char *cgroup = cgroup_of(recorder, thread);
+	find_namespace(recorder, thread);
 	op_autofree char *container = container_of(recorder, process, cgroup);
 	thread->row = op_profile_add_task(
 		recorder->profile,
@@ -126,38 +183,22 @@ uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread
 	return thread->row;
 }
 
-void op_recorder_set_app(struct op_recorder *recorder, struct op_thread *thread,
-			 struct op_object *app)
-{
-	struct op_process *process = thread->process;
-	process->app = op_object_ref(app);
-	// exec takes the new name some time before it maps the program, and that time is the
-	// program's too. This changes a key in place. At worst, an equal task is later added as a
-	// row of its own.
-	if (thread->row_epoch == recorder->epoch && thread->row_version == process->version &&
-	    thread->row >= recorder->tasks_flushed) {
-		uint32_t image = op_recorder_image(recorder, app);
-		op_profile_task(recorder->profile, thread->row)->app = image;
-	}
-	process->version++;
-}
-
-void op_recorder_distrust(struct op_recorder *recorder, uint64_t time)
-{
-	recorder->blind_until = time;
-	op_each(entry, &recorder->tasks.processes) {
-		op_maps_free(&entry->value->maps);
-		entry->value->mapped = entry->value->held = false;
-	}
-}
-
 void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 {
-	op_counter_flush(&recorder->counter, recorder->profile);
-	recorder->tasks_flushed = recorder->profile->tasks.len;
-	op_each(entry, &recorder->tasks.processes)
+	op_each(entry, &recorder->tasks.processes) {
+		op_recorder_finish_exec(recorder, entry->value);
 		op_jitted_catch_up(recorder, entry->value->jitted);
+	}
+	op_counter_flush(&recorder->counter, recorder->profile);
 	op_tasks_sweep(&recorder->tasks, time);
+}
+
+struct op_recorder_stats op_recorder_stats(const struct op_recorder *recorder)
+{
+	struct op_recorder_stats stats = recorder->stats;
+	stats.threads = recorder->tasks.threads.len;
+	stats.counts = recorder->counter.sums.len;
+	return stats;
 }
 
 static void forget_placeholders(struct op_recorder *recorder)
@@ -174,14 +215,34 @@ static void forget_cgroups(struct op_recorder *recorder)
 	op_map_free(&recorder->cgroups);
 }
 
+// The stacks of blocked threads move to the new profile, with their images and names. Each travels
+// as a count, which is then dropped.
+static void move_kept_stacks(struct op_recorder *recorder, const struct op_profile *old)
+{
+	op_autovec struct op_counts counts = { 0 };
+	op_each(entry, &recorder->tasks.threads)
+		if (entry->value->kept_stack != OP_NONE)
+			op_vec_push(&counts, { .samples = 1,
+					       .stack = entry->value->kept_stack,
+					       .slice = OP_NONE });
+	if (!counts.len)
+		return;
+	struct op_profile *profile = recorder->profile;
+	op_profile_copy(profile, old,
+			(struct op_profile_part){ .counts = &counts, .without_tallies = true });
+	const struct op_count *moved = profile->counts.at;
+	op_each(entry, &recorder->tasks.threads)
+		if (entry->value->kept_stack != OP_NONE)
+			entry->value->kept_stack = moved++->stack;
+	profile->counts.len = 0;
+}
+
 void op_recorder_restart(struct op_recorder *recorder)
 {
-	recorder->epoch++;
-	recorder->tasks_flushed = recorder->profile->tasks.len;
-	recorder->origin = op_profile_add_origin(recorder->profile, recorder->config.origin);
-	op_each(recorded, &recorder->events)
-		add_event_row(recorder, recorded);
-	recorder->slice_start = recorder->slice_end = 0;
+	op_scoped(op_profile_free) struct op_profile old = *recorder->profile;
+	*recorder->profile = (struct op_profile){ 0 };
+	start_epoch(recorder);
+	move_kept_stacks(recorder, &old);
 	op_maps_free(&recorder->kernel_functions);
 	forget_placeholders(recorder);
 	if (recorder->cgroups.len > MAX_CGROUPS)
@@ -197,9 +258,6 @@ void op_recorder_free(struct op_recorder *recorder)
 	op_maps_free(&recorder->kernel_functions);
 	forget_placeholders(recorder);
 	forget_cgroups(recorder);
-	op_map_free(&recorder->throttled_since);
-	op_map_free(&recorder->group_values);
-	op_map_free(&recorder->feeds);
 	op_counter_free(&recorder->counter);
 	op_vec_free(&recorder->stack);
 	op_vec_free(&recorder->unwound);

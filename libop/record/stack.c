@@ -1,3 +1,4 @@
+// Turns each address of a sample into an image and an offset, unwinding the user stack if need be.
 #include "libop/record/stack.h"
 
 #include <elf.h>
@@ -6,9 +7,8 @@
 
 #define XEN_START UINT64_C(0xffff800000000000)
 #define XEN_END UINT64_C(0xffff880000000000)
-#define KERNEL_CHAIN_LIMIT 127 // kernel.perf_event_max_stack, as it comes.
 
-/** One sample's way through the address spaces. */
+/** The sample whose stack is being built. */
 struct walk {
 	struct op_recorder *recorder;
 	struct op_process *process;
@@ -20,17 +20,10 @@ static bool is_xen(const struct op_recorder *recorder, uint64_t address)
 	return recorder->config.machine == EM_X86_64 && address >= XEN_START && address < XEN_END;
 }
 
-enum op_mode op_sample_mode(const struct op_recorder *recorder, const struct op_record *record,
-			    const struct op_sample *sample)
+enum op_mode op_sample_mode(const struct op_recorder *recorder, const struct op_sample *sample)
 {
-	static const enum op_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
-		[PERF_RECORD_MISC_KERNEL] = OP_MODE_KERNEL,
-		[PERF_RECORD_MISC_HYPERVISOR] = OP_MODE_HYPERVISOR,
-		[PERF_RECORD_MISC_GUEST_KERNEL] = OP_MODE_GUEST_KERNEL,
-		[PERF_RECORD_MISC_GUEST_USER] = OP_MODE_GUEST_USER,
-	};
-	enum op_mode mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
-	return mode == OP_MODE_KERNEL && is_xen(recorder, sample->ip) ? OP_MODE_HYPERVISOR : mode;
+	return sample->mode == OP_MODE_KERNEL && is_xen(recorder, sample->ip) ? OP_MODE_HYPERVISOR
+									      : sample->mode;
 }
 
 static void push(const struct walk *walk, struct op_object *object, uint64_t offset)
@@ -50,13 +43,13 @@ static void push_unknown(const struct walk *walk, enum op_mode mode)
 	push(walk, op_recorder_placeholder(walk->recorder, OP_IMAGE_UNKNOWN, mode, 0), 0);
 }
 
-// Ask the system once for each kernel function that is hit, and put its name in the profile.
+// Ask the host once for each kernel function that is hit, and put its name in the profile.
 static const struct op_mapping *discover_kernel_code(struct op_recorder *recorder, uint64_t address,
 						     uint64_t time)
 {
 	struct op_kernel_code code = { 0 };
-	if (!recorder->system->kernel_code ||
-	    !recorder->system->kernel_code(recorder->system, address, time, &code))
+	if (!recorder->host->kernel_code ||
+	    !recorder->host->kernel_code(recorder->host, address, time, &code))
 		return NULL;
 	if (code.name)
 		op_profile_add_label(
@@ -83,13 +76,13 @@ static void push_kernel(const struct walk *walk, uint64_t address)
 	}
 	// With nothing to count from, an offset would be a kernel address, which we never store.
 	const struct op_image *image = &mapping->object->image;
-	bool placeless = image->kind == OP_IMAGE_KERNEL && !image->anchor && !image->start;
-	push(walk, mapping->object, placeless ? 0 : op_mapping_offset(mapping, address));
+	bool baseless = image->kind == OP_IMAGE_KERNEL && !image->anchor && !image->start;
+	push(walk, mapping->object, baseless ? 0 : op_mapping_offset(mapping, address));
 }
 
 static const struct op_mapping *find_user(const struct walk *walk, uint64_t address)
 {
-	if (walk->sample->time < walk->recorder->blind_until)
+	if (walk->sample->time < walk->recorder->changes_lost_until)
 		return NULL;
 	return op_maps_find(&walk->process->maps, address);
 }
@@ -111,23 +104,6 @@ static void push_address(const struct walk *walk, enum op_mode mode, uint64_t ad
 		push_kernel(walk, address);
 	else
 		push_unknown(walk, mode);
-}
-
-static bool is_marker(uint64_t entry)
-{
-	return entry >= (uint64_t)PERF_CONTEXT_MAX;
-}
-
-// The addresses that follow @marker in a call chain.
-static struct op_cursor chain_part(struct op_cursor chain, uint64_t marker)
-{
-	while (op_cursor_left(&chain) && op_cursor_u64(&chain) != marker)
-		continue;
-	size_t size = 0;
-	for (struct op_cursor ahead = chain;
-	     op_cursor_left(&ahead) && !is_marker(op_cursor_u64(&ahead));)
-		size += 8;
-	return op_cursor_part(&chain, size);
 }
 
 // A chain begins with the interrupted address, for which the sample's own may already stand.
@@ -164,7 +140,7 @@ static bool find_code(void *context, uint64_t address, struct op_code *ret)
 	return true;
 }
 
-static bool push_unwound(struct walk *walk, const struct op_feed *feed, bool skip_first)
+static bool push_unwound(struct walk *walk, bool skip_first)
 {
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_sample *sample = walk->sample;
@@ -172,11 +148,11 @@ static bool push_unwound(struct walk *walk, const struct op_feed *feed, bool ski
 					      find_code, walk, &recorder->rules };
 	const struct op_unwind_sample input = {
 		.machine = recorder->config.machine,
-		.is_32bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
-		.register_mask = feed->attr.sample_regs_user,
+		.is_32bit = sample->is_32bit,
+		.register_mask = sample->register_mask,
 		.registers = sample->registers,
 		.stack = sample->stack,
-		.chain = chain_part(sample->chain, (uint64_t)PERF_CONTEXT_USER),
+		.chain = sample->user_chain,
 	};
 	recorder->unwound.len = 0;
 	bool whole = op_unwind(&unwinder, &input, &recorder->unwound);
@@ -188,35 +164,29 @@ static bool push_unwound(struct walk *walk, const struct op_feed *feed, bool ski
 }
 
 // Returns whether the stack is whole.
-static bool push_callers(struct walk *walk, const struct op_feed *feed, enum op_mode mode)
+static bool push_callers(struct walk *walk, enum op_mode mode)
 {
 	const struct op_sample *sample = walk->sample;
 	if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
 		return true; // Their chains are the host's, or empty.
 	bool in_user = mode == OP_MODE_USER;
 	if (!in_user)
-		push_chain(walk, OP_MODE_KERNEL,
-			   chain_part(sample->chain, (uint64_t)PERF_CONTEXT_KERNEL), true);
-	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_NONE &&
-	    (feed->attr.sample_type & PERF_SAMPLE_STACK_USER))
-		return push_unwound(walk, feed, in_user);
-	size_t limit =
-		feed->attr.sample_max_stack ? feed->attr.sample_max_stack : KERNEL_CHAIN_LIMIT;
-	return push_chain(walk, OP_MODE_USER,
-			  chain_part(sample->chain, (uint64_t)PERF_CONTEXT_USER), in_user) &&
-	       walk->recorder->stack.len < limit;
+		push_chain(walk, OP_MODE_KERNEL, sample->kernel_chain, true);
+	if (sample->registers.size)
+		return push_unwound(walk, in_user);
+	return push_chain(walk, OP_MODE_USER, sample->user_chain, in_user) && !sample->chain_cut;
 }
 
-struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_record *record,
-				const struct op_sample *sample, struct op_process *process,
-				enum op_mode mode)
+struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sample *sample,
+				struct op_process *process, enum op_mode mode)
 {
 	struct walk walk = { recorder, process, sample };
 	recorder->stack.len = 0;
 	push_address(&walk, mode, sample->ip);
-	if (!sample->chain.size && !sample->register_abi)
+	if (!sample->kernel_chain.size && !sample->user_chain.size && !sample->registers.size &&
+	    !sample->chain_cut)
 		return recorder->stack.at[0];
-	bool whole = push_callers(&walk, record->feed, mode);
+	bool whole = push_callers(&walk, mode);
 	if (recorder->stack.len > recorder->config.depth) {
 		recorder->stack.len = recorder->config.depth;
 		whole = false;

@@ -1,3 +1,4 @@
+// The table of threads and processes.
 #include "libop/record/tasks.h"
 
 #include <stdio.h>
@@ -26,6 +27,7 @@ static void leave_process(struct op_tasks *tasks, struct op_process *process)
 	if (listed && *listed == process)
 		op_map_remove(&tasks->processes, process->pid);
 	op_process_clear(process);
+	op_backlog_free(&process->exec_samples);
 	free(process);
 }
 
@@ -51,7 +53,12 @@ static struct op_thread *start_thread(struct op_tasks *tasks, struct op_process 
 	process->threads++;
 	leave_process(tasks, (*slot)->process);
 	// A thread's last samples have the id -1, and come after its exit record.
-	**slot = (struct op_thread){ .process = process, .tid = tid, .exited = tid == OP_NONE };
+	**slot = (struct op_thread){
+		.process = process,
+		.tid = tid,
+		.exited = tid == OP_NONE,
+		.kept_stack = OP_NONE,
+	};
 	memcpy((*slot)->comm, process->comm, OP_COMM_SIZE);
 	return *slot;
 }
@@ -65,19 +72,19 @@ struct op_thread *op_tasks_lookup(struct op_tasks *tasks, uint32_t pid, uint32_t
 struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent,
 				uint32_t pid, uint32_t tid, uint64_t time)
 {
-	struct op_thread model = *parent; // Bad input may make a thread its own child.
-	struct op_process *process = model.process;
+	struct op_thread original = *parent; // Bad input may make a thread its own child.
+	struct op_process *process = original.process;
 	if (pid != process->pid) {
 		process = start_process(tasks, pid);
-		op_maps_copy(&process->maps, &model.process->maps);
-		process->app = op_object_ref(model.process->app);
-		process->mapped = model.process->mapped;
-		process->mount_namespace = model.process->mount_namespace;
+		op_maps_copy(&process->maps, &original.process->maps);
+		process->app = op_object_ref(original.process->app);
+		process->mapped = original.process->mapped;
+		process->mount_namespace = original.process->mount_namespace;
 		process->started = time;
 	}
 	struct op_thread *thread = start_thread(tasks, process, tid);
-	thread->cgroup = model.cgroup;
-	op_thread_rename(thread, model.comm);
+	thread->cgroup = original.cgroup;
+	op_thread_rename(thread, original.comm);
 	return thread;
 }
 

@@ -1,9 +1,9 @@
 // The processes and threads that are being profiled, as fork, exec and exit leave them.
 #pragma once
 
+#include "libop/record/backlog.h"
+#include "libop/record/change.h"
 #include "libop/record/maps.h"
-
-#define OP_COMM_SIZE 64
 
 struct op_jitted;
 
@@ -11,14 +11,16 @@ struct op_process {
 	struct op_maps maps;
 	struct op_object *app; // The first file that it mapped.
 	struct op_jitted *jitted; // Its generated code, once it has any.
+	struct op_backlog exec_samples; // Taken during exec, before it had mapped @app.
 	uint64_t started;
 	uint64_t mount_namespace; // The inode; 0 if not known.
 	uint32_t pid;
 	uint32_t threads; // That point here, exited ones too.
 	uint32_t version; // Goes up when its threads' rows in the profile go out of date.
 	bool mapped; // Its maps are known: it was seen to start, or was looked up.
-	bool held; // It is ours, about to become the profiled command: not counted until then.
-	bool inspected; // The system has been asked about it since it last ran exec.
+	bool skipped; // It is about to become the profiled command, and is not counted until then.
+	bool in_exec; // It has its new name, but has not mapped its program yet.
+	bool inspected; // The host has been asked for its namespace since it last ran exec.
 	char comm[OP_COMM_SIZE];
 };
 
@@ -27,13 +29,13 @@ struct op_thread {
 	uint64_t cgroup;
 	uint64_t exited; // When; 0 while it runs.
 	uint32_t tid;
-	uint32_t row, row_epoch,
-		row_version; // Its index among the profile's tasks, and as of when.
+	uint32_t row; // Its index among the profile's tasks,
+	uint32_t row_epoch, row_version; // as of this epoch and this version of the process.
+	uint32_t kept_stack; // The frame for OP_STACK_REPEAT, or OP_NONE.
 	char comm[OP_COMM_SIZE];
 };
 
-/** Zeroed means empty. Threads and processes stay where they are until they are swept or replaced.
- */
+/** Zeroed means empty. Threads and processes do not move until they are swept or replaced. */
 struct op_tasks {
 	struct OP_MAP(uint64_t, struct op_thread *) threads; // By pid and tid.
 	struct OP_MAP(uint32_t, struct op_process *) processes;

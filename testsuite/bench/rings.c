@@ -5,8 +5,8 @@
 
 #include "daemon/source/ring.h"
 #include "libop/base/clock.h"
+#include "libop/perf/convert.h"
 #include "libop/perf/imported.h"
-#include "libop/record/recorder.h"
 #include "libop/session/writer.h"
 
 enum {
@@ -21,6 +21,8 @@ enum {
 	CODE_START = 0x400000,
 	CODE_BITS = 16
 };
+
+static struct op_profile profile;
 
 // A few hot addresses and a long tail, as real programs have.
 static uint64_t next_address(void)
@@ -52,40 +54,43 @@ static void fill(struct op_ring *ring, uint64_t from)
 static struct op_error *replay(struct op_recorder *recorder, struct op_ring *rings,
 			       struct op_writer *writer)
 {
-	op_scoped(op_order_free) struct op_order order = { 0 };
+	op_scoped(op_queue_free) struct op_queue queue = { 0 };
 	uint64_t spent = 0;
 	for (uint64_t pass = 1; pass <= SECONDS * PASSES_PER_SECOND; pass++) {
 		for (size_t cpu = 0; cpu < CPUS; cpu++)
 			fill(&rings[cpu], (pass - 1) * OP_SECOND / PASSES_PER_SECOND);
 		spent -= op_clock_now(CLOCK_THREAD_CPUTIME_ID);
 		for (size_t cpu = 0; cpu < CPUS; cpu++)
-			op_ring_drain(&rings[cpu], UINT64_MAX, &order);
-		op_order_release(&order, UINT64_MAX, op_recorder_take, recorder);
+			op_ring_drain(&rings[cpu], UINT64_MAX, &queue);
+		op_queue_release(&queue, UINT64_MAX);
 		if (pass % PASSES_PER_SECOND == 0) {
 			op_recorder_flush(recorder, 0);
-			OP_TRY(op_writer_flush(writer, recorder->profile));
+			OP_TRY(op_writer_flush(writer, &profile));
 		}
 		spent += op_clock_now(CLOCK_THREAD_CPUTIME_ID);
 	}
 	printf("%d rings at %d Hz take %.0f%% of one thread: %.0f ns a sample\n", CPUS, RATE,
 	       100.0 * (double)spent / SECONDS / OP_SECOND,
-	       (double)spent / (double)recorder->stats.samples);
+	       (double)spent / (double)op_recorder_stats(recorder).samples);
 	return NULL;
 }
 
 int main(void)
 {
 	static struct op_ring rings[CPUS];
-	static struct op_profile profile;
 	static struct op_perf_info info;
-	static struct op_imported system;
-	static struct op_feed feed = { .attr.sample_type =
+	static struct op_imported imported;
+	static struct op_converter converter;
+	static struct op_feed feed = { .handler = { op_convert_queued },
+				       .converter = &converter,
+				       .attr.sample_type =
 					       PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 				       .big_endian = OP_HOST_BIG_ENDIAN };
-	op_imported_init(&system, &info, NULL);
+	op_imported_init(&imported, &info, NULL);
 	op_auto(op_recorder) recorder =
 		op_recorder_new(&(struct op_recorder_config){ .depth = 1, .slice_ns = OP_SECOND },
-				&system.system, &profile);
+				&imported.host, &profile);
+	converter.recorder = recorder;
 	feed.event = op_recorder_add_event(recorder, (struct op_event){ .name = "TIMER" });
 	op_recorder_map(recorder, &(struct op_mmap){ .start = CODE_START,
 						     .size = 4 << CODE_BITS,

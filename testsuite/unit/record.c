@@ -1,7 +1,7 @@
 #include "daemon/host/proc.h"
 #include "libop/model/merge.h"
-#include "libop/perf/order.h"
 #include "libop/record/container.h"
+#include "libop/record/tasks.h"
 #include "testsuite/unit/harness.h"
 #include "testsuite/unit/recording.h"
 
@@ -235,36 +235,45 @@ struct seen {
 	uint64_t last_change, latest_sample, count;
 };
 
-static void check_order(void *context, const struct op_record *record)
+static struct seen seen;
+
+static void see(const struct op_queued *entry)
 {
-	struct seen *seen = context;
-	EXPECT(record->time >= seen->last_change);
-	EXPECT_EQ(record->data[0], (uint8_t)record->time);
-	if (record->type == PERF_RECORD_SAMPLE) {
-		seen->latest_sample = OP_MAX(seen->latest_sample, record->time);
-	} else {
-		EXPECT(record->time > seen->latest_sample);
-		seen->last_change = record->time;
-	}
-	seen->count++;
+	EXPECT(entry->time >= seen.last_change);
+	EXPECT_EQ(entry->data[0], (uint8_t)entry->time);
+	seen.count++;
+}
+
+static void see_sample(struct op_handler *handler OP_UNUSED, const struct op_queued *entry)
+{
+	see(entry);
+	seen.latest_sample = OP_MAX(seen.latest_sample, entry->time);
+}
+
+static void see_change(struct op_handler *handler OP_UNUSED, const struct op_queued *entry)
+{
+	see(entry);
+	EXPECT(entry->time > seen.latest_sample);
+	seen.last_change = entry->time;
 }
 
 TEST(every_sample_is_released_between_the_changes_around_it)
 {
-	op_scoped(op_order_free) struct op_order order = { 0 };
-	struct seen seen = { 0 };
+	op_scoped(op_queue_free) struct op_queue queue = { 0 };
+	struct op_handler handlers[] = {
+		[OP_QUEUE_SAMPLE] = { see_sample },
+		[OP_QUEUE_CHANGE] = { see_change },
+	};
 	for (uint64_t round = 1; round <= 50; round++) {
 		for (int i = 0; i < 100; i++) {
 			uint64_t time = 100 * round + 1 + test_random_below(300);
-			uint32_t type =
-				test_random_below(5) ? PERF_RECORD_SAMPLE : PERF_RECORD_MMAP;
-			op_order_add_copy(&order, &(struct op_record){ .data = &(uint8_t){ time },
-								       .size = 1,
-								       .time = time,
-								       .type = type });
+			enum op_queue_as as =
+				test_random_below(5) ? OP_QUEUE_SAMPLE : OP_QUEUE_CHANGE;
+			op_queue_add_copy(
+				&queue, as,
+				(struct op_queued){ time, &handlers[as], &(uint8_t){ time }, 1 });
 		}
-		op_order_release(&order, round < 50 ? 100 * round + 100 : UINT64_MAX, check_order,
-				 &seen);
+		op_queue_release(&queue, round < 50 ? 100 * round + 100 : UINT64_MAX);
 	}
 	EXPECT_EQ(seen.count, 5000);
 }

@@ -1,0 +1,63 @@
+// Choosing the sources of a recording, and running them together.
+#include "daemon/source/source.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+
+#include "daemon/source/rings.h"
+
+struct op_error *op_sources_open(struct op_source_context *context, struct op_sources *sources)
+{
+	context->sampler = "rings";
+	struct op_source *rings;
+	OP_TRY(op_rings_open(context, NULL, &rings));
+	op_vec_push(sources, rings);
+	return NULL;
+}
+
+struct op_error *op_source_watch(struct op_source_context *context, int fd, enum op_wakeup wakeup)
+{
+	// Edge-triggered: an event whose thread has exited is always ready, though its ring is
+	// still in use.
+	struct epoll_event watch = { .events = EPOLLIN | EPOLLET };
+	if (epoll_ctl(context->polls[wakeup], EPOLL_CTL_ADD, fd, &watch) != 0)
+		return op_error_errno(errno, "watching a ring");
+	return NULL;
+}
+
+void op_sources_enable(const struct op_sources *sources, bool sampling)
+{
+	op_each(source, sources)
+		if ((*source)->ops->enable)
+			(*source)->ops->enable(*source, sampling);
+}
+
+enum op_activity op_sources_drain(const struct op_sources *sources, struct op_queue *queue,
+				  uint64_t limit)
+{
+	enum op_activity most = OP_ACTIVITY_NONE;
+	op_each(source, sources) {
+		const struct op_source_ops *ops = (*source)->ops;
+		enum op_activity activity = ops->collect ? ops->collect(*source, limit) : most;
+		most = OP_MAX(most, activity);
+	}
+	op_queue_release(queue, limit);
+	op_each(source, sources)
+		if ((*source)->ops->release)
+			(*source)->ops->release(*source);
+	return most;
+}
+
+void op_sources_flush(const struct op_sources *sources, uint64_t now, enum op_flush_kind kind)
+{
+	op_each(source, sources)
+		if ((*source)->ops->flush)
+			(*source)->ops->flush(*source, now, kind);
+}
+
+void op_sources_free(struct op_sources *sources)
+{
+	for (size_t i = sources->len; i--;)
+		sources->at[i]->ops->free(sources->at[i]);
+	op_vec_free(sources);
+}

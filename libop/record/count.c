@@ -1,0 +1,169 @@
+// Counting a sample: whether, for which events, and under which key.
+#include "libop/base/text.h"
+#include "libop/record/stack.h"
+
+#define MAX_EXEC_SAMPLES 1000 // Past these, the recording evidently has no mappings.
+
+static bool is_wanted(const struct op_recorder *recorder, struct op_object *object)
+{
+	if (!object)
+		return false;
+	if (!object->wanted)
+		object->wanted =
+			op_strings_contain(recorder->config.images, object->image.name) ? 1 : -1;
+	return object->wanted > 0;
+}
+
+// As in OProfile, a program brings its libraries and the kernel along only if they are charged to
+// it.
+static bool passes_filter(const struct op_recorder *recorder, struct op_process *process,
+			  enum op_mode mode, uint64_t ip)
+{
+	const struct op_recorder_config *config = &recorder->config;
+	if (mode != OP_MODE_USER)
+		return ((config->origin.separate & OP_SEPARATE_KERNEL) &&
+			is_wanted(recorder, process->app)) ||
+		       (config->kernel_alias &&
+			op_strings_contain(config->images, config->kernel_alias));
+	const struct op_mapping *mapping = op_maps_find(&process->maps, ip);
+	return (mapping && is_wanted(recorder, mapping->object)) ||
+	       ((config->origin.separate & OP_SEPARATE_LIB) && is_wanted(recorder, process->app));
+}
+
+static uint32_t slice_at(struct op_recorder *recorder, uint64_t time)
+{
+	if (time >= recorder->slice_start && time < recorder->slice_end)
+		return recorder->slice;
+	const struct op_recorder_config *config = &recorder->config;
+	const struct op_time_base *base = &recorder->time_base;
+	if (!config->slice_ns)
+		return OP_NONE;
+	uint64_t since = time > base->zero ? time - base->zero : 0;
+	recorder->slice_start = base->zero + since - since % config->slice_ns;
+	recorder->slice_end = recorder->slice_start + config->slice_ns;
+	uint64_t start = recorder->slice_start + base->wall_offset;
+	return recorder->slice = op_profile_add_slice(
+		       recorder->profile, (struct op_slice){ start, start + config->slice_ns });
+}
+
+/** Where a sample is counted. */
+struct place {
+	struct op_frame leaf;
+	struct op_count key;
+};
+
+static inline void add(struct op_recorder *recorder, const struct place *at, uint64_t time,
+		       struct op_sample_value value)
+{
+	struct op_count count = at->key;
+	count.samples = value.samples;
+	count.weight = value.weight;
+	count.slice = slice_at(recorder, time);
+	count.event = (uint16_t)recorder->events.at[value.event].row;
+	op_counter_add(&recorder->counter, recorder->profile, count, at->leaf);
+}
+
+// Each slice that a wait spans gets its share of the weight, and at least one sample. Shares are
+// taken from what is left, so that the weights add up exactly.
+static void spread(struct op_recorder *recorder, const struct place *at,
+		   const struct op_sample *sample, struct op_sample_value value)
+{
+	uint64_t start = sample->time - OP_MIN(sample->duration, sample->time);
+	start = OP_MIN(OP_MAX(start, recorder->time_base.zero), sample->time);
+	while (slice_at(recorder, start) != OP_NONE && start < recorder->slice_end &&
+	       recorder->slice_end < sample->time) {
+		double share =
+			(double)(recorder->slice_end - start) / (double)(sample->time - start);
+		struct op_sample_value part = value;
+		part.weight = OP_MIN((uint64_t)((double)value.weight * share + 0.5), value.weight);
+		part.samples = OP_MAX((uint64_t)((double)value.samples * share + 0.5), 1);
+		if (part.weight) {
+			add(recorder, at, start, part);
+			value.samples = OP_MAX(value.samples - part.samples, 1);
+		}
+		value.weight -= part.weight;
+		start = recorder->slice_end;
+	}
+	if (value.weight)
+		add(recorder, at, start, value);
+}
+
+static inline void count(struct op_recorder *recorder, const struct place *at,
+			 const struct op_sample *sample, struct op_sample_value value)
+{
+	struct op_recorded_event *recorded = &recorder->events.at[value.event];
+	bool weighted = op_event_is_weighted(&recorded->event);
+	if (!weighted || !value.weight)
+		value.weight = value.samples * op_event_period(&recorded->event);
+	recorded->covered += value.weight;
+	if (sample->duration && weighted)
+		spread(recorder, at, sample, value);
+	else
+		add(recorder, at, sample->time, value);
+}
+
+static void count_sample(struct op_recorder *recorder, struct op_thread *thread,
+			 const struct op_sample *sample)
+{
+	enum op_mode mode = op_sample_mode(recorder, sample);
+	if (recorder->config.images && !passes_filter(recorder, thread->process, mode, sample->ip))
+		return;
+	recorder->stats.samples++;
+	recorder->stats.kernel_samples += mode == OP_MODE_KERNEL;
+
+	struct place at = { .key = { .task = op_recorder_task(recorder, thread),
+				     .cpu = (uint16_t)OP_MIN(sample->cpu, OP_NO_CPU),
+				     .attributes = sample->attributes } };
+	at.leaf = sample->stack_use == OP_STACK_REPEAT && thread->kept_stack != OP_NONE
+			  ? *op_profile_frame(recorder->profile, thread->kept_stack)
+			  : op_sample_stack(recorder, sample, thread->process, mode);
+	if (sample->stack_use == OP_STACK_KEEP)
+		thread->kept_stack = op_profile_add_frame(recorder->profile, at.leaf);
+	if (sample->event != OP_NONE)
+		count(recorder, &at, sample,
+		      (struct op_sample_value){ 1, sample->weight, sample->event });
+	for (uint32_t i = 0; i < sample->value_count; i++)
+		count(recorder, &at, sample, sample->values[i]);
+}
+
+static struct op_thread *thread_of(struct op_recorder *recorder, const struct op_sample *sample)
+{
+	struct op_thread *thread = op_tasks_thread(&recorder->tasks, sample->pid, sample->tid);
+	if (!thread->process->mapped && recorder->host->find_process && sample->pid &&
+	    sample->time >= recorder->changes_lost_until) {
+		thread->process->mapped = true;
+		op_recorder_find_process(recorder, sample->pid);
+	}
+	if (sample->cgroup && sample->cgroup != thread->cgroup) {
+		thread->cgroup = sample->cgroup;
+		thread->row_epoch = 0;
+	}
+	return thread;
+}
+
+void op_recorder_sample(struct op_recorder *recorder, const struct op_sample *sample)
+{
+	struct op_thread *thread = thread_of(recorder, sample);
+	struct op_process *process = thread->process;
+	if (process->skipped)
+		return;
+	// exec takes the new name some time before it maps the program. That time is the program's
+	// too, so its samples wait until we know which program that is.
+	if (process->in_exec && sample->tid == process->pid &&
+	    process->exec_samples.samples.len < MAX_EXEC_SAMPLES)
+		op_backlog_add(&process->exec_samples, sample);
+	else
+		count_sample(recorder, thread, sample);
+}
+
+void op_recorder_finish_exec(struct op_recorder *recorder, struct op_process *process)
+{
+	if (!process->in_exec)
+		return;
+	process->in_exec = false;
+	struct op_thread *thread = op_tasks_thread(&recorder->tasks, process->pid, process->pid);
+	op_backlog_link(&process->exec_samples);
+	op_each(sample, &process->exec_samples.samples)
+		count_sample(recorder, thread, sample);
+	op_backlog_free(&process->exec_samples);
+}

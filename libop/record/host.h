@@ -1,0 +1,64 @@
+/*
+ * What the recorder asks of the machine that is profiled: mapped files, running tasks and the
+ * kernel's names. daemon/host/live.c answers from the running system, and libop/perf/imported.c
+ * from what a recording says. A host returns data and never calls the recorder.
+ */
+#pragma once
+
+#include "libop/image/jit.h"
+#include "libop/record/change.h"
+#include "libop/record/maps.h"
+
+struct op_running_thread {
+	uint32_t tid;
+	char comm[OP_COMM_SIZE];
+};
+
+/** A process that was not seen to start. Zeroed means that it was not found. */
+struct op_running_process {
+	uint64_t started, mount_namespace;
+	struct OP_VEC(struct op_running_thread) threads;
+	struct OP_VEC(struct op_mmap) maps; // The executable ones, the program's first.
+	char *text; // What the maps' paths point into.
+};
+
+static inline void op_running_process_free(struct op_running_process *process)
+{
+	op_vec_free(&process->threads);
+	op_vec_free(&process->maps);
+	free(process->text);
+}
+
+/** A function of the kernel or of a module. */
+struct op_kernel_code {
+	struct op_mapping mapping; // The object is borrowed.
+	const char *name; // Borrowed; NULL if only the object is known.
+};
+
+/** The first member of the host's own state. Only the first two must be set. */
+struct op_host {
+	/** A new reference to what @map maps: a file, a vDSO for @app, or a kernel module. */
+	struct op_object *(*object)(struct op_host *host, const struct op_mmap *map,
+				    struct op_object *app);
+	/** Before a frame first lies in @object: settle its identity, content and unwind rules. */
+	void (*prepare)(struct op_host *host, struct op_object *object);
+	/** @object has entered the profile. */
+	void (*keep)(struct op_host *host, struct op_object *object);
+
+	/** Fill in a zeroed @ret. */
+	void (*find_process)(struct op_host *host, uint32_t pid, struct op_running_process *ret);
+	bool (*has_exited)(struct op_host *host, uint32_t tid);
+	/** The path of cgroup *@id, which holds @tid, or NULL. Sets *@id if it is 0. */
+	char *(*find_cgroup)(struct op_host *host, uint32_t tid, uint64_t *id);
+	/** The inode of @tid's mount namespace, or 0. @known is what the sources last said. */
+	uint64_t (*mount_namespace)(struct op_host *host, uint32_t tid, uint64_t known);
+	/** What lay, at @time, at a kernel address that no change has described. */
+	bool (*kernel_code)(struct op_host *host, uint64_t address, uint64_t time,
+			    struct op_kernel_code *ret);
+
+	/** Start following a process's JIT files, or add the jitdump that @map announces. */
+	void *(*jit_follow)(struct op_host *host, void *files, const struct op_mmap *map);
+	/** Its names, read as far as @time; NULL if it has none so far. */
+	struct op_jit *(*jit_names)(struct op_host *host, void *files, uint64_t time);
+	void (*jit_release)(void *files);
+};
