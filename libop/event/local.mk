@@ -35,3 +35,5 @@ libop_libop_a_SOURCES += libop/event/spec.c
 libop_libop_a_SOURCES += libop/event/spec.h
 libop_libop_a_SOURCES += libop/event/table.c
 libop_libop_a_SOURCES += libop/event/table.h
+libop_libop_a_SOURCES += libop/event/tracefs.c
+libop_libop_a_SOURCES += libop/event/tracefs.h
