@@ -7,12 +7,13 @@
 #include "libop/base/text.h"
 #include "libop/event/builtin.h"
 #include "libop/event/plan.h"
+#include "libop/event/spelling.h"
 #include "libop/legacy/cpu.h"
 #include "libop/legacy/file.h"
 #include "utils/ophelp/listing.h"
 
 struct options {
-	const char *cpu_type;
+	const char *cpu_type, *cpu_id;
 	int get_cpu_type, get_default, check, unit_mask, extra_mask, encode;
 	int ignore_count, callgraph, xml;
 };
@@ -112,13 +113,18 @@ static struct op_error *show_code(const struct op_catalog *catalog, const struct
 {
 	if (names->len > 1)
 		return op_error_legacy("Too many arguments.");
-	const char *name = names->at[0];
-	const struct op_event_table *table = op_catalog_table_of(catalog, name);
-	const struct op_builtin *builtin = op_builtin_find(name);
+	op_scoped(op_pool_free) struct op_pool pool = { 0 };
+	struct op_event_spec spec = { names->at[0], names->at[0] };
+	OP_TRY(op_catalog_respell(catalog, &pool, &spec));
+	const struct op_event_table *table = op_catalog_table_of(catalog, spec.name);
+	const struct op_builtin *builtin = op_builtin_find(spec.name);
 	if (!table && !builtin)
-		return op_catalog_hint(catalog, name,
-				       op_error_legacy("No such event \"%s\"", name));
-	printf("%u\n", table ? op_event_table_find(table, name, NULL)->code : builtin->config);
+		return op_catalog_hint(catalog, spec.name,
+				       op_error_legacy("No such event \"%s\"", spec.name));
+	op_autovec struct op_choices choices = { 0 };
+	if (table)
+		OP_TRY(op_event_spec_choose(&spec, table, &choices));
+	printf("%" PRIu64 "\n", table ? choices.at->event->code : builtin->config);
 	return NULL;
 }
 
@@ -151,8 +157,11 @@ static const char *type_called(const char *word)
 static struct op_error *run(const struct options *opts, const struct op_strings *operands)
 {
 	const struct op_machine *host = op_machine_host();
-	op_scoped(op_catalog_free) struct op_catalog catalog = { 0 };
-	OP_TRY(op_catalog_open(host, type_called(opts->cpu_type), &catalog));
+	op_scoped(op_catalog_free) struct op_catalog catalog = { &op_program_warnings };
+	if (opts->cpu_id && opts->cpu_type)
+		return op_error_new("give --cpu-id or --cpu-type, not both");
+	OP_TRY(opts->cpu_id ? op_catalog_open_id(opts->cpu_id, &catalog)
+			    : op_catalog_open(host, type_called(opts->cpu_type), &catalog));
 	// With no kernel to ask, as under an emulator, go by the processor alone.
 	if (catalog.machine && host->probe() == ENOSYS)
 		catalog.machine = NULL;
@@ -179,6 +188,8 @@ int main(int argc, const char **argv)
 	const struct poptOption table[] = {
 		{ "cpu-type", 'c', POPT_ARG_STRING, &opts.cpu_type, 0,
 		  "act for this CPU type, not for this machine", "TYPE" },
+		{ "cpu-id", 0, POPT_ARG_STRING, &opts.cpu_id, 0,
+		  "act for this processor, such as GenuineIntel-6-AD-1", "ID" },
 		{ "get-cpu-type", 'r', POPT_ARG_NONE, &opts.get_cpu_type, 0,
 		  "show the CPU type's name", NULL },
 		{ "get-default-event", 'd', POPT_ARG_NONE, &opts.get_default, 0,

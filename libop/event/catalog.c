@@ -1,3 +1,4 @@
+// Opening a processor's catalog: finding its CPU type, and loading its tables and PMUs.
 #include "libop/event/catalog.h"
 
 #include <inttypes.h>
@@ -5,6 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/event/builtin.h"
 #include "libop/event/ibs.h"
+#include "libop/event/layers.h"
 #include "libop/event/nearest.h"
 
 #define ASSUMED_COUNTERS 8
@@ -14,47 +16,31 @@ const struct op_cpu_type op_timer_cpu = { NULL, "timer", "CPU with timer interru
 					  "TIMER:250000" };
 const struct op_cpu_type op_generic_cpu = { NULL, "generic", "Generic processor", "cycles" };
 
-static void detect(struct op_catalog *c)
+static void match(struct op_catalog *c, const struct op_strings *keys)
 {
-	op_autostrings struct op_strings keys = { 0 };
-	c->cpu = op_machine_identify(c->machine, &keys);
-	const struct op_cpu_type *line = op_cpu_map_match(&c->map, &c->roots, &keys);
+	c->cpu_id = keys->len ? op_strdup(keys->at[0]) : NULL;
+	const struct op_cpu_type *line = op_cpu_map_match(&c->map, keys);
 	// Counters that CPUID does not announce are not the architectural ones: a Pentium 4's, say.
 	if (line && line->last_resort && c->cpu.vendor == OP_VENDOR_INTEL && !c->cpu.perfmon &&
-	    op_machine_has_counters(c->machine))
+	    c->machine && op_machine_has_counters(c->machine))
 		line = NULL;
+	line = op_layers_of_processor(&c->map, line, keys, &c->layers);
 	c->type = line ? *line : op_generic_cpu;
 }
 
-// Which IBS events have a meaning depends on the model: find one that @line would be taken for.
-static void imagine_amd_model(struct op_catalog *c, const struct op_cpu_type *line)
-{
-	const char *family = op_text_after(line->processors, "AuthenticAMD-");
-	c->cpu.family = family ? (uint32_t)strtoul(family, NULL, 10) : 0;
-	const struct op_cpu_map alone = { { (struct op_cpu_type *)line, 1 } };
-	const struct op_cpu_map *maps[] = { &c->map, &alone };
-	for (size_t i = 0; c->cpu.family && i < OP_ARRAY_LEN(maps); i++) {
-		for (uint32_t model = 0; model <= 0xff; model += 0x10) {
-			op_autostrings struct op_strings keys = { 0 };
-			op_vec_push(&keys, op_format("AuthenticAMD-%u-%X", c->cpu.family, model));
-			const struct op_cpu_type *taken =
-				op_cpu_map_match(maps[i], &c->roots, &keys);
-			if (taken && op_streq(taken->type, line->type)) {
-				c->cpu.model = model;
-				return;
-			}
-		}
-	}
-}
-
-static void imagine_cpu(struct op_catalog *c)
+// For a type chosen by name: the vendor decides the encoding, and AMD's model the IBS events.
+static void assume_cpu(struct op_catalog *c)
 {
 	op_each(line, &c->map.lines) {
 		if (!line->processors || !op_streq(line->type, c->type.type))
 			continue;
-		c->cpu.vendor = op_vendor_of(line->processors);
-		if (c->cpu.vendor == OP_VENDOR_AMD)
-			imagine_amd_model(c, line);
+		enum op_vendor vendor = op_vendor_of(line->processors);
+		op_autofree char *id =
+			vendor == OP_VENDOR_AMD ? op_cpu_map_example(&c->map, line->type) : NULL;
+		op_autostrings struct op_strings keys = { 0 };
+		if (id)
+			op_cpu_from_id(id, &c->cpu, &keys);
+		c->cpu.vendor = vendor;
 		return;
 	}
 	if (op_text_after(c->type.type, "i386/"))
@@ -84,14 +70,26 @@ static struct op_error *invalid_type(const struct op_catalog *c, const char *typ
 	return op_hint_nearest(err, type, &types);
 }
 
+// An addition of the same name does not rename a type.
+static const struct op_cpu_type *find_line(const struct op_catalog *c, const char *type)
+{
+	op_each(line, &c->map.lines)
+		if (!line->adds && op_streq(line->type, type))
+			return line;
+	return op_cpu_map_find(&c->map, type);
+}
+
 static struct op_error *choose(struct op_catalog *c, const char *type)
 {
 	const struct op_cpu_type *line = tableless(type);
 	if (!line && !op_event_table_exists(&c->roots, type))
 		return invalid_type(c, type);
-	line = line ? line : op_cpu_map_find(&c->map, type);
+	if (!line) {
+		op_layers_of_type(&c->map, type, &c->layers);
+		line = find_line(c, type);
+	}
 	c->type = line ? *line : (struct op_cpu_type){ .type = type, .name = type };
-	imagine_cpu(c);
+	assume_cpu(c);
 	return NULL;
 }
 
@@ -105,23 +103,49 @@ static const char *common_type(const struct op_catalog *c)
 	return architectural ? "i386/arch_perfmon" : NULL;
 }
 
-struct op_error *op_catalog_open(const struct op_machine *machine, const char *cpu_type,
-				 struct op_catalog *c)
+static struct op_error *load_map(struct op_catalog *c)
 {
 	op_event_roots(&c->roots);
-	OP_TRY(op_cpu_map_load(&c->roots, &c->map));
-	c->machine = cpu_type ? NULL : machine;
-	if (cpu_type)
-		OP_TRY(choose(c, cpu_type));
-	else
-		detect(c);
+	c->map.warnings = c->warnings;
+	return op_cpu_map_load(&c->roots, &c->map);
+}
 
-	if (!tableless(c->type.type))
-		OP_TRY(op_event_table_load(&c->roots, c->type.type, &c->table));
+static struct op_error *load_tables(struct op_catalog *c)
+{
+	OP_TRY(op_event_table_load_layers(&c->roots, &c->layers, &c->table));
 	const char *common = common_type(c);
 	if (common && op_event_table_exists(&c->roots, common))
 		OP_TRY(op_event_table_load(&c->roots, common, &c->common));
 	return op_catalog_pmus(c, NULL, &c->cores);
+}
+
+struct op_error *op_catalog_open(const struct op_machine *machine, const char *cpu_type,
+				 struct op_catalog *c)
+{
+	OP_TRY(load_map(c));
+	if (cpu_type) {
+		OP_TRY(choose(c, cpu_type));
+	} else {
+		op_autostrings struct op_strings keys = { 0 };
+		c->machine = machine;
+		c->cpu = op_machine_identify(machine, &keys);
+		match(c, &keys);
+	}
+	return load_tables(c);
+}
+
+struct op_error *op_catalog_open_id(const char *cpu_id, struct op_catalog *c)
+{
+	op_autostrings struct op_strings keys = { 0 };
+	if (!op_cpu_from_id(cpu_id, &c->cpu, &keys))
+		return op_error_hint(
+			op_error_new("'%s' is not a processor's id", cpu_id),
+			"Write it as Linux's mapfile.csv matches it: GenuineIntel-6-AD-1, "
+			"0x00000000410fd4f0 (Arm),\n0x00800200 (POWER), IBM,3931,704,A01,3.7,002f or "
+			"0x489-0x8000000000000007-0x0 (RISC-V).");
+	OP_TRY(load_map(c));
+	match(c, &keys);
+	return load_tables(c);
 }
 
 void op_catalog_free(struct op_catalog *c)
@@ -129,8 +153,15 @@ void op_catalog_free(struct op_catalog *c)
 	op_event_table_free(&c->table);
 	op_event_table_free(&c->common);
 	op_pmus_free(&c->cores);
+	op_vec_free(&c->layers);
+	free(op_steal(&c->cpu_id));
 	op_strings_free(&c->roots);
 	op_cpu_map_free(&c->map);
+}
+
+bool op_catalog_has_model(const struct op_catalog *c)
+{
+	return c->layers.len && !c->type.last_resort;
 }
 
 const struct op_event_table *op_catalog_table_of(const struct op_catalog *c, const char *name)

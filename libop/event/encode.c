@@ -58,9 +58,11 @@ static struct op_error *encode(const struct op_pmu *pmu, const struct op_choice 
 			       struct perf_event_attr *attr)
 {
 	// Intel's select has 8 bits, and what a table puts above them is the rest of the register.
-	uint32_t code = choice->event->code;
-	if (pmu->vendor == OP_VENDOR_INTEL || !op_pmu_field_width(pmu, "event"))
-		attr->config = op_pmu_field_width(pmu, "event") ? code & ~UINT32_C(0xff) : code;
+	uint64_t code = choice->event->code;
+	if (code > UINT32_MAX || !op_pmu_field_width(pmu, "event"))
+		attr->config = code;
+	else if (pmu->vendor == OP_VENDOR_INTEL && !op_text_after(pmu->name, "uncore_"))
+		attr->config = code & ~UINT64_C(0xff);
 	OP_TRY(op_pmu_set(pmu, "event", code & ~attr->config, attr));
 
 	struct op_modifiers modifiers = op_choice_modifiers(choice);
@@ -69,6 +71,8 @@ static struct op_error *encode(const struct op_pmu *pmu, const struct op_choice 
 	OP_TRY(op_pmu_set(pmu, "edge", modifiers.edge, attr));
 	OP_TRY(op_pmu_set(pmu, "inv", modifiers.inv, attr));
 	OP_TRY(op_pmu_set(pmu, "any", modifiers.any, attr));
+	if (modifiers.fields)
+		OP_TRY(op_pmu_set_terms(pmu, modifiers.fields, attr));
 	attr->config1 |= modifiers.config1;
 	if (attr->sample_period)
 		attr->precise_ip = precision_on(pmu, choice->event->name, modifiers.precise) & 3;

@@ -1,13 +1,15 @@
+// Asking the running system what its processor is, and whether it has counters.
 #include "libop/event/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/event/cpumap.h"
 #include "libop/event/open.h"
 #include "libop/event/pmu.h"
 
@@ -24,6 +26,7 @@ static struct op_cpuid host_cpuid(uint32_t leaf)
 #define HOST_CPUID NULL
 #endif
 
+#define PROC_FILE_LIMIT (16u << 20)
 #define LEAF_PERFMON 0xa
 #define LEAF_AMD_FEATURES 0x80000001
 #define AMD_SIX_COUNTERS (UINT32_C(1) << 23)
@@ -108,14 +111,6 @@ uint64_t op_machine_midr(const struct op_machine *machine, uint32_t cpu)
 	return midr || !machine->midr ? midr : machine->midr();
 }
 
-enum op_vendor op_vendor_of(const char *text)
-{
-	if (strstr(text, "GenuineIntel"))
-		return OP_VENDOR_INTEL;
-	bool amd = strstr(text, "AuthenticAMD") || strstr(text, "HygonGenuine");
-	return amd ? OP_VENDOR_AMD : OP_VENDOR_OTHER;
-}
-
 static void read_perfmon(struct op_cpuid leaf, struct op_cpu *cpu)
 {
 	uint32_t version = leaf.eax & 0xff, counters = leaf.eax >> 8 & 0xff, known = leaf.eax >> 24;
@@ -138,35 +133,93 @@ static struct op_cpu identify_x86(const struct op_machine *machine, struct op_st
 		vendor[i] = (char)(words[i / 4] >> (8 * (i % 4)));
 
 	uint32_t signature = machine->cpuid(1).eax;
-	struct op_cpu cpu = {
-		.vendor = op_vendor_of(vendor),
-		.family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
-		.model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0),
-		.stepping = signature & 0xf,
-	};
+	op_autofree char *id =
+		op_format("%s-%u-%X-%X", vendor, (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
+			  (signature >> 4 & 0xf) | (signature >> 12 & 0xf0), signature & 0xf);
+	struct op_cpu cpu;
+	op_cpu_from_id(id, &cpu, keys);
 	if (cpu.vendor == OP_VENDOR_AMD)
 		cpu.counters = machine->cpuid(LEAF_AMD_FEATURES).ecx & AMD_SIX_COUNTERS ? 6 : 4;
 	else if (top.eax >= LEAF_PERFMON)
 		read_perfmon(machine->cpuid(LEAF_PERFMON), &cpu);
-
-	// Intel's maps give a model two digits and Linux's do not; either may add the stepping.
-	for (int digits = 1; digits <= (cpu.model < 0x10 ? 2 : 1); digits++) {
-		char *key = op_format("%s-%u-%0*X", vendor, cpu.family, digits, cpu.model);
-		op_vec_push(keys, op_format("%s-%X", key, cpu.stepping));
-		op_vec_push(keys, key);
-	}
 	return cpu;
+}
+
+// What follows the colon in the first line of /proc/@file that starts with @label, or NULL.
+static char *proc_value(const struct op_machine *machine, const char *file, const char *label)
+{
+	op_autofree char *path = op_path_join(machine->proc, file);
+	op_autofree char *text = NULL;
+	op_auto(op_error) absent = op_file_read_text(path, PROC_FILE_LIMIT, &text);
+	if (absent)
+		return NULL;
+	struct op_lines lines = op_lines_of(text);
+	for (char *value; (value = op_lines_next(&lines));)
+		if (op_streq(op_text_trim(strsep(&value, ":")), label) && value)
+			return op_strdup(op_text_trim(value));
+	return NULL;
+}
+
+static char *arm_id(const struct op_machine *machine)
+{
+	uint64_t midr = op_machine_midr(machine, 0);
+	return midr ? op_format("0x%016" PRIx64, midr) : NULL;
+}
+
+// From "revision : 2.0 (pvr 0080 0200)".
+static char *power_id(const struct op_machine *machine)
+{
+	op_autofree char *revision = proc_value(machine, "cpuinfo", "revision");
+	const char *pvr = revision ? strstr(revision, "(pvr ") : NULL;
+	char high[5], low[5];
+	if (!pvr || sscanf(pvr, "(pvr %4s %4s", high, low) != 2)
+		return NULL;
+	return op_format("0x%s%s", high, low);
+}
+
+static char *riscv_id(const struct op_machine *machine)
+{
+	op_autofree char *vendor = proc_value(machine, "cpuinfo", "mvendorid");
+	if (!vendor)
+		return NULL;
+	op_autofree char *design = proc_value(machine, "cpuinfo", "marchid");
+	op_autofree char *version = proc_value(machine, "cpuinfo", "mimpid");
+	return design && version ? op_format("%s-%s-%s", vendor, design, version) : NULL;
+}
+
+static char *s390_id(const struct op_machine *machine)
+{
+	op_autofree char *maker = proc_value(machine, "sysinfo", "Manufacturer");
+	op_autofree char *type = proc_value(machine, "sysinfo", "Type");
+	op_autofree char *model = proc_value(machine, "sysinfo", "Model");
+	if (!maker || !type || !model)
+		return NULL;
+	struct op_buffer id = { 0 };
+	op_buffer_printf(&id, "%s,%s", maker, type);
+	char *rest = model;
+	for (const char *word; (word = op_text_word(&rest));)
+		op_buffer_printf(&id, ",%s", word);
+
+	// "Counter facility: version=3.7 authorization=002f", which a z/VM guest lacks.
+	op_autofree char *facility = proc_value(machine, "service_levels", "CPU-MF");
+	rest = facility;
+	for (const char *word; rest && (word = op_text_word(&rest));)
+		if (op_text_after(word, "version=") || op_text_after(word, "authorization="))
+			op_buffer_printf(&id, ",%s", strchr(word, '=') + 1);
+	return op_buffer_steal_text(&id);
 }
 
 struct op_cpu op_machine_identify(const struct op_machine *machine, struct op_strings *keys)
 {
 	if (machine->cpuid)
 		return identify_x86(machine, keys);
-	uint64_t midr = op_machine_midr(machine, 0);
-	if (midr)
-		op_vec_push(keys, op_cpu_midr_key(midr));
+	op_autofree char *id =
+		arm_id(machine) ?: s390_id(machine) ?: power_id(machine) ?: riscv_id(machine);
+	struct op_cpu cpu = { 0 };
+	if (id)
+		op_cpu_from_id(id, &cpu, keys);
 	const char *platform = machine->platform ? machine->platform() : NULL;
 	if (platform)
 		op_vec_push(keys, op_strdup(platform));
-	return (struct op_cpu){ 0 };
+	return cpu;
 }

@@ -1,7 +1,7 @@
 // All that is asked of the running system before an event is opened. Tests pass a made-up one.
 #pragma once
 
-#include "libop/base/vec.h"
+#include "libop/event/cpuid.h"
 
 struct op_cpuid {
 	uint32_t eax, ebx, ecx, edx;
@@ -24,21 +24,5 @@ uint64_t op_machine_khz(const struct op_machine *machine);
 /** The MIDR of Arm CPU number @cpu, or 0. */
 uint64_t op_machine_midr(const struct op_machine *machine, uint32_t cpu);
 
-enum op_vendor {
-	OP_VENDOR_OTHER,
-	OP_VENDOR_INTEL,
-	OP_VENDOR_AMD
-};
-
-struct op_cpu {
-	enum op_vendor vendor;
-	uint32_t family, model, stepping;
-	uint32_t counters; // General ones, for each logical CPU; 0 if CPUID does not say.
-	bool perfmon; // It has Intel's architectural events.
-	uint32_t withdrawn; // Those that it lacks, as bits of CPUID.0xA:EBX.
-};
-
-/** The vendor that a CPUID signature, or a pattern of the CPU map, names. */
-enum op_vendor op_vendor_of(const char *text);
-/** Identify the processor, and append to @keys the ways in which a CPU map may spell it. */
+/** Identify the processor, and append its @keys as op_cpu_from_id() does. There may be none. */
 struct op_cpu op_machine_identify(const struct op_machine *machine, struct op_strings *keys);

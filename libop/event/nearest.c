@@ -1,3 +1,4 @@
+// Suggestions for a misspelt name, by edit distance.
 #include "libop/event/nearest.h"
 
 #include <ctype.h>
@@ -18,6 +19,15 @@ static int fold(char c)
 	return c == '-' || c == '.' ? '_' : tolower((unsigned char)c);
 }
 
+bool op_names_alike(const char *a, const char *b)
+{
+	for (; fold(*a) == fold(*b); a++, b++)
+		if (!*a)
+			return true;
+	return false;
+}
+
+// Levenshtein's, keeping one row of the matrix at a time.
 static size_t edit_distance(const char *a, const char *b, size_t b_length)
 {
 	size_t row[MAX_LENGTH + 1];

@@ -13,11 +13,13 @@ enum {
 	PMU,
 	CONFIG1,
 	PRECISE,
+	FIELDS,
 	TAG_COUNT
 };
 
 static const char *const tags[TAG_COUNT + 1] = {
-	"event", "name", "um", "minimum", "counters", "ext", "filter", "pmu", "config1", "precise",
+	"event",  "name", "um",	     "minimum", "counters", "ext",
+	"filter", "pmu",  "config1", "precise", "fields",
 };
 
 // Cut off the description, which follows the first colon that starts a word.
@@ -60,7 +62,7 @@ static bool read_numbers(struct op_table_parser *p, char **values, struct op_eve
 		int base;
 		uint64_t max;
 	} kinds[TAG_COUNT] = {
-		[EVENT] = { 16, UINT32_MAX }, [MINIMUM] = { 10, UINT32_MAX },
+		[EVENT] = { 16, UINT64_MAX }, [MINIMUM] = { 10, UINT32_MAX },
 		[FILTER] = { 10, 31 },	      [CONFIG1] = { 16, UINT64_MAX },
 		[PRECISE] = { 10, 3 },
 	};
@@ -70,7 +72,7 @@ static bool read_numbers(struct op_table_parser *p, char **values, struct op_eve
 		if (kinds[i].base && values[i])
 			ok &= op_parser_number(p, tags[i], values[i], kinds[i].base, kinds[i].max,
 					       &numbers[i]);
-	event->code = (uint32_t)numbers[EVENT];
+	event->code = numbers[EVENT];
 	event->minimum = numbers[MINIMUM];
 	event->filter = ok && values[FILTER] ? UINT32_C(1) << numbers[FILTER] : 0;
 	event->modifiers.config1 = numbers[CONFIG1];
@@ -97,7 +99,8 @@ static bool check_tags(struct op_table_parser *p, char **values)
 
 void op_parse_event_line(struct op_table_parser *p, char *line)
 {
-	struct op_event_def event = { .description = op_parser_keep(p, cut_description(line)) };
+	struct op_event_def event = { .description = op_parser_keep(p, cut_description(line)),
+				      .layer = p->layer };
 	char *values[TAG_COUNT] = { 0 };
 	bool ok = true;
 	for (char *item; (item = op_text_word(&line));)
@@ -111,6 +114,8 @@ void op_parse_event_line(struct op_table_parser *p, char *line)
 	ok &= read_numbers(p, values, &event);
 	ok &= read_counters(p, values[COUNTERS], &event);
 	ok &= read_ext(p, values[EXT], &event);
+	while (ok && values[FIELDS])
+		ok = op_parser_field(p, strsep(&values[FIELDS], ","), &event.modifiers.fields);
 	if (!ok || !event.masks)
 		return;
 	event.name = op_parser_keep(p, values[NAME]);

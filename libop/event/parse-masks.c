@@ -10,10 +10,11 @@ enum {
 	NAME,
 	TYPE,
 	DEFAULT,
+	NUMBERS,
 	TAG_COUNT
 };
 
-static const char *const tags[TAG_COUNT + 1] = { "name", "type", "default" };
+static const char *const tags[TAG_COUNT + 1] = { "name", "type", "default", "numbers" };
 
 static struct op_mask_set *add_set(struct op_table_parser *p, const char *name)
 {
@@ -21,13 +22,14 @@ static struct op_mask_set *add_set(struct op_table_parser *p, const char *name)
 	set->name = op_parser_keep(p, name);
 	set->file = p->file;
 	set->line = p->line;
-	*op_map_slot(&p->table->sets, set->name) = set;
+	op_vec_push(&p->table->sets, set);
+	*op_map_slot(&p->sets, set->name) = set;
 	return set;
 }
 
 static struct op_mask_set *find_set(struct op_table_parser *p, const char *name)
 {
-	struct op_mask_set **set = op_map_find(&p->table->sets, name);
+	struct op_mask_set **set = op_map_find(&p->sets, name);
 	return set ? *set : NULL;
 }
 
@@ -67,12 +69,15 @@ static bool open_set(struct op_table_parser *p, char *line)
 	}
 	// Even a broken set is kept, so that lint does not also blame each event that uses it.
 	struct op_mask_set *set = values[NAME] ? add_set(p, values[NAME]) : NULL;
-	for (size_t i = 0; ok && i < TAG_COUNT; i++)
+	for (size_t i = 0; ok && i <= DEFAULT; i++)
 		if (!values[i])
 			ok = op_parser_fault(p, "missing tag '%s'", tags[i]);
 	if (!ok || !set || !read_type(p, values[TYPE], set) ||
 	    !read_default(p, values[DEFAULT], set))
 		return false;
+	set->shared_numbers = values[NUMBERS];
+	if (values[NUMBERS] && !op_streq(values[NUMBERS], "shared"))
+		return op_parser_fault(p, "numbers must be 'shared', not '%s'", values[NUMBERS]);
 	p->set = set;
 	return true;
 }
@@ -123,6 +128,8 @@ static void read_modifier(struct op_table_parser *p, const char *word, struct op
 	} else if ((value = op_text_after(word, "cmask="))) {
 		op_parser_number(p, "cmask", value, 16, UINT8_MAX, &cmask);
 		to->cmask = (uint8_t)cmask;
+	} else if ((value = op_text_after(word, "field:"))) {
+		op_parser_field(p, value, &to->fields);
 	} else if (*word) {
 		op_parser_fault(p, "unknown modifier '%s'", word);
 	}
@@ -145,7 +152,7 @@ static void add_entry(struct op_table_parser *p, char *line)
 {
 	uint64_t value = 0;
 	if (!op_parser_number(p, "a mask", op_text_word(&line), 16, UINT32_MAX, &value))
-		value = p->set->default_value; // Spare lint a second fault for the same slip.
+		value = p->set->default_value; // So that lint does not also blame the default.
 	struct op_mask entry = { .value = (uint32_t)value };
 	line = op_text_trim(line);
 	if (op_text_after(line, "extra:"))
@@ -159,7 +166,7 @@ static void add_entry(struct op_table_parser *p, char *line)
 	if (p->set->entries.len == OP_MASKS_PER_SET)
 		op_parser_fault(p, "mask set '%s' has more than %d entries", p->set->name,
 				OP_MASKS_PER_SET);
-	if (p->set->entries.len <= OP_MASKS_PER_SET) // One too many, so that it is said once.
+	if (p->set->entries.len <= OP_MASKS_PER_SET) // Keep one too many: it is reported once.
 		op_vec_push(&p->set->entries, entry);
 }
 

@@ -9,6 +9,7 @@
 
 #define MAX_INCLUDE_DEPTH 16
 #define MAX_FAULTS 1000
+#define MAX_FIELDS_LENGTH 1024
 
 static const char events_file[] = "events", masks_file[] = "unit_masks";
 
@@ -62,6 +63,19 @@ bool op_parser_tag(struct op_table_parser *p, char *item, const char *const *tag
 	return colon[1] || op_parser_fault(p, "tag '%s' has no value", item);
 }
 
+bool op_parser_field(struct op_table_parser *p, const char *item, const char **fields)
+{
+	size_t name = strspn(item, "abcdefghijklmnopqrstuvwxyz0123456789_");
+	uint64_t value;
+	if (!name || item[name] != '=' || !op_parse_u64(item + name + 1, 0, &value))
+		return op_parser_fault(p, "a field must be NAME=NUMBER, not '%s'", item);
+	if (*fields && strlen(*fields) > MAX_FIELDS_LENGTH)
+		return op_parser_fault(p, "the fields are longer than %d bytes", MAX_FIELDS_LENGTH);
+	*fields =
+		op_pool_format(&p->table->pool, "%s%s%s", *fields ?: "", *fields ? "," : "", item);
+	return true;
+}
+
 const char *op_parser_keep(struct op_table_parser *p, const char *text)
 {
 	return op_pool_copy(&p->table->pool, text, strlen(text));
@@ -82,10 +96,15 @@ static char *locate(const struct op_strings *roots, size_t *root, const char *ty
 	return NULL;
 }
 
+size_t op_event_table_root(const struct op_strings *roots, size_t first, const char *cpu_type)
+{
+	op_autofree char *path = locate(roots, &first, cpu_type, events_file);
+	return path ? first : roots->len;
+}
+
 bool op_event_table_exists(const struct op_strings *roots, const char *cpu_type)
 {
-	op_autofree char *path = locate(roots, &(size_t){ 0 }, cpu_type, events_file);
-	return path;
+	return op_event_table_root(roots, 0, cpu_type) < roots->len;
 }
 
 // A file being read, and the chain of those that included it.
@@ -161,9 +180,11 @@ static void read_file(struct op_table_parser *p, const struct visit *visit)
 	p->depth--;
 }
 
-static void read_type(struct op_table_parser *p, const char *type, const char *name)
+static void read_type(struct op_table_parser *p, const struct op_table_layer *layer,
+		      const char *name)
 {
-	struct visit visit = { NULL, type, name };
+	const char *type = layer->type;
+	struct visit visit = { NULL, type, name, .root = layer->root };
 	op_autofree char *path = locate(p->roots, &visit.root, type, name);
 	visit.path = path;
 	if (path) {
@@ -183,7 +204,7 @@ void op_parser_read_optional(struct op_table_parser *p, const struct op_strings 
 	p->roots = roots ? roots : &usual;
 	op_autofree char *path = locate(p->roots, &(size_t){ 0 }, type, name);
 	if (path)
-		read_type(p, type, name);
+		read_type(p, &(struct op_table_layer){ type }, name);
 	p->roots = NULL;
 	op_strings_free(&p->seen);
 }
@@ -191,7 +212,7 @@ void op_parser_read_optional(struct op_table_parser *p, const struct op_strings 
 // Only the type's own file is judged: an included one also serves other types.
 static void find_unused_sets(struct op_table_parser *p, const char *own_file)
 {
-	op_each(entry, &p->table->sets) {
+	op_each(entry, &p->sets) {
 		const struct op_mask_set *set = entry->value;
 		if (set->used || !op_streq(set->file, own_file) || op_mask_set_is_zero(set))
 			continue;
@@ -201,33 +222,57 @@ static void find_unused_sets(struct op_table_parser *p, const char *own_file)
 	}
 }
 
-static struct op_error *parse(const struct op_strings *roots, const char *type,
+// The next layer defines its sets afresh, so it must read the unit_masks that it includes.
+static void forget_sets(struct op_table_parser *p)
+{
+	op_map_free(&p->sets);
+	size_t kept = 0;
+	op_each(path, &p->seen) {
+		if (op_streq(op_path_base(*path), masks_file))
+			free(*path);
+		else
+			p->seen.at[kept++] = *path;
+	}
+	p->seen.len = kept;
+}
+
+static struct op_error *parse(const struct op_strings *roots, const struct op_table_layers *layers,
 			      struct op_event_table *table, struct op_strings *faults)
 {
 	op_autostrings struct op_strings usual = { 0 };
 	if (!roots)
 		op_event_roots(&usual);
 	struct op_table_parser p = { table, roots ? roots : &usual, .faults = faults };
-	p.parse_line = op_parse_mask_line;
-	read_type(&p, type, masks_file);
-	p.parse_line = op_parse_event_line;
-	if (!p.error)
-		read_type(&p, type, events_file);
-	if (faults && p.seen.len && table->events.len)
-		find_unused_sets(&p, p.seen.at[0]);
+	for (; p.layer < layers->len && !p.error; p.layer++) {
+		read_type(&p, &layers->at[p.layer], masks_file);
+		if (!p.error)
+			read_type(&p, &layers->at[p.layer], events_file);
+		if (faults && p.seen.len && table->events.len)
+			find_unused_sets(&p, p.seen.at[0]);
+		forget_sets(&p);
+	}
 	op_strings_free(&p.seen);
 	return p.error;
+}
+
+struct op_error *op_event_table_load_layers(const struct op_strings *roots,
+					    const struct op_table_layers *layers,
+					    struct op_event_table *table)
+{
+	return parse(roots, layers, table, NULL);
 }
 
 struct op_error *op_event_table_load(const struct op_strings *roots, const char *cpu_type,
 				     struct op_event_table *table)
 {
-	return parse(roots, cpu_type, table, NULL);
+	struct op_table_layer layer = { cpu_type };
+	return parse(roots, &(struct op_table_layers){ &layer, 1 }, table, NULL);
 }
 
 void op_event_table_lint(const struct op_strings *roots, const char *cpu_type,
 			 struct op_strings *faults)
 {
 	op_scoped(op_event_table_free) struct op_event_table table = { 0 };
-	op_error_free(parse(roots, cpu_type, &table, faults));
+	struct op_table_layer layer = { cpu_type };
+	op_error_free(parse(roots, &(struct op_table_layers){ &layer, 1 }, &table, faults));
 }

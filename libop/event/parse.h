@@ -10,11 +10,13 @@ struct op_table_parser {
 	const struct op_strings *roots;
 	const char *file; // Where we are; it lives in the table's pool.
 	unsigned line, depth;
-	struct op_strings seen; // The files read so far.
+	struct op_strings seen; // The files read so far, but for lower layers' unit_masks.
+	uint32_t layer;
+	struct OP_MAP(const char *, struct op_mask_set *) sets; // This layer's, by name.
 	void (*parse_line)(struct op_table_parser *p, char *line);
 
 	struct op_mask_set *set; // The one that entries are added to, if any.
-	bool set_is_broken; // Its first line had a fault, so its entries are passed over.
+	bool set_is_broken; // Its first line had a fault, so its entries are skipped.
 
 	struct op_strings *faults; // For lint, which goes on after a fault.
 	struct op_error *error; // Otherwise the first.
@@ -22,14 +24,16 @@ struct op_table_parser {
 
 /** Report a fault at the current line. Returns false, for the caller to pass on. */
 OP_PRINTF(2, 3) bool op_parser_fault(struct op_table_parser *p, const char *format, ...);
-/** The same for a fault that only lint minds. */
+/** The same for a fault that lint reports, and that does not stop a table from loading. */
 #define op_parser_blemish(p, ...) ((p)->faults ? (void)op_parser_fault(p, __VA_ARGS__) : (void)0)
 
 /** @text, the value of @what, as a number in @base of at most @max. */
 bool op_parser_number(struct op_table_parser *p, const char *what, const char *text, int base,
 		      uint64_t max, uint64_t *ret);
-/** File the item "TAG:VALUE" in @values, at the index of TAG in the NULL-terminated @tags. */
+/** Store the item "TAG:VALUE" in @values, at the index of TAG in the NULL-terminated @tags. */
 bool op_parser_tag(struct op_table_parser *p, char *item, const char *const *tags, char **values);
+/** Append @item, which must be NAME=NUMBER, to the list of fields at *@fields. */
+bool op_parser_field(struct op_table_parser *p, const char *item, const char **fields);
 /** A copy of @text in the table's pool. */
 const char *op_parser_keep(struct op_table_parser *p, const char *text);
 

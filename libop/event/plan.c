@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/event/builtin.h"
 #include "libop/event/planner.h"
+#include "libop/event/spelling.h"
 
 // A timer that stands in for cycles is no faster than this: in a guest, each tick is costly.
 #define STAND_IN_PERIOD (OP_SECOND / 4000)
@@ -23,7 +24,9 @@ static struct op_error *need_catalog(struct op_planner *p)
 static const char *label_of(struct op_planner *p, const struct op_event_spec *spec,
 			    const char *name)
 {
-	if (spec->mask_name)
+	if (spec->typed_name)
+		name = spec->typed_name;
+	else if (spec->mask_name)
 		name = keep(p, "%s:%s", name, spec->mask_name);
 	else if (spec->has_mask)
 		name = keep(p, "%s:0x%x", name, spec->mask);
@@ -118,8 +121,10 @@ static struct op_error *plan_software(struct op_planner *p, const struct op_even
 				      const struct op_builtin *builtin)
 {
 	OP_TRY(op_event_spec_expect_no_mask(spec));
-	if (builtin->config == PERF_COUNT_SW_CPU_CLOCK && !spec->count && !p->request->counting) {
-		// What OProfile's timer mode called its event.
+	if (builtin->config == PERF_COUNT_SW_CPU_CLOCK && spec->count <= 1 &&
+	    !p->request->counting) {
+		// OProfile's timer had no rate to choose: it stored the count 0, and its manual
+		// gives 1.
 		add_software(p, spec, builtin, stand_in_period(p, 0))->asked_name = builtin->name;
 		return NULL;
 	}
@@ -140,6 +145,7 @@ static void describe_choice(struct op_planner *p, const struct op_event_spec *sp
 		p, "%s", entry ? entry->description : op_mask_describe(def->masks, choice->mask));
 	event->spec = full_spec(p, spec, choice->nameless ? "" : event->mask_name, choice->mask);
 	event->modifiers = op_choice_modifiers(choice);
+	event->modifiers.fields = op_pool_intern(&p->plan->pool, event->modifiers.fields);
 	event->ibs = def->ibs;
 	if (!def->ibs && (!def->pmu || op_text_after(def->pmu, "cpu")))
 		event->registers = def->counters ? def->counters : UINT32_MAX;
@@ -205,7 +211,7 @@ static struct op_error *plan_from_sysfs(struct op_planner *p, const struct op_ev
 	return NULL;
 }
 
-static struct op_error *plan_spec(struct op_planner *p, const struct op_event_spec *spec)
+static struct op_error *plan_spec(struct op_planner *p, struct op_event_spec *spec)
 {
 	const struct op_builtin *builtin = op_builtin_find(spec->name);
 	bool software = builtin && builtin->type == PERF_TYPE_SOFTWARE;
@@ -213,6 +219,7 @@ static struct op_error *plan_spec(struct op_planner *p, const struct op_event_sp
 		return plan_stand_in(p, spec);
 	if (p->has_counters || !software)
 		OP_TRY(need_catalog(p));
+	OP_TRY(op_catalog_respell(p->catalog, &p->plan->pool, spec));
 	const struct op_event_table *table = op_catalog_table_of(p->catalog, spec->name);
 	if (table && (p->has_counters || !software))
 		return plan_from_table(p, spec, table);

@@ -1,5 +1,6 @@
 #include "libop/event/pmu.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "libop/base/file.h"
@@ -9,13 +10,22 @@
 // The fields where sysfs has no format folder. A vendor's own row comes before the common one.
 static const struct {
 	enum op_vendor vendor; // OP_VENDOR_OTHER: every vendor.
-	const char *pmu; // NULL: every PMU.
+	const char *pmu; // A shell pattern. NULL: every PMU.
 	const char *field, *format;
 } usual_formats[] = {
+	{ OP_VENDOR_INTEL, "uncore_*", "event", "config:0-7,21" },
+	{ OP_VENDOR_INTEL, "uncore_*", "umask", "config:8-15,32-63" },
 	{ OP_VENDOR_INTEL, NULL, "event", "config:0-7" },
 	{ OP_VENDOR_INTEL, NULL, "umask", "config:8-15,40-47" },
 	{ OP_VENDOR_INTEL, NULL, "any", "config:21" },
+	{ OP_VENDOR_INTEL, NULL, "eq", "config:36" },
+	{ OP_VENDOR_AMD, "amd_df", "umask", "config:8-15,24-27" },
 	{ OP_VENDOR_AMD, "amd_df", "event", "config:0-7,32-35,59-60" },
+	{ OP_VENDOR_AMD, "amd_l3", "enallslices", "config:46" },
+	{ OP_VENDOR_AMD, "amd_l3", "enallcores", "config:47" },
+	{ OP_VENDOR_AMD, "amd_l3", "sliceid", "config:48-50" },
+	{ OP_VENDOR_AMD, "amd_l3", "threadmask", "config:56-57" },
+	{ OP_VENDOR_AMD, "amd_umc", "rdwrmask", "config:8-9" },
 	{ OP_VENDOR_AMD, "ibs_fetch", "rand_en", "config:57" },
 	{ OP_VENDOR_AMD, "ibs_op", "cnt_ctl", "config:19" },
 	{ OP_VENDOR_AMD, NULL, "event", "config:0-7,32-35" },
@@ -57,6 +67,8 @@ static struct op_error *load(const char *dir, struct op_pmus *pmus)
 static bool is_wanted(const char *dir, const char *wanted)
 {
 	const char *name = op_path_base(dir);
+	if (wanted && strchr(wanted, '*'))
+		return fnmatch(wanted, name, 0) == 0;
 	if (wanted) {
 		const char *rest = op_text_after(name, wanted);
 		uint64_t instance;
@@ -121,7 +133,8 @@ static char *format_of(const struct op_pmu *pmu, const char *field)
 	for (size_t i = 0; i < OP_ARRAY_LEN(usual_formats); i++) {
 		__auto_type row = &usual_formats[i];
 		if ((!row->vendor || row->vendor == pmu->vendor) &&
-		    (!row->pmu || op_streq(row->pmu, pmu->name)) && op_streq(row->field, field))
+		    (!row->pmu || fnmatch(row->pmu, pmu->name, 0) == 0) &&
+		    op_streq(row->field, field))
 			return op_strdup(row->format);
 	}
 	return NULL;

@@ -1,3 +1,4 @@
+// Parsing an event's spec, and choosing the lines and the mask of a table that it means.
 #include "libop/event/spec.h"
 
 #include <ctype.h>
@@ -98,6 +99,8 @@ static struct op_error *check_unambiguous(const struct op_mask_set *set, uint32_
 {
 	static const char remedy[] =
 		"Please specify the unit mask by its name, which ophelp shows.";
+	if (set->shared_numbers)
+		return NULL;
 	size_t exact = count_entries(set, value);
 	if (exact > 1)
 		return op_error_legacy("Unit mask (0x%x) is non unique.\n%s", value, remedy);
@@ -126,19 +129,19 @@ static struct op_choice default_choice(const struct op_event_def *event, const c
 	return (struct op_choice){ event, set->default_value, .nameless = ambiguity };
 }
 
-static bool has_choice_for(const struct op_choices *choices, const char *pmu)
+static struct op_choice *choice_for(const struct op_choices *choices, const char *pmu)
 {
 	op_each(choice, choices)
 		if (op_streq(choice->event->pmu, pmu))
-			return true;
-	return false;
+			return choice;
+	return NULL;
 }
 
 static void choose_defaults(const struct op_event_table *table, const char *name,
 			    struct op_choices *choices)
 {
 	for (const struct op_event_def *e = NULL; (e = op_event_table_find(table, name, e));) {
-		if (has_choice_for(choices, e->pmu))
+		if (choice_for(choices, e->pmu))
 			continue;
 		// Every type of core should count the same thing, where it can.
 		struct op_choice *first = choices->len ? choices->at : NULL;
@@ -156,13 +159,15 @@ static struct op_error *choose_given(const struct op_event_spec *spec,
 {
 	for (const struct op_event_def *e = NULL;
 	     (e = op_event_table_find(table, spec->name, e));) {
-		if (has_choice_for(choices, e->pmu))
-			continue;
+		struct op_choice *earlier = choice_for(choices, e->pmu);
 		if (spec->mask_name) {
+			// A higher layer is the vendor's own word on what the name means.
 			const struct op_mask *entry = op_mask_find(e->masks, spec->mask_name);
-			if (entry)
+			if (entry && !earlier)
 				op_vec_push(choices, { e, entry->value, entry });
-		} else if (op_mask_is_valid(e->masks, spec->mask)) {
+			else if (entry && e->layer > earlier->event->layer)
+				*earlier = (struct op_choice){ e, entry->value, entry };
+		} else if (!earlier && op_mask_is_valid(e->masks, spec->mask)) {
 			OP_TRY(check_unambiguous(e->masks, spec->mask));
 			op_vec_push(choices, { e, spec->mask });
 		}
@@ -172,7 +177,7 @@ static struct op_error *choose_given(const struct op_event_spec *spec,
 
 static struct op_error *mask_error(const struct op_event_spec *spec)
 {
-	if (spec->mask_name && isdigit((unsigned char)*spec->mask_name))
+	if (spec->mask_name && !spec->typed_name && isdigit((unsigned char)*spec->mask_name))
 		return op_error_legacy("Invalid event part %s", spec->mask_name);
 	if (spec->mask_name)
 		return op_error_legacy("Cannot find unit mask %s for %s", spec->mask_name,
@@ -226,6 +231,7 @@ struct op_modifiers op_choice_modifiers(const struct op_choice *choice)
 	const struct op_modifiers *own = &choice->event->modifiers;
 	struct op_modifiers all = choice->entry ? choice->entry->modifiers : *own;
 	all.config1 = all.config1 ? all.config1 : own->config1;
+	all.fields = all.fields ? all.fields : own->fields;
 	all.precise = OP_MAX(all.precise, own->precise);
 	return all;
 }

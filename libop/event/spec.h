@@ -12,6 +12,8 @@ struct op_event_spec_syntax {
 /** Its strings live in the pool that op_event_spec_parse() was given. */
 struct op_event_spec {
 	const char *text, *name;
+	const char
+		*typed_name; // If op_catalog_respell() changed it, and it stands for the mask too.
 	uint64_t count;
 	const char *mask_name; // NULL unless a name was given.
 	uint32_t mask;
@@ -43,5 +45,5 @@ OP_CHECKED struct op_error *op_event_spec_choose(const struct op_event_spec *spe
 						 struct op_choices *choices);
 /** For an event without masks: refuse any but 0. */
 OP_CHECKED struct op_error *op_event_spec_expect_no_mask(const struct op_event_spec *spec);
-/** The event's modifiers together with the mask's. */
+/** The event's modifiers together with the mask's. Of fields, the mask's replace the event's. */
 struct op_modifiers op_choice_modifiers(const struct op_choice *choice);

@@ -1,8 +1,11 @@
+// Looking up events and masks in a loaded table, and the folders that tables are read from.
 #include "libop/event/table.h"
 
 #include "libop/base/file.h"
 #include "libop/base/install.h"
 #include "libop/base/text.h"
+
+#define VENDOR_FOLDER "vendor"
 
 const char *op_ibs_unit_name(enum op_ibs_unit unit)
 {
@@ -18,7 +21,7 @@ const char *op_mask_type_name(enum op_mask_type type)
 static bool is_modified(const struct op_mask *mask)
 {
 	const struct op_modifiers *m = &mask->modifiers;
-	return m->config1 || m->cmask || m->precise || m->edge || m->inv || m->any;
+	return m->config1 || m->fields || m->cmask || m->precise || m->edge || m->inv || m->any;
 }
 
 const struct op_mask *op_mask_find(const struct op_mask_set *set, const char *name)
@@ -58,23 +61,41 @@ const char *op_mask_describe(const struct op_mask_set *set, uint32_t value)
 	return found ? found->description : "multiple flags";
 }
 
+static void add_root(struct op_strings *roots, const char *dir)
+{
+	op_vec_push(roots, op_strdup(dir));
+	op_autofree char *vendor = op_path_join(dir, VENDOR_FOLDER);
+	if (op_path_is_dir(vendor))
+		op_vec_push(roots, op_steal(&vendor));
+}
+
 void op_event_roots(struct op_strings *roots)
 {
 	const char *chosen = getenv("OPROFILE_EVENTS_DIR");
 	if (chosen && *chosen)
-		op_vec_push(roots, op_strdup(chosen));
+		add_root(roots, chosen);
 	op_autofree char *config = op_install_dir(OP_INSTALL_CONFIG);
-	op_vec_push(roots, op_path_join(config, "events"));
-	op_vec_push(roots, op_install_dir(OP_INSTALL_DATA));
+	op_autofree char *overrides = op_path_join(config, "events");
+	add_root(roots, overrides);
+	op_autofree char *installed = op_install_dir(OP_INSTALL_DATA);
+	add_root(roots, installed);
+}
+
+bool op_event_root_is_vendor(const struct op_strings *roots, size_t index)
+{
+	if (!index || index >= roots->len)
+		return false;
+	op_autofree char *vendor = op_path_join(roots->at[index - 1], VENDOR_FOLDER);
+	return op_streq(roots->at[index], vendor);
 }
 
 void op_event_table_free(struct op_event_table *table)
 {
 	op_each(set, &table->sets) {
-		op_vec_free(&set->value->entries);
-		free(set->value);
+		op_vec_free(&(*set)->entries);
+		free(*set);
 	}
-	op_map_free(&table->sets);
+	op_vec_free(&table->sets);
 	op_vec_free(&table->events);
 	op_pool_free(&table->pool);
 }

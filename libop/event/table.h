@@ -19,6 +19,7 @@ const char *op_ibs_unit_name(enum op_ibs_unit unit);
 /** What a mask or an event asks for beyond the two numbers. */
 struct op_modifiers {
 	uint64_t config1;
+	const char *fields; // Other fields of the PMU, as "ch_mask=0x1,fc_mask=0x7"; or NULL.
 	uint8_t cmask;
 	uint8_t precise; // perf_event_attr's precise_ip.
 	bool edge, inv, any;
@@ -46,6 +47,7 @@ struct op_mask_set {
 	uint32_t default_value;
 	const char *default_name; // NULL if the default is a number.
 	struct OP_VEC(struct op_mask) entries;
+	bool shared_numbers; // A number that several entries have may be typed all the same.
 
 	const char *file;
 	unsigned line;
@@ -66,7 +68,8 @@ struct op_event_def {
 	const char *pmu; // NULL for the cores' own, of every type.
 	const struct op_mask_set *masks;
 	uint64_t minimum;
-	uint32_t code;
+	uint64_t code; // One of more than 32 bits is the whole of config.
+	uint32_t layer; // The index of the layer that it was read from.
 	uint32_t counters; // A bit for each counter that can count it; 0 means any.
 	uint32_t filter; // The bit of CPUID.0xA:EBX that withdraws it, as a mask; or 0.
 	enum op_ibs_unit ibs;
@@ -76,12 +79,27 @@ struct op_event_def {
 /** Zeroed means empty. It owns all that its events point to. */
 struct op_event_table {
 	struct OP_VEC(struct op_event_def) events; // In file order.
-	struct OP_MAP(const char *, struct op_mask_set *) sets;
+	struct OP_VEC(struct op_mask_set *) sets;
 	struct op_pool pool;
 };
 
-/** Append the folders that hold tables: $OPROFILE_EVENTS_DIR, local overrides, the installed. */
+/** A CPU type, whose files are looked for in the roots from this index on. */
+struct op_table_layer {
+	const char *type;
+	size_t root;
+};
+
+struct op_table_layers OP_VEC(struct op_table_layer);
+
+/**
+ * Append the folders that hold tables: $OPROFILE_EVENTS_DIR, local overrides, the installed. Each
+ * is followed by its folder "vendor", if it has one.
+ */
 void op_event_roots(struct op_strings *roots);
+/** Whether the root at @index is such a "vendor" folder. */
+bool op_event_root_is_vendor(const struct op_strings *roots, size_t index);
+/** The index of the first root from @first on with an events file for @cpu_type, or roots->len. */
+size_t op_event_table_root(const struct op_strings *roots, size_t first, const char *cpu_type);
 /** Whether one of @roots has an events file for @cpu_type, such as "i386/atom". */
 bool op_event_table_exists(const struct op_strings *roots, const char *cpu_type);
 
@@ -92,6 +110,13 @@ bool op_event_table_exists(const struct op_strings *roots, const char *cpu_type)
  */
 OP_CHECKED struct op_error *op_event_table_load(const struct op_strings *roots,
 						const char *cpu_type, struct op_event_table *table);
+/**
+ * The same for several types, the lowest first. Each layer has mask sets of its own, and an events
+ * file that several include is read once.
+ */
+OP_CHECKED struct op_error *op_event_table_load_layers(const struct op_strings *roots,
+						       const struct op_table_layers *layers,
+						       struct op_event_table *table);
 /**
  * Append "FILE:LINE: CAUSE" to @faults for each fault of @cpu_type and what it includes, unless it
  * is there already. This is stricter than loading, which lets harmless faults pass.

@@ -145,10 +145,10 @@ static const char *type_for(const char *map_text, const char *key)
 	struct op_strings roots = root_with("", "");
 	test_write_file(roots.at[0], "a/c/events", "");
 	test_write_file(roots.at[0], "cpus", map_text);
-	op_scoped(op_cpu_map_free) struct op_cpu_map map = { 0 };
+	op_scoped(op_cpu_map_free) struct op_cpu_map map = { .warnings = &op_program_warnings };
 	op_auto(op_error) err = op_cpu_map_load(&roots, &map);
 	const struct op_cpu_type *line =
-		op_cpu_map_match(&map, &roots, &(struct op_strings){ (char **)&key, 1 });
+		op_cpu_map_match(&map, &(struct op_strings){ (char **)&key, 1 });
 	return err ? "error" : line ? test_format("%s", line->type) : NULL;
 }
 
