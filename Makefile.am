@@ -30,6 +30,7 @@ dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy COPYING.libpfm4 HACKING.md quickstart
+EXTRA_DIST += tools/check-structure
 EXTRA_DIST += tools/count-results tools/install-packages tools/lint tools/packages.txt
 LINT_CPPFLAGS =
 TESTS =
@@ -53,6 +54,7 @@ include events/local.mk
 include contrib/local.mk
 include doc/local.mk
 include testsuite/local.mk
+include testsuite/compat/local.mk
 include testsuite/packages/local.mk
 include testsuite/vm/local.mk
 

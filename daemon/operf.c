@@ -2,10 +2,15 @@
 #include "daemon/operf/foreground.h"
 #include "libop/base/text.h"
 
-static const char *const legacy_options[] = {
-	"system-wide", "pid",	 "events",  "callgraph",       "separate-thread", "separate-cpu",
-	"session-dir", "append", "vmlinux", "lazy-conversion", "verbose",	  NULL,
+// clang-format off
+static const char *const released_options[] = {
+	/* OProfile's */
+	"system-wide", "pid", "events", "callgraph", "separate-thread", "separate-cpu",
+	"session-dir", "append", "vmlinux", "lazy-conversion", "verbose", "",
+	/* Reprofile 0.1's */
+	"stream", "unwind", "stack-size", "cgroup", "slice", "max-size", NULL,
 };
+// clang-format on
 
 static struct op_error *check_verbose(const struct op_strings *lists)
 {
@@ -63,7 +68,7 @@ static struct op_error *run(int argc, const char **argv)
 	op_scoped(op_command_line_free) struct op_command_line line = {
 		.table = table,
 		.operand_help = "(--system-wide | --pid PID | COMMAND [ARG...])",
-		.getopt_names = legacy_options,
+		.getopt_names = released_options,
 	};
 	OP_TRY(op_options_parse(argc, argv, &line));
 	if (line.finished)

@@ -73,6 +73,7 @@ cli_tests += testsuite/cli/names.sh
 cli_tests += testsuite/cli/stacks.sh
 cli_tests += testsuite/cli/operf.sh
 cli_tests += testsuite/cli/privacy.sh
+cli_tests += testsuite/cli/structure.sh
 cli_tests += testsuite/cli/perf-corpus.sh
 
 EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run

@@ -1,6 +1,7 @@
 // Parsing a command line with popt, with getopt's abbreviations where OProfile had them.
 #include "libop/base/options.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "libop/base/text.h"
@@ -76,31 +77,38 @@ static void store_string(const struct poptOption *option, char *value, struct op
 	}
 }
 
-static bool is_listed(const char *const *names, const char *name)
+// Which release added @option, from 0. One that is not listed is the newest.
+static unsigned release_of(const struct poptOption *option, const char *const *released)
 {
-	while (*names && !op_streq(*names, name))
-		names++;
-	return *names;
+	if (option->val) // Help and the version.
+		return 0;
+	unsigned release = 0;
+	for (; *released; released++) {
+		if (op_streq(*released, option->longName))
+			return release;
+		release += !**released;
+	}
+	return release + 1;
 }
 
-// The option that @length bytes of @name spell or abbreviate; NULL if none or several.
+// The oldest option that @length bytes of @name spell or abbreviate; NULL if none or several.
 static const struct poptOption *find_long(const struct option_list *all,
-					  const char *const *preferred, const char *name,
+					  const char *const *released, const char *name,
 					  size_t length)
 {
-	const struct poptOption *found[2] = { NULL, NULL };
-	unsigned matches[2] = { 0, 0 };
+	const struct poptOption *found = NULL;
+	unsigned oldest = UINT_MAX;
 	op_each(option, all) {
 		if (!option->longName || strncmp(option->longName, name, length) != 0)
 			continue;
 		if (!option->longName[length])
 			return option;
-		bool old = option->val || is_listed(preferred, option->longName);
-		found[old] = option;
-		matches[old]++;
+		unsigned release = release_of(option, released);
+		if (release <= oldest)
+			found = release < oldest ? option : NULL;
+		oldest = OP_MIN(oldest, release);
 	}
-	bool old = matches[true] > 0;
-	return matches[old] == 1 ? found[old] : NULL;
+	return found;
 }
 
 // Whether a bundle of short options ends with one whose value is the next word.
@@ -114,7 +122,7 @@ static bool bundle_takes_next_word(const struct option_list *all, const char *le
 }
 
 // Spell out abbreviated long options, up to the first operand.
-static void expand_abbreviations(const struct option_list *all, const char *const *preferred,
+static void expand_abbreviations(const struct option_list *all, const char *const *released,
 				 struct op_strings *words)
 {
 	for (size_t i = 1; i < words->len && words->at[i][0] == '-'; i++) {
@@ -127,7 +135,7 @@ static void expand_abbreviations(const struct option_list *all, const char *cons
 		}
 		const char *value = strchrnul(word, '=');
 		const struct poptOption *option =
-			find_long(all, preferred, word + 2, (size_t)(value - word - 2));
+			find_long(all, released, word + 2, (size_t)(value - word - 2));
 		if (!option)
 			continue;
 		words->at[i] = op_format("--%s%s", option->longName, value);

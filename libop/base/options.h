@@ -12,8 +12,9 @@ struct op_command_line {
 	const char *operand_help; // For --help, such as "[PROFILE SPECIFICATION]".
 	/**
 	 * For the programs that took getopt's syntax: options end at the first operand, long names
-	 * may be abbreviated, and -h and -u give help. NULL-terminated; an abbreviation that fits
-	 * one of these names means that one, whatever has been added since.
+	 * may be abbreviated, and -h and -u give help. NULL-terminated: the names that earlier
+	 * releases had, oldest first, with "" between one release's and the next's. An abbreviation
+	 * keeps the meaning that it had when it first fitted a name.
 	 */
 	const char *const *getopt_names;
 

@@ -207,20 +207,20 @@ static uint32_t get_caller(struct reading *r, uint64_t id)
 	return (uint32_t)OP_MIN(r->context.outer_caller, OP_LOST);
 }
 
-static struct op_place get_place(struct reading *r, bool outermost)
+static struct op_stored_place get_place(struct reading *r, bool outermost)
 {
 	struct op_stack_decoder *decoder = r->decoder;
 	uint64_t known = outermost ? 0 : op_cursor_varint(&r->column[PLACES]);
 	if (known) {
 		uint32_t index = op_ids_get(&decoder->place_ids, known - 1);
-		return index == OP_LOST ? (struct op_place){ 0, OP_LOST }
+		return index == OP_LOST ? (struct op_stored_place){ 0, OP_LOST }
 					: decoder->places.at[index];
 	}
 	uint64_t image = op_cursor_varint(&r->column[IMAGES]);
 	uint64_t step = op_number_get(&r->bits, op_cursor_u8(&r->column[OFFSETS]));
 	uint64_t *last = op_map_slot(&r->context.last_offset, image);
 	*last += outermost ? step : op_unzigzag(step);
-	struct op_place place = { *last, op_ids_get(r->images, image) };
+	struct op_stored_place place = { *last, op_ids_get(r->images, image) };
 	if (!outermost) {
 		op_ids_define(&decoder->place_ids, r->next_place++, (uint32_t)decoder->places.len);
 		op_vec_push(&decoder->places, place);
@@ -238,7 +238,7 @@ bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *bloc
 		return false;
 	while (op_cursor_left(&r.column[CALLERS])) {
 		uint32_t caller = get_caller(&r, *first + frames->len);
-		struct op_place place = get_place(&r, caller == OP_NONE);
+		struct op_stored_place place = get_place(&r, caller == OP_NONE);
 		op_vec_push(frames, { place.offset, (uint32_t)place.image, caller });
 	}
 	op_map_free(&r.context.last_offset);

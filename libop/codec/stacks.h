@@ -10,7 +10,7 @@
 #include "libop/model/profile.h"
 
 /** An address that recurs in many stacks, and so is stored once. */
-struct op_place {
+struct op_stored_place {
 	uint64_t offset, image;
 };
 
@@ -18,7 +18,7 @@ struct op_place {
 struct op_stack_encoder {
 	struct op_u32s stored; // By frame of the profile: its id in the segment plus 1, or 0.
 	uint32_t count;
-	struct OP_MAP(struct op_place, bool) places;
+	struct OP_MAP(struct op_stored_place, bool) places;
 };
 
 /** Store the frames of @counts' stacks that are not stored yet, then put their ids in @counts. */
@@ -28,7 +28,7 @@ void op_stack_encoder_free(struct op_stack_encoder *encoder);
 
 struct op_stack_decoder {
 	struct op_ids place_ids; // To an index in @places.
-	struct OP_VEC(struct op_place) places;
+	struct OP_VEC(struct op_stored_place) places;
 };
 
 /** Their callers are the segment's ids. A caller or an image may be OP_LOST. */

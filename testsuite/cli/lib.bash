@@ -103,9 +103,13 @@ browse() {
 		--dump-dom "file://$PWD/$1" 2>browser.log
 }
 
-# samples_where JQ_CONDITION OPREPORT_ARG...: the samples in the JSON rows that meet it.
+# samples_where JQ_CONDITION OPREPORT_ARG...: the samples in the JSON rows that meet it. It
+# fails if the condition starts with a key that the rows lack, since that would always give 0.
 samples_where() {
-	opreport --format=json "${@:2}" | jq "[.rows[] | select($1) | .samples] | add // 0"
+	local key=samples
+	[[ ! $1 =~ ^\.([a-z_]+) ]] || key=${BASH_REMATCH[1]}
+	opreport --format=json "${@:2}" | jq "if any(.rows[]; has(\"$key\")) or .rows == [] then
+		[.rows[] | select($1) | .samples] | add // 0 else error(\"no row has $key\") end"
 }
 
 # expect_split NAME=PERCENT... -- OPREPORT_ARG...: shares among those functions, within 3 points.

@@ -128,6 +128,23 @@ TEST(removing_a_tree_follows_no_link)
 	EXPECT(op_path_exists(kept) && !op_path_exists(tree));
 }
 
+TEST(an_abbreviation_keeps_the_meaning_of_the_release_that_first_took_it)
+{
+	int max_size = 0, metrics = 0;
+	const struct poptOption table[] = {
+		{ "metrics", 0, POPT_ARG_NONE, &metrics, 0, "", NULL },
+		{ "max-size", 0, POPT_ARG_NONE, &max_size, 0, "", NULL },
+		POPT_TABLEEND,
+	};
+	const char *argv[] = { "operf", "--m" };
+	op_scoped(op_command_line_free) struct op_command_line line = {
+		.table = table,
+		.getopt_names = (const char *const[]){ "callgraph", "", "max-size", NULL },
+	};
+	EXPECT_OK(op_options_parse(OP_ARRAY_LEN(argv), argv, &line));
+	EXPECT(max_size && !metrics);
+}
+
 TEST(an_abbreviation_means_the_legacy_option)
 {
 	int callgraph = 0;
