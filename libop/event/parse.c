@@ -244,7 +244,9 @@ static struct op_error *parse(const struct op_strings *roots, const struct op_ta
 		op_event_roots(&usual);
 	struct op_table_parser p = { table, roots ? roots : &usual, .faults = faults };
 	for (; p.layer < layers->len && !p.error; p.layer++) {
+		p.parse_line = op_parse_mask_line;
 		read_type(&p, &layers->at[p.layer], masks_file);
+		p.parse_line = op_parse_event_line;
 		if (!p.error)
 			read_type(&p, &layers->at[p.layer], events_file);
 		if (faults && p.seen.len && table->events.len)
