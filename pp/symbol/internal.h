@@ -4,6 +4,7 @@
 #include "libop/image/kallsyms.h"
 #include "pp/symbol/dwarf.h"
 #include "pp/symbol/functions.h"
+#include "pp/symbol/go.h"
 
 /** A file that the user named, whose symbols have the addresses that were sampled. */
 struct op_address_map {
@@ -45,6 +46,8 @@ struct op_symtab {
 	void (*find_file)(struct op_symtab *table);
 	struct op_object *file, *debug;
 	struct op_functions functions, plt;
+	struct op_go_symbols *go;
+	bool go_read;
 	struct op_dwarf *dwarf;
 	struct op_cfi *cfi;
 	bool debug_sought, functions_read, plt_read, dwarf_opened, cfi_read;

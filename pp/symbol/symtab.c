@@ -23,6 +23,7 @@ void op_symtab_free(struct op_symtab *table)
 {
 	op_dwarf_free(table->dwarf);
 	op_cfi_free(table->cfi);
+	op_go_symbols_free(table->go);
 	op_symtab_close(table);
 	op_functions_free(&table->plt);
 	op_functions_free(&table->labels);
@@ -131,6 +132,15 @@ void op_symtab_add_labels(struct op_symtab *table, const struct op_u32s *labels)
 	op_spans_index(&table->line_labels);
 }
 
+static struct op_go_symbols *go_of(struct op_symtab *table)
+{
+	if (!table->go_read && file_of(table) && !(table->image.flags & OP_IMAGE_LEGACY))
+		table->go = op_go_symbols_open(
+			(struct op_bytes){ table->file->data, table->file->size });
+	table->go_read = true;
+	return table->go;
+}
+
 const char *op_symtab_path(struct op_symtab *table)
 {
 	return file_of(table) ? table->file->path : NULL;
@@ -143,7 +153,8 @@ const char *op_symtab_debug_path(struct op_symtab *table)
 
 bool op_symtab_has_symbols(struct op_symtab *table)
 {
-	return table->labels.symbols.len || table->list || op_symtab_functions(table)->symbols.len;
+	return table->labels.symbols.len || table->list ||
+	       op_symtab_functions(table)->symbols.len || go_of(table);
 }
 
 bool op_symtab_is_64bit(struct op_symtab *table)
@@ -213,6 +224,7 @@ const struct op_symbol *op_symtab_find(struct op_symtab *table, uint64_t address
 	return op_functions_find(&table->labels, address)
 		       ?: find_listed(table, address)
 		       ?: op_functions_find(op_symtab_functions(table), address)
+		       ?: op_go_symbols_find(go_of(table), address)
 		       ?: find_stub(table, address);
 }
 
@@ -242,12 +254,15 @@ struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address)
 		const struct op_label *label = &table->owner->profile->labels.at[index].key;
 		return (struct op_location){ label->file, label->line };
 	}
+	struct op_location in_go = op_go_symbols_locate(go_of(table), address);
+	if (in_go.file)
+		return in_go;
 	return dwarf_of(table) ? op_dwarf_locate(table->dwarf, address) : (struct op_location){ 0 };
 }
 
 void op_symtab_inlined(struct op_symtab *table, uint64_t address, struct op_inlined_calls *calls)
 {
-	if (dwarf_of(table))
+	if (!op_go_symbols_inlined(go_of(table), address, calls) && dwarf_of(table))
 		op_dwarf_inlined(table->dwarf, address, calls);
 }
 
