@@ -24,7 +24,7 @@ static struct op_error *add_one_of_several(struct archive *archive, const struct
 	spec.items[OP_TAG_SESSION] = (struct op_strings){ .at = &source, .len = 1 };
 	op_auto(op_query) query = NULL;
 	OP_TRY(op_query_open(&options, &spec, &query));
-	return query->profile.counts.len ? add(archive, query, source) : NULL;
+	return query->counts.len ? add(archive, query, source) : NULL;
 }
 
 static struct op_error *check_destination(const struct archive *archive,

@@ -1,3 +1,4 @@
+// Parsing opreport's command line, and refusing what does not go together.
 #include "pp/opreport-options.h"
 
 #include "libop/base/buffer.h"
@@ -69,7 +70,7 @@ static struct op_error *choose_order(struct opreport *asked)
 	report->order.locations = report->debug_info;
 	op_options_split_lists(&asked->sort_words);
 	op_each(word, &asked->sort_words)
-		OP_TRY(op_order_add(&report->order, *word));
+		OP_TRY(op_row_order_add(&report->order, *word));
 	if (asked->xml && report->order.len)
 		op_warn("--sort is ignored with --xml");
 	return NULL;
@@ -120,7 +121,7 @@ static struct op_error *check_legacy(const struct opreport *asked)
 		  "--debug-info and --accumulated are meaningless without --symbols" },
 		{ !r->symbols && picks_symbols,
 		  "--exclude-symbols and --include-symbols are meaningless without --symbols" },
-		{ !r->symbols && op_order_has(&r->order, OP_SORT_VMA),
+		{ !r->symbols && op_row_order_has(&r->order, OP_SORT_VMA),
 		  "--sort=vma is meaningless without --symbols" },
 		{ r->global_percent && r->symbols && !r->details && !r->callgraph,
 		  "--global-percent is meaningless with --symbols and without --details or "
@@ -142,7 +143,7 @@ static struct op_error *check_format(const struct opreport *asked)
 					   : op_format("--format=%s", format->name);
 	if (asked->report.callgraph && !(format->flags & OP_FORMAT_CALLS))
 		return op_error_new("--callgraph is incompatible with %s", option);
-	if (asked->compares && !format->compare)
+	if (asked->compares && !(format->flags & OP_FORMAT_COMPARES))
 		return op_error_new("differential profiles are incompatible with %s", option);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include "libop/base/file.h"
 #include "libop/base/output.h"
 #include "pp/opreport-options.h"
+#include "pp/query/gaps.h"
 
 static struct op_error *open_query(const struct opreport *asked, const struct op_spec *spec,
 				   struct op_query **ret)
@@ -34,8 +35,7 @@ static struct op_error *run(struct opreport *asked)
 
 	FILE *out;
 	OP_TRY(op_draft_open(asked->output, &out));
-	struct op_error *err =
-		(baseline ? asked->format->compare : asked->format->write)(&asked->report, out);
+	struct op_error *err = asked->format->write(&asked->report, out);
 	return op_draft_finish(out, asked->output, err);
 }
 

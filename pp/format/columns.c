@@ -1,53 +1,99 @@
-// Text with --group-by: a table for each event, with a column for each key.
-#include "pp/format/columns.h"
-
+// Text with --group-by: a table for each event, with a column for each measure and each key.
 #include <inttypes.h>
+#include <math.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "pp/format/format.h"
 #include "pp/format/heading.h"
 
 #define WIDEST_COLUMN 48 // One long C++ name should not push the other rows off the screen.
 
-struct columns {
+// One event's table.
+struct grid {
+	const struct op_report *report;
+	const struct op_view *view;
+	const struct op_event *event;
+	struct op_amount whole, so_far;
 	struct op_strings cells; // Row after row, safe for a terminal.
-	size_t len;
+	size_t columns;
 };
 
-static void add_titles(const struct op_report *report, struct columns *columns)
+static void add_title(struct grid *grid, const char *title)
 {
-	static const char *const titles[] = { "samples", "%", "cum. samples", "cum. %" };
-	size_t amounts = report->accumulated ? 4 : 2;
-	columns->len = amounts + report->keys.len;
-	for (size_t i = 0; i < columns->len && !report->no_header; i++)
-		op_vec_push(&columns->cells,
-			    op_strdup(i < amounts ? titles[i]
-						  : op_key_name(report->keys.at[i - amounts])));
+	grid->columns++;
+	if (!grid->report->no_header)
+		op_vec_push(&grid->cells, op_strdup(title));
 }
 
-static void add_amount(struct columns *columns, struct op_amount amount, struct op_amount whole)
+static void add_titles(struct grid *grid)
 {
-	op_vec_push(&columns->cells, op_format("%" PRIu64, amount.samples));
-	op_vec_push(&columns->cells,
-		    op_strdup(op_percent_text(op_amount_percent(amount, whole), false).text));
-}
-
-static void add_keys(const struct op_report *report, struct columns *columns,
-		     const struct op_group *group)
-{
+	const struct op_report *report = grid->report;
+	if (report->baseline) {
+		add_title(grid, "before");
+		add_title(grid, "after");
+		add_title(grid, "change");
+	} else {
+		add_title(grid, "samples");
+		add_title(grid, "%");
+	}
+	if (!report->baseline && report->accumulated) {
+		add_title(grid, "cum. samples");
+		add_title(grid, "cum. %");
+	}
 	for (size_t i = 0; i < report->keys.len; i++)
-		op_vec_push(&columns->cells,
-			    op_columns_cell(op_key_value(report->query, report->keys.at[i],
-							 &group->example)));
+		add_title(grid, op_key_name(report->keys.at[i]));
 }
 
-char *op_columns_cell(struct op_value value)
+static char *weight_text(const struct op_event *event, uint64_t weight)
 {
-	op_autofree char *text = op_value_text(value);
-	return op_text_printable(text ?: "-", "");
+	return op_event_unit(event) == OP_UNIT_EVENTS
+		       ? op_format("%" PRIu64, weight)
+		       : op_format("%.3fs", (double)weight / OP_SECOND);
 }
 
-void op_columns_put(const struct op_strings *cells, size_t count, FILE *out)
+static char *change_text(struct op_change change)
+{
+	if (!change.significant)
+		return op_strdup("unchanged");
+	return isfinite(change.percent) ? op_format("%+.1f%%", change.percent) : op_strdup("new");
+}
+
+static void add_change(const struct grid *grid, const struct op_cell *cell,
+		       struct op_strings *cells)
+{
+	const struct op_table *table = &grid->view->table;
+	for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
+		op_vec_push(cells,
+			    weight_text(grid->event, op_cell_amount(table, cell, side).weight));
+	op_vec_push(cells, change_text(op_cell_change(table, cell)));
+}
+
+static void add_amount(struct grid *grid, struct op_amount amount)
+{
+	op_vec_push(&grid->cells, op_format("%" PRIu64, amount.samples));
+	op_vec_push(&grid->cells,
+		    op_strdup(op_percent_text(op_amount_percent(amount, grid->whole), false).text));
+}
+
+static void add_entry(struct grid *grid, const struct op_entry *entry)
+{
+	const struct op_report *report = grid->report;
+	op_amount_add(&grid->so_far, entry->cell->amount);
+	if (report->baseline)
+		add_change(grid, entry->cell, &grid->cells);
+	else
+		add_amount(grid, entry->cell->amount);
+	if (!report->baseline && report->accumulated)
+		add_amount(grid, grid->so_far);
+	for (size_t i = 0; i < report->keys.len; i++) {
+		op_autofree char *text =
+			op_value_text(op_view_value(grid->view, entry->row, report->keys.at[i]));
+		op_vec_push(&grid->cells, op_text_printable(text ?: "-", ""));
+	}
+}
+
+static void put_aligned(const struct op_strings *cells, size_t count, FILE *out)
 {
 	op_autofree size_t *widths = op_calloc(count, sizeof(size_t));
 	for (size_t i = 0; i < cells->len; i++) {
@@ -69,40 +115,57 @@ static void put_line(char *owned, FILE *out)
 	free(owned);
 }
 
-static void put_event(const struct op_report *report, const struct op_groups *groups,
-		      uint32_t event, struct op_amount whole, FILE *out)
+static char *comparison_heading(const struct grid *grid, uint32_t column)
 {
-	struct columns columns = { 0 };
-	struct op_amount so_far = { 0 };
-	add_titles(report, &columns);
-	op_each(group, groups) {
-		if (group->example.event != event)
-			continue;
-		op_amount_add(&so_far, group->amount);
-		add_amount(&columns, group->amount, whole);
-		if (report->accumulated)
-			add_amount(&columns, so_far, whole);
-		add_keys(report, &columns, group);
+	const struct op_cell *whole = op_view_whole(grid->view, column);
+	op_autostrings struct op_strings words = { 0 };
+	add_change(grid, whole, &words);
+	return op_format("%s: %s before (%" PRIu64 " samples), %s after (%" PRIu64 " samples): %s",
+			 grid->view->comparison.pairs.at[column].title, words.at[0],
+			 whole->baseline.samples, words.at[1], whole->amount.samples, words.at[2]);
+}
+
+static void put_heading(const struct grid *grid, uint32_t column, bool first, FILE *out)
+{
+	const struct op_query *query = grid->report->query;
+	uint32_t event = grid->view->comparison.pairs.at[column].event[OP_AFTER];
+	if (grid->report->baseline) {
+		put_line(comparison_heading(grid, column), out);
+		return;
 	}
-	op_columns_put(&columns.cells, columns.len, out);
-	op_strings_free(&columns.cells);
+	if (first)
+		put_line(op_heading_cpu(query, event), out);
+	put_line(op_heading_event(query, event, grid->event->unit_mask), out);
+}
+
+static void put_table(const struct op_report *report, const struct op_view *view, uint32_t column,
+		      bool first, FILE *out)
+{
+	struct grid grid = { report, view, op_view_event(view, column),
+			     op_view_whole(view, column)->amount };
+	if (!first)
+		putc('\n', out);
+	if (!report->no_header)
+		put_heading(&grid, column, first, out);
+	add_titles(&grid);
+	op_each(entry, &view->entries)
+		if (entry->cell->column == column)
+			add_entry(&grid, entry);
+	put_aligned(&grid.cells, grid.columns, out);
+	op_strings_free(&grid.cells);
 }
 
 struct op_error *op_write_columns(const struct op_report *report, FILE *out)
 {
-	const struct op_query *query = report->query;
-	op_autovec struct op_groups groups = { 0 };
-	op_autovec struct op_event_totals totals = { 0 };
-	op_report_groups(report, &groups, &totals);
-	op_each(event, &query->events) {
-		uint32_t unit_mask = op_profile_event(&query->profile, *event)->unit_mask;
-		if (event != query->events.at)
-			putc('\n', out);
-		else if (!report->no_header)
-			put_line(op_heading_cpu(query, *event), out);
-		if (!report->no_header)
-			put_line(op_heading_event(query, *event, unit_mask), out);
-		put_event(report, &groups, *event, totals.at[*event].amount, out);
+	op_scoped(op_view_free) struct op_view view = { 0 };
+	OP_TRY(op_report_build_rows(report, &view));
+	for (uint32_t i = 0; i < view.comparison.pairs.len; i++) {
+		// One profile's events keep their own order, with samples or not.
+		uint32_t column = report->baseline
+					  ? i
+					  : op_comparison_pair(&view.comparison, OP_AFTER,
+							       report->query->events.at[i]);
+		put_table(report, &view, column, i == 0, out);
 	}
 	return NULL;
 }

@@ -1,15 +1,11 @@
 // --format=csv: RFC 4180, with plain newlines.
-#include "pp/format/csv.h"
-
-#include <inttypes.h>
-
 #include "libop/base/text.h"
 #include "pp/format/format.h"
+#include "pp/query/fields.h"
 
-void op_csv_put(const char *text, FILE *out)
+// Quoted if need be, and such that a spreadsheet takes it as text rather than as a formula.
+static void put_text(const char *text, FILE *out)
 {
-	if (!text)
-		return;
 	op_autofree char *safe = op_text_printable(text, "\n\t");
 	bool formula = *safe && strchr("=+-@\t", *safe);
 	const char *quote = !*safe || strpbrk(safe, ",\"\n") ? "\"" : "";
@@ -22,43 +18,32 @@ void op_csv_put(const char *text, FILE *out)
 	fputs(quote, out);
 }
 
-static bool any_weighted(const struct op_query *query)
+static void put_value(struct op_value value, FILE *out)
 {
-	op_each(event, &query->events)
-		if (op_profile_event(&query->profile, *event)->flags & OP_EVENT_FREQUENCY)
-			return true;
-	return false;
-}
-
-static void put_row(const struct op_report *report, const struct op_group *group, bool weighted,
-		    FILE *out)
-{
-	op_csv_put(op_profile_event(&report->query->profile, group->example.event)->name, out);
-	for (size_t i = 0; i < report->keys.len; i++) {
-		op_autofree char *text = op_value_text(
-			op_key_value(report->query, report->keys.at[i], &group->example));
-		putc(',', out);
-		op_csv_put(text, out);
-	}
-	fprintf(out, ",%" PRIu64, group->amount.samples);
-	if (weighted)
-		fprintf(out, ",%" PRIu64, group->amount.weight);
-	putc('\n', out);
+	op_autofree char *text = op_value_text(value);
+	if (value.type == OP_VALUE_REAL) // Its minus sign starts no formula.
+		fputs(text, out);
+	else if (text)
+		put_text(text, out);
 }
 
 struct op_error *op_write_csv(const struct op_report *report, FILE *out)
 {
-	op_autovec struct op_groups groups = { 0 };
-	op_autovec struct op_event_totals totals = { 0 };
-	op_report_groups(report, &groups, &totals);
-	bool weighted = any_weighted(report->query);
-	if (!report->no_header) {
-		fputs("event", out);
-		for (size_t i = 0; i < report->keys.len; i++)
-			fprintf(out, ",%s", op_key_name(report->keys.at[i]));
-		fprintf(out, ",samples%s\n", weighted ? ",weight" : "");
+	op_scoped(op_view_free) struct op_view view = { 0 };
+	OP_TRY(op_report_build_rows(report, &view));
+	op_autovec struct op_fields fields = { 0 };
+	if (!report->no_header)
+		op_view_fields(&view, NULL, OP_FIELDS_CSV, &fields);
+	op_each(field, &fields) {
+		put_text(field->name, out);
+		putc(field == op_vec_last(&fields) ? '\n' : ',', out);
 	}
-	op_each(group, &groups)
-		put_row(report, group, weighted, out);
+	op_each(entry, &view.entries) {
+		op_view_fields(&view, entry, OP_FIELDS_CSV, &fields);
+		op_each(field, &fields) {
+			put_value(field->value, out);
+			putc(field == op_vec_last(&fields) ? '\n' : ',', out);
+		}
+	}
 	return NULL;
 }

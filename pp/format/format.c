@@ -1,7 +1,8 @@
+// The table of output formats, and the views that they share.
 #include "pp/format/format.h"
 
 #include "libop/base/text.h"
-#include "pp/query/stacks.h"
+#include "pp/query/overview.h"
 
 static unsigned legacy_needs(const struct op_report *report)
 {
@@ -12,18 +13,19 @@ static unsigned legacy_needs(const struct op_report *report)
 
 static unsigned row_needs(const struct op_report *report)
 {
-	return op_keys_needs(&report->keys);
+	struct op_view_request request = op_report_rows(report);
+	return op_view_needs(&request);
 }
 
 static unsigned folded_needs(const struct op_report *report)
 {
-	return op_stack_tree_needs(op_report_stack_keys(report));
+	struct op_view_request request = op_report_stacks(report);
+	return op_view_needs(&request);
 }
 
-// Enough to choose the processes that the page will offer.
 static unsigned html_needs(OP_UNUSED const struct op_report *report)
 {
-	return OP_NEEDS_TGID;
+	return OP_OVERVIEW_NEEDS;
 }
 
 static unsigned stream_needs(OP_UNUSED const struct op_report *report)
@@ -31,21 +33,21 @@ static unsigned stream_needs(OP_UNUSED const struct op_report *report)
 	return 0;
 }
 
+#define CALLS_COMPARED (OP_FORMAT_CALLS | OP_FORMAT_COMPARES)
+
 static const struct op_format formats[] = {
-	{ "text", op_write_text, OP_FORMAT_LEGACY | OP_FORMAT_CALLS, op_write_text, legacy_needs },
-	{ "xml", op_write_xml, OP_FORMAT_LEGACY | OP_FORMAT_CALLS, NULL, legacy_needs },
-	{ "json", op_write_json, 0, op_compare_json, row_needs },
-	{ "jsonl", op_write_jsonl, 0, op_compare_jsonl, row_needs },
-	{ "csv", op_write_csv, 0, op_compare_csv, row_needs },
-	{ "folded", op_write_folded, OP_FORMAT_CALLS, op_write_folded, folded_needs },
-	{ "html", op_write_html, OP_FORMAT_CALLS | OP_FORMAT_LOOKS_AGAIN, op_write_html,
-	  html_needs },
-	{ "pprof", op_write_pprof, OP_FORMAT_CALLS | OP_FORMAT_BINARY, op_write_pprof,
-	  op_pprof_needs },
-	{ "stream", op_write_stream, OP_FORMAT_BINARY | OP_FORMAT_LOOKS_AGAIN, NULL, stream_needs },
+	{ "text", op_write_text, OP_FORMAT_LEGACY | CALLS_COMPARED, legacy_needs },
+	{ "xml", op_write_xml, OP_FORMAT_LEGACY | OP_FORMAT_CALLS, legacy_needs },
+	{ "json", op_write_json, OP_FORMAT_COMPARES, row_needs },
+	{ "jsonl", op_write_jsonl, OP_FORMAT_COMPARES, row_needs },
+	{ "csv", op_write_csv, OP_FORMAT_COMPARES, row_needs },
+	{ "folded", op_write_folded, CALLS_COMPARED, folded_needs },
+	{ "html", op_write_html, CALLS_COMPARED | OP_FORMAT_LOOKS_AGAIN, html_needs },
+	{ "pprof", op_write_pprof, CALLS_COMPARED | OP_FORMAT_BINARY, op_pprof_needs },
+	{ "stream", op_write_stream, OP_FORMAT_BINARY | OP_FORMAT_LOOKS_AGAIN, stream_needs },
 };
 
-static const struct op_format grouped_text = { "text", op_write_columns, 0, op_compare_columns,
+static const struct op_format grouped_text = { "text", op_write_columns, OP_FORMAT_COMPARES,
 					       row_needs };
 
 struct op_error *op_format_find(const char *name, bool grouped, const struct op_format **ret)
@@ -63,23 +65,25 @@ struct op_error *op_format_find(const char *name, bool grouped, const struct op_
 			     "The formats are %s.", list);
 }
 
-const struct op_keys *op_report_stack_keys(const struct op_report *report)
+struct op_view_request op_report_rows(const struct op_report *report)
 {
-	static const struct op_keys none;
-	return report->grouped ? &report->keys : &none;
+	return (struct op_view_request){ report->baseline, report->query, report->keys,
+					 .totals = report->totals };
 }
 
-void op_report_groups(const struct op_report *report, struct op_groups *groups,
-		      struct op_event_totals *totals)
+struct op_view_request op_report_stacks(const struct op_report *report)
 {
-	struct op_query *query = report->query;
-	op_query_totals(query, totals);
-	op_groups_collect(query, &report->keys, groups);
-	size_t kept = 0;
-	op_each(group, groups)
-		if (op_amount_percent(group->amount, totals->at[group->example.event].amount) >=
-		    query->options->threshold)
-			groups->at[kept++] = *group;
-	groups->len = kept;
-	op_order_groups(query, &report->order, &report->keys, groups);
+	return (struct op_view_request){
+		.baseline = report->baseline,
+		.query = report->query,
+		.stacks = OP_STACKS_NAMED,
+		.stack_keys = report->grouped ? report->keys : (struct op_keys){ .len = 0 },
+	};
+}
+
+struct op_error *op_report_build_rows(const struct op_report *report, struct op_view *view)
+{
+	OP_TRY(op_view_build(view, op_report_rows(report)));
+	op_order_view(view, &report->order, report->query->options->threshold);
+	return NULL;
 }

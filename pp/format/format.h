@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "pp/query/open.h"
 #include "pp/query/order.h"
 
 /** What the user asked to see. */
@@ -11,8 +12,9 @@ struct op_report {
 	struct op_query *baseline; // The first profile; NULL unless this is a comparison.
 
 	struct op_keys keys; // --group-by; without it, what -l, -g and -d imply.
+	int totals; // --total
 	bool grouped; // --group-by was given.
-	struct op_order order;
+	struct op_row_order order;
 	int symbols, details, callgraph, debug_info, show_address; // -l, -d, -c, -g, -w
 	int long_filenames, no_header, accumulated, global_percent; // -f, -n, -a, -%
 	const char *command; // The command line, for titles.
@@ -27,6 +29,7 @@ enum op_format_flags {
 	OP_FORMAT_BINARY = 2, // Refused on a terminal.
 	OP_FORMAT_LOOKS_AGAIN = 4, // It goes through the counts itself, and may need all of them.
 	OP_FORMAT_CALLS = 8, // Takes -c.
+	OP_FORMAT_COMPARES = 16, // Takes { A } { B }.
 };
 
 struct op_format {
@@ -34,8 +37,6 @@ struct op_format {
 	/** Write errors on @out are the caller's to find. */
 	struct op_error *(*write)(const struct op_report *report, FILE *out);
 	unsigned flags; // enum op_format_flags.
-	/** Writes { A } { B } instead; NULL if the format has no way to. */
-	struct op_error *(*compare)(const struct op_report *report, FILE *out);
 	/** What the counts must tell apart for @report: enum op_needs. */
 	unsigned (*needs)(const struct op_report *report);
 };
@@ -44,15 +45,13 @@ struct op_format {
 OP_CHECKED struct op_error *op_format_find(const char *name, bool grouped,
 					   const struct op_format **ret);
 
-/** The keys of the formats that show stacks, where -l, -g and -d alone imply none. */
-const struct op_keys *op_report_stack_keys(const struct op_report *report);
-
-/**
- * The rows of the formats that go by keys: sorted, and without those below the threshold. Fills
- * the empty @groups and @totals.
- */
-void op_report_groups(const struct op_report *report, struct op_groups *groups,
-		      struct op_event_totals *totals);
+/** The view that the formats with a line for each combination of keys print. */
+struct op_view_request op_report_rows(const struct op_report *report);
+/** The view that the formats with stacks print. There, -l, -g and -d alone imply no keys. */
+struct op_view_request op_report_stacks(const struct op_report *report);
+/** Fill the zeroed @view with op_report_rows(), sorted and without those below the threshold. */
+OP_CHECKED struct op_error *op_report_build_rows(const struct op_report *report,
+						 struct op_view *view);
 
 struct op_error *op_write_text(const struct op_report *report, FILE *out);
 struct op_error *op_write_columns(const struct op_report *report, FILE *out);
@@ -66,8 +65,3 @@ struct op_error *op_write_html(const struct op_report *report, FILE *out);
 struct op_error *op_write_pprof(const struct op_report *report, FILE *out);
 
 unsigned op_pprof_needs(const struct op_report *report);
-
-struct op_error *op_compare_columns(const struct op_report *report, FILE *out);
-struct op_error *op_compare_json(const struct op_report *report, FILE *out);
-struct op_error *op_compare_jsonl(const struct op_report *report, FILE *out);
-struct op_error *op_compare_csv(const struct op_report *report, FILE *out);

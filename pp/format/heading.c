@@ -1,3 +1,4 @@
+// The lines that open OProfile's reports, and its way of writing percentages and names.
 #include "pp/format/heading.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "pp/query/table.h"
+#include "pp/query/classes.h"
 
 /** Append the "CPU:" line, the event line and a line per class. Each is safe for a terminal. */
 void op_heading_lines(const struct op_query *query, const struct op_classes *classes,

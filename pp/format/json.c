@@ -4,6 +4,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "pp/format/format.h"
+#include "pp/query/fields.h"
 
 struct json_object *op_json_text(const char *text)
 {
@@ -11,22 +12,28 @@ struct json_object *op_json_text(const char *text)
 	return valid ? json_object_new_string(valid) : NULL;
 }
 
-struct json_object *op_json_value(struct op_value value)
+static struct json_object *value_object(struct op_value value)
 {
 	if (value.type == OP_VALUE_NUMBER)
 		return json_object_new_uint64(value.number);
+	if (value.type == OP_VALUE_BOOLEAN)
+		return json_object_new_boolean(value.number != 0);
 	op_autofree char *text = op_value_text(value);
 	if (value.type == OP_VALUE_SECONDS)
 		return json_object_new_double_s((double)value.number / OP_SECOND, text);
+	if (value.type == OP_VALUE_REAL)
+		return json_object_new_double_s(value.real, text);
 	return op_json_text(text);
 }
 
-void op_json_add(struct json_object *object, const char *name, struct json_object *value)
+// It takes @value. @name must outlive @object.
+static void add_member(struct json_object *object, const char *name, struct json_object *value)
 {
 	json_object_object_add_ex(object, name, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
 }
 
-void op_json_put(struct json_object *object, FILE *out)
+// Write @object on one line, without a newline, and release it.
+static void put_object(struct json_object *object, FILE *out)
 {
 	fputs(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE), out);
 	json_object_put(object);
@@ -34,7 +41,7 @@ void op_json_put(struct json_object *object, FILE *out)
 
 static void add_number(struct json_object *object, const char *name, uint64_t number)
 {
-	op_json_add(object, name, json_object_new_uint64(number));
+	add_member(object, name, json_object_new_uint64(number));
 }
 
 static void add_gaps(struct json_object *object, const struct op_tally *tally, uint64_t truncated)
@@ -54,14 +61,16 @@ static struct json_object *event_object(const struct op_query *query, uint32_t i
 	const struct op_event *event = op_profile_event(&query->profile, index);
 	const struct op_tally *tally = op_profile_tally(&query->profile, index);
 	struct json_object *object = json_object_new_object();
-	op_json_add(object, "name", op_json_text(event->name));
+	add_member(object, "name", op_json_text(event->name));
 	add_number(object, "count", event->count);
 	add_number(object, "samples", total->amount.samples);
 	add_number(object, "unit_mask", event->unit_mask);
-	if (event->flags & OP_EVENT_FREQUENCY)
+	if (op_event_is_weighted(event)) {
 		add_number(object, "weight", total->amount.weight);
+		add_member(object, "unit", op_json_text(op_unit_name(event)));
+	}
 	if (event->asked_name) {
-		op_json_add(object, "asked_name", op_json_text(event->asked_name));
+		add_member(object, "asked_name", op_json_text(event->asked_name));
 		add_number(object, "asked_count", event->asked_count);
 	}
 	add_gaps(object, tally, total->truncated);
@@ -70,73 +79,75 @@ static struct json_object *event_object(const struct op_query *query, uint32_t i
 	return object;
 }
 
-struct json_object *op_json_events(const struct op_query *query,
-				   const struct op_event_totals *totals)
-{
-	struct json_object *array = json_object_new_array();
-	op_each(event, &query->events)
-		json_object_array_add(array, event_object(query, *event, &totals->at[*event]));
-	return array;
-}
+struct selection {
+	struct json_object *events; // The caller's to release.
+	struct op_tally tally; // Of all those events.
+	uint64_t truncated;
+};
 
-// Where @event's name is not enough to tell it from the others: its place among them.
-static void add_event_index(struct json_object *row, const struct op_query *query, uint32_t event)
+static struct selection describe_selection(const struct op_query *query)
 {
-	const char *name = op_profile_event(&query->profile, event)->name;
-	size_t namesakes = 0, place = 0;
-	op_each(other, &query->events) {
-		namesakes += op_profile_event(&query->profile, *other)->name == name;
-		place += *other < event;
-	}
-	if (namesakes > 1)
-		add_number(row, "event_index", place);
-}
-
-static struct json_object *row_object(const struct op_report *report, const struct op_group *group)
-{
-	struct op_query *query = report->query;
-	const struct op_event *event = op_profile_event(&query->profile, group->example.event);
-	struct json_object *row = json_object_new_object();
-	op_json_add(row, "event", op_json_text(event->name));
-	add_event_index(row, query, group->example.event);
-	for (size_t i = 0; i < report->keys.len; i++)
-		op_json_add(
-			row, op_key_name(report->keys.at[i]),
-			op_json_value(op_key_value(query, report->keys.at[i], &group->example)));
-	add_number(row, "samples", group->amount.samples);
-	if (event->flags & OP_EVENT_FREQUENCY)
-		add_number(row, "weight", group->amount.weight);
-	return row;
-}
-
-// All of the object but its rows and its closing brace.
-static void put_opening(const struct op_query *query, const struct op_event_totals *totals,
-			FILE *out)
-{
-	struct op_tally sum = { 0 };
-	uint64_t truncated = 0;
+	op_autovec struct op_event_totals totals = { 0 };
+	op_query_totals(query, &totals);
+	struct selection selection = { json_object_new_array() };
 	op_each(event, &query->events) {
-		op_tally_add(&sum, op_profile_tally(&query->profile, *event));
-		truncated += totals->at[*event].truncated;
+		json_object_array_add(selection.events,
+				      event_object(query, *event, &totals.at[*event]));
+		op_tally_add(&selection.tally, op_profile_tally(&query->profile, *event));
+		selection.truncated += totals.at[*event].truncated;
 	}
-	struct json_object *object = json_object_new_object();
-	op_json_add(object, "events", op_json_events(query, totals));
-	add_gaps(object, &sum, truncated);
+	return selection;
+}
+
+// Write @object's members without its braces, and a comma; and release it.
+static void put_members(struct json_object *object, FILE *out)
+{
 	const char *text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
-	fwrite(text, 1, strlen(text) - 1, out);
+	fwrite(text + 1, 1, strlen(text) - 2, out);
+	fputs(",\n", out);
 	json_object_put(object);
+}
+
+// All of the outer object that comes before its rows.
+static void put_opening(const struct op_report *report, FILE *out)
+{
+	struct selection selection = describe_selection(report->query);
+	struct json_object *object = json_object_new_object();
+	putc('{', out);
+	add_member(object, "events", selection.events);
+	if (report->baseline) {
+		add_number(object, "lost", selection.tally.lost);
+		put_members(object, out);
+		selection = describe_selection(report->baseline);
+		object = json_object_new_object();
+		add_member(object, "baseline_events", selection.events);
+		add_number(object, "baseline_lost", selection.tally.lost);
+	} else {
+		add_gaps(object, &selection.tally, selection.truncated);
+	}
+	put_members(object, out);
+}
+
+static void put_row(const struct op_view *view, const struct op_entry *entry,
+		    enum op_field_style style, FILE *out)
+{
+	op_autovec struct op_fields fields = { 0 };
+	op_view_fields(view, entry, style, &fields);
+	struct json_object *row = json_object_new_object();
+	op_each(field, &fields)
+		add_member(row, field->name, value_object(field->value));
+	put_object(row, out);
 }
 
 struct op_error *op_write_json(const struct op_report *report, FILE *out)
 {
-	op_autovec struct op_groups groups = { 0 };
-	op_autovec struct op_event_totals totals = { 0 };
-	op_report_groups(report, &groups, &totals);
-	put_opening(report->query, &totals, out);
-	fputs(",\n\"rows\":[", out);
-	op_each(group, &groups) {
-		fputs(group == groups.at ? "\n" : ",\n", out);
-		op_json_put(row_object(report, group), out);
+	op_scoped(op_view_free) struct op_view view = { 0 };
+	OP_TRY(op_report_build_rows(report, &view));
+	put_opening(report, out);
+	fputs("\"rows\":[", out);
+	op_each(entry, &view.entries) {
+		fputs(entry == view.entries.at ? "\n" : ",\n", out);
+		put_row(&view, entry, OP_FIELDS_JSON, out);
 	}
 	fputs("]}\n", out);
 	return NULL;
@@ -144,11 +155,10 @@ struct op_error *op_write_json(const struct op_report *report, FILE *out)
 
 struct op_error *op_write_jsonl(const struct op_report *report, FILE *out)
 {
-	op_autovec struct op_groups groups = { 0 };
-	op_autovec struct op_event_totals totals = { 0 };
-	op_report_groups(report, &groups, &totals);
-	op_each(group, &groups) {
-		op_json_put(row_object(report, group), out);
+	op_scoped(op_view_free) struct op_view view = { 0 };
+	OP_TRY(op_report_build_rows(report, &view));
+	op_each(entry, &view.entries) {
+		put_row(&view, entry, OP_FIELDS_JSON_LINES, out);
 		putc('\n', out);
 	}
 	return NULL;

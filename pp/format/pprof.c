@@ -1,15 +1,15 @@
 /*
  * --format=pprof: a gzipped perftools.profiles.Profile.
  *
- * Each event has two values, its samples and its cost. Addresses are file offsets, in mappings that
- * start at 0. A baseline is written as pprof's -diff_base would: negated, and with a label.
+ * Each event has two values, its samples and its weight. Addresses are file offsets, in mappings
+ * that start at 0. A baseline is written as pprof's -diff_base would: negated, and with a label.
  */
 #include <zlib.h>
 
 #include "libop/base/text.h"
 #include "pp/format/format.h"
 #include "pp/format/protobuf.h"
-#include "pp/query/stacks.h"
+#include "pp/query/names.h"
 
 /* Field numbers, from profile.proto. */
 enum {
@@ -51,20 +51,11 @@ struct location {
 	uint32_t image, side;
 };
 
-struct sample {
-	uint32_t group, stack;
-};
-
-struct sample_sum {
-	struct op_change change;
-	const struct op_count *example;
-};
-
 /** An id is an index in one of these maps, plus one. */
 struct pprof {
 	struct op_buffer out;
-	struct op_comparison comparison;
-	struct op_keys labels;
+	struct op_view view; // Its keys are the labels.
+	bool split_unnamed, asked_for_state;
 	struct op_pool pool;
 	struct OP_MAP(const char *, bool) strings;
 	struct OP_MAP(struct mapping, uint64_t) mappings; // To the highest address.
@@ -75,7 +66,7 @@ struct pprof {
 static void pprof_free(struct pprof *p)
 {
 	op_vec_free(&p->out);
-	op_comparison_free(&p->comparison);
+	op_view_free(&p->view);
 	op_pool_free(&p->pool);
 	op_map_free(&p->strings);
 	op_map_free(&p->mappings);
@@ -96,33 +87,30 @@ static uint64_t add_mapping(struct pprof *p, const struct op_image *image, uint6
 	return index + 1;
 }
 
-static void add_line(struct pprof *p, struct op_buffer *location, const struct op_activation *call,
-		     const char *unnamed)
+static void add_line(struct pprof *p, struct op_buffer *location, const char *name,
+		     const char *mangled, struct op_location source)
 {
-	struct function function = {
-		string(p, op_comparison_function(&p->comparison, call->name) ?: unnamed),
-		string(p, call->mangled),
-		string(p, call->location.file),
-	};
+	struct function function = { string(p, name), string(p, mangled), string(p, source.file) };
 	uint64_t id = op_map_intern(&p->functions, function) + 1;
-	op_protobuf_record(location, LOCATION_LINE, id, call->location.line);
+	op_protobuf_record(location, LOCATION_LINE, id, source.line);
 }
 
 static void describe_frame(struct pprof *p, enum op_side side, uint32_t index,
 			   struct op_buffer *location)
 {
-	struct op_query *query = p->comparison.query[side];
+	struct op_query *query = p->view.comparison.query[side];
 	const struct op_frame *frame = op_profile_frame(&query->profile, index);
 	const struct op_image *image = op_profile_image(&query->profile, frame->image);
 	op_protobuf_number(location, LOCATION_MAPPING_ID, add_mapping(p, image, frame->offset));
 	op_protobuf_number(location, LOCATION_ADDRESS, frame->offset);
 
-	op_autofree char *unnamed =
-		op_stacks_placeholder(op_comparison_image(&p->comparison, side, image->name));
-	op_autovec struct op_activations calls = { 0 };
-	op_stacks_expand(query, index, true, &calls);
-	while (calls.len)
-		add_line(p, location, &calls.at[--calls.len], unnamed);
+	for (size_t depth = op_query_calls(query, index).len; depth--;) {
+		struct op_call call = op_query_calls(query, index).at[depth];
+		add_line(p, location,
+			 op_comparison_call(&p->view.comparison, side, index, &call,
+					    p->split_unnamed),
+			 call.mangled, op_query_call_location(query, index, depth));
+	}
 }
 
 /** @frame may be OP_TRUNCATED. */
@@ -131,7 +119,7 @@ static uint64_t add_location(struct pprof *p, enum op_side side, uint32_t frame)
 	struct location key = { .image = OP_TRUNCATED };
 	if (frame != OP_TRUNCATED) {
 		const struct op_frame *at =
-			op_profile_frame(&p->comparison.query[side]->profile, frame);
+			op_profile_frame(&p->view.comparison.query[side]->profile, frame);
 		key = (struct location){ at->offset, at->image, side };
 	}
 	size_t known = p->locations.len;
@@ -142,7 +130,7 @@ static uint64_t add_location(struct pprof *p, enum op_side side, uint32_t frame)
 	op_autovec struct op_buffer location = { 0 };
 	op_protobuf_number(&location, LOCATION_ID, id);
 	if (frame == OP_TRUNCATED)
-		add_line(p, &location, &(struct op_activation){ 0 }, OP_TRUNCATED_NAME);
+		add_line(p, &location, OP_TRUNCATED_NAME, NULL, (struct op_location){ 0 });
 	else
 		describe_frame(p, side, frame, &location);
 	op_protobuf_move(&p->out, LOCATION, &location);
@@ -157,52 +145,37 @@ static void add_label(struct pprof *p, struct op_buffer *labels, const char *key
 	op_protobuf_record(labels, SAMPLE_LABEL, key_index, text_index);
 }
 
-static void add_sample(struct pprof *p, enum op_side side, const struct sample_sum *sum)
+static void add_sample(struct pprof *p, const struct op_entry *entry)
 {
-	struct op_query *query = p->comparison.query[side];
+	enum op_side side = op_row_side(entry->row);
+	struct op_query *query = p->view.comparison.query[side];
 	op_autovec struct op_buffer sample = { 0 }, list = { 0 };
-	for (uint32_t frame = sum->example->stack; frame != OP_NONE;) {
+	for (uint32_t frame = op_row_frame(entry->row); frame != OP_NONE;) {
 		op_buffer_varint(&list, add_location(p, side, frame));
 		frame = frame == OP_TRUNCATED ? OP_NONE
 					      : op_profile_frame(&query->profile, frame)->caller;
 	}
 	op_protobuf_move(&sample, SAMPLE_LOCATION_ID, &list);
 
-	uint64_t cost = (uint64_t)OP_MIN(sum->change.cost[side], (double)INT64_MAX);
-	op_each(pair, &p->comparison.pairs) {
-		uint64_t sign = pair->event[side] != sum->example->event ? 0
-				: side == OP_AFTER			 ? 1
-									 : -1;
-		op_buffer_varint(&list, sign * sum->change.samples[side]);
-		op_buffer_varint(&list, sign * cost);
+	struct op_amount amount = op_cell_amount(&p->view.table, entry->cell, side);
+	for (uint32_t column = 0; column < p->view.comparison.pairs.len; column++) {
+		uint64_t sign = column != entry->cell->column ? 0 : side == OP_AFTER ? 1 : -1;
+		op_buffer_varint(&list, sign * amount.samples);
+		op_buffer_varint(&list, sign * OP_MIN(amount.weight, INT64_MAX));
 	}
 	op_protobuf_move(&sample, SAMPLE_VALUE, &list);
 
-	for (size_t i = 0; i < p->labels.len; i++) {
-		op_autofree char *text =
-			op_value_text(op_key_value(query, p->labels.at[i], sum->example));
-		add_label(p, &sample, op_key_name(p->labels.at[i]), text);
+	const struct op_keys *labels = &p->view.request.keys;
+	bool has_states =
+		op_event_unit(op_view_event(&p->view, entry->cell->column)) == OP_UNIT_WALL_NS;
+	for (const enum op_key *key = labels->at; key < labels->at + labels->len; key++) {
+		op_autofree char *text = op_value_text(op_view_value(&p->view, entry->row, *key));
+		if (*key != OP_KEY_STATE || has_states || p->asked_for_state)
+			add_label(p, &sample, op_key_name(*key), text);
 	}
 	if (side == OP_BEFORE)
 		add_label(p, &sample, "pprof::base", "true");
 	op_protobuf_move(&p->out, SAMPLE, &sample);
-}
-
-static void add_samples(struct pprof *p, enum op_side side)
-{
-	struct op_query *query = p->comparison.query[side];
-	op_auto(op_grouper) grouper = op_grouper_new(query, &p->labels);
-	op_automap struct OP_MAP(struct sample, struct sample_sum) sums = { 0 };
-	op_each(count, &query->profile.counts) {
-		if (op_comparison_pair(&p->comparison, side, count->event) == OP_NONE)
-			continue;
-		struct sample_sum *sum = op_map_slot(
-			&sums, (struct sample){ op_grouper_group(grouper, count), count->stack });
-		sum->example = count;
-		op_comparison_add(&p->comparison, side, count, &sum->change);
-	}
-	op_each(sum, &sums)
-		add_sample(p, side, &sum->value);
 }
 
 static void add_type(struct pprof *p, unsigned field, const char *type, const char *unit)
@@ -211,17 +184,32 @@ static void add_type(struct pprof *p, unsigned field, const char *type, const ch
 	op_protobuf_record(&p->out, field, type_index, unit_index);
 }
 
+// pprof's tools know the first event's time by the names "cpu" and "wall".
+static const char *weight_type(const struct pprof *p, uint32_t column)
+{
+	enum op_unit unit = op_event_unit(op_view_event(&p->view, column));
+	bool first_of_unit = true;
+	for (uint32_t i = 0; i < column; i++)
+		first_of_unit &= op_event_unit(op_view_event(&p->view, i)) != unit;
+	if (unit == OP_UNIT_CPU_NS && column == 0)
+		return "cpu";
+	return unit == OP_UNIT_WALL_NS && first_of_unit ? "wall"
+							: p->view.comparison.pairs.at[column].title;
+}
+
 static void add_types(struct pprof *p)
 {
 	add_type(p, SAMPLE_TYPE, "samples", "count");
-	op_protobuf_number(&p->out, DEFAULT_SAMPLE_TYPE, string(p, "samples"));
-	for (uint32_t i = 0; i < p->comparison.pairs.len; i++) {
-		const struct op_event *event = op_comparison_event(&p->comparison, i);
-		bool is_clock = event->flags & OP_EVENT_CLOCK;
-		const char *type = is_clock && i == 0 ? "cpu" : event->name;
-		const char *unit = is_clock ? "nanoseconds" : "count";
+	bool by_weight =
+		p->view.comparison.pairs.len && op_event_is_weighted(op_view_event(&p->view, 0));
+	op_protobuf_number(&p->out, DEFAULT_SAMPLE_TYPE,
+			   string(p, by_weight ? weight_type(p, 0) : "samples"));
+	for (uint32_t i = 0; i < p->view.comparison.pairs.len; i++) {
+		const struct op_event *event = op_view_event(&p->view, i);
+		const char *title = p->view.comparison.pairs.at[i].title, *type = weight_type(p, i);
+		const char *unit = op_event_unit(event) == OP_UNIT_EVENTS ? "count" : "nanoseconds";
 		if (i > 0) {
-			op_autofree char *samples = op_format("%s_samples", event->name);
+			op_autofree char *samples = op_format("%s_samples", title);
 			add_type(p, SAMPLE_TYPE, samples, "count");
 		} else if (!(event->flags & OP_EVENT_FREQUENCY)) {
 			add_type(p, PERIOD_TYPE, type, unit);
@@ -229,31 +217,32 @@ static void add_types(struct pprof *p)
 		}
 		add_type(p, SAMPLE_TYPE, type, unit);
 
-		uint64_t lost = op_profile_tally(&p->comparison.query[OP_AFTER]->profile,
-						 p->comparison.pairs.at[i].event[OP_AFTER])
+		uint64_t lost = op_profile_tally(&p->view.comparison.query[OP_AFTER]->profile,
+						 p->view.comparison.pairs.at[i].event[OP_AFTER])
 					->lost;
 		op_autofree char *comment =
-			op_format("%s: %ju samples lost", event->name, (uintmax_t)lost);
+			op_format("%s: %ju samples lost", title, (uintmax_t)lost);
 		if (lost)
 			op_protobuf_number(&p->out, COMMENT, string(p, comment));
 	}
 }
 
-static void add_time(struct pprof *p, const struct op_extent *extent)
+static void add_time(struct pprof *p, const struct op_time_span *span)
 {
-	if (extent->first < extent->end) {
-		op_protobuf_number(&p->out, TIME_NANOS, extent->first);
-		op_protobuf_number(&p->out, DURATION_NANOS, extent->end - extent->first);
+	if (span->first < span->end) {
+		op_protobuf_number(&p->out, TIME_NANOS, span->first);
+		op_protobuf_number(&p->out, DURATION_NANOS, span->end - span->first);
 	}
 }
 
 /** pprof takes the first mapping for the main program. */
-static void add_main_mapping(struct pprof *p, const struct op_profile *profile)
+static void add_main_mapping(struct pprof *p, const struct op_query *query)
 {
+	const struct op_profile *profile = &query->profile;
 	op_automap struct OP_MAP(uint32_t, uint64_t) apps = { 0 };
 	uint32_t busiest = OP_NONE;
 	uint64_t most = 0;
-	op_each(count, &profile->counts) {
+	op_each(count, &query->counts) {
 		uint32_t app = op_profile_task(profile, count->task)->app;
 		uint64_t samples = *op_map_slot(&apps, app) += count->samples;
 		if (app != OP_NONE && samples > most) {
@@ -312,37 +301,41 @@ static struct op_error *write_gzip(const struct op_buffer *data, FILE *out)
 	return NULL;
 }
 
-static struct op_keys labels_of(const struct op_report *report)
+static struct op_view_request request_of(const struct op_report *report)
 {
 	static const struct op_keys usual = {
 		{ OP_KEY_COMM, OP_KEY_TGID, OP_KEY_TID, OP_KEY_CGROUP, OP_KEY_CONTAINER,
 		  OP_KEY_HOST },
 		6,
 	};
-	const struct op_keys *keys = report->grouped ? &report->keys : &usual;
-	struct op_keys labels = { 0 };
-	for (size_t i = 0; i < keys->len; i++)
-		if (!op_key_varies_in_stack(keys->at[i]))
-			op_keys_add(&labels, keys->at[i]);
-	return labels;
+	struct op_keys labels = op_keys_filter(&report->keys, false);
+	// Without --group-by, or with only `function`, which is about names.
+	if (!report->grouped || (report->keys.len == 1 && report->keys.at[0] == OP_KEY_FUNCTION))
+		labels = usual;
+	op_keys_add(&labels, OP_KEY_STATE);
+	return (struct op_view_request){ report->baseline, report->query, labels,
+					 .stacks = OP_STACKS_RAW };
 }
 
 unsigned op_pprof_needs(const struct op_report *report)
 {
-	struct op_keys labels = labels_of(report);
-	return OP_NEEDS_ADDRESS | OP_NEEDS_CALLERS | OP_NEEDS_PROGRAM | op_keys_needs(&labels);
+	struct op_view_request request = request_of(report);
+	return op_view_needs(&request) | OP_NEEDS_PROGRAM;
 }
 
 struct op_error *op_write_pprof(const struct op_report *report, FILE *out)
 {
-	op_scoped(pprof_free) struct pprof p = { .labels = labels_of(report) };
-	OP_TRY(op_comparison_init(&p.comparison, report->baseline, report->query));
+	op_scoped(pprof_free) struct pprof p = {
+		.split_unnamed = op_keys_have(&report->keys, OP_KEY_FUNCTION),
+		.asked_for_state = op_keys_have(&report->keys, OP_KEY_STATE),
+	};
+	OP_TRY(op_view_build(&p.view, request_of(report)));
 	string(&p, ""); // It must come first.
 	add_types(&p);
-	add_time(&p, &report->query->extent);
-	add_main_mapping(&p, &report->query->profile);
-	for (enum op_side side = p.comparison.first; side < OP_SIDES; side++)
-		add_samples(&p, side);
+	add_time(&p, &report->query->span);
+	add_main_mapping(&p, report->query);
+	op_each(entry, &p.view.entries)
+		add_sample(&p, entry);
 	add_tables(&p);
 	return write_gzip(&p.out, out);
 }

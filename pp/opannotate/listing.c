@@ -13,7 +13,7 @@ struct op_error *op_listing_count(struct op_listing *listing)
 	op_classes_find(query, &listing->classes);
 	OP_TRY(op_classes_axis(query, &listing->classes, &listing->axis));
 	op_query_filter_symbols(query);
-	if (!query->profile.counts.len)
+	if (!query->counts.len)
 		return op_query_no_match();
 	op_table_add_counts(&listing->functions, query, &listing->classes, OP_BY_FUNCTION);
 	op_table_finish(&listing->functions);

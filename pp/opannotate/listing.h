@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "pp/query/table.h"
+#include "pp/query/classes.h"
+#include "pp/query/open.h"
 
 struct op_annotate_options {
 	struct op_query_options query;

@@ -3,7 +3,8 @@
 
 #include "libop/base/map.h"
 #include "libop/session/session.h"
-#include "pp/query/query.h"
+#include "pp/query/names.h"
+#include "pp/query/open.h"
 
 /** Zeroed, with @dir and @legacy set, means empty. */
 struct archive {

@@ -21,10 +21,11 @@ struct item {
 struct items OP_VEC(struct item);
 
 /** Which frames the selected stacks and arcs pass through. The caller frees it. */
-static bool *find_used_frames(const struct op_profile *profile)
+static bool *find_used_frames(const struct op_query *query)
 {
+	const struct op_profile *profile = &query->profile;
 	bool *used = op_calloc(profile->frames.len, sizeof(*used));
-	op_each(count, &profile->counts)
+	op_each(count, &query->counts)
 		used[count->stack] = true;
 	op_each(arc, &profile->arcs)
 		used[arc->stack] = true;
@@ -202,7 +203,7 @@ static struct op_error *add_item(struct archive *archive, const struct item *ite
 struct op_error *archive_images(struct archive *archive, struct op_query *query,
 				struct op_legacy_binary *binaries)
 {
-	op_autofree bool *used = find_used_frames(&query->profile);
+	op_autofree bool *used = find_used_frames(query);
 	op_autovec struct items items = { 0 };
 	list_items(query, used, &items);
 	op_each(item, &items) {

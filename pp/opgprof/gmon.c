@@ -56,7 +56,7 @@ static bool choose(struct gmon *gmon, bool with_dependent)
 {
 	gmon->with_dependent = with_dependent;
 	gmon->event = NULL;
-	op_each(count, &gmon->query->profile.counts) {
+	op_each(count, &gmon->query->counts) {
 		if (!is_in_scope(gmon, count))
 			continue;
 		if (!gmon->event) {
@@ -82,7 +82,7 @@ static void put_address(const struct gmon *gmon, uint64_t address)
 
 static void collect_hits(const struct gmon *gmon, struct hits *hits)
 {
-	op_each(count, &gmon->query->profile.counts)
+	op_each(count, &gmon->query->counts)
 		if (is_in_scope(gmon, count))
 			op_vec_push(hits, (struct hit){ op_query_address(gmon->query, count->stack),
 							count->samples,
@@ -154,7 +154,7 @@ static uint64_t *count_passes(const struct gmon *gmon)
 {
 	const struct op_profile *profile = &gmon->query->profile;
 	uint64_t *passes = op_calloc(profile->frames.len, sizeof(*passes));
-	const struct op_counts *lists[] = { &profile->counts, &profile->arcs };
+	const struct op_counts *lists[] = { &gmon->query->counts, &profile->arcs };
 	for (size_t i = 0; i < OP_ARRAY_LEN(lists); i++)
 		op_each(count, lists[i])
 			if (is_of_event(gmon, count))

@@ -1,3 +1,8 @@
+/*
+ * Counting calls. Each stack is walked from its leaf, and adds its amount to every call on the way.
+ * Stacks are sorted into runs that share a class and an application, so that within a run a call's
+ * amount is kept in an array, and reaches the tables only once, at the run's end.
+ */
 #include "pp/query/callgraph.h"
 
 struct stack_key {
@@ -129,7 +134,7 @@ void op_callgraph_build(struct op_query *query, const struct op_classes *classes
 		.query = query,
 		.frame_calls = op_calloc(query->profile.frames.len, sizeof(uint32_t)),
 	};
-	collect_stacks(&walk, classes, &query->profile.counts);
+	collect_stacks(&walk, classes, &query->counts);
 	collect_stacks(&walk, classes, &query->profile.arcs);
 	op_vec_sort(&walk.stacks, compare_runs, NULL); // The map is not looked into again.
 	op_each(entry, &walk.stacks) {

@@ -1,7 +1,7 @@
 // Who called whom, from whole stacks and from OProfile's arcs alike.
 #pragma once
 
-#include "pp/query/table.h"
+#include "pp/query/classes.h"
 
 /**
  * Each call is in both tables, under the function at one end and with the other end as its detail.

@@ -1,8 +1,9 @@
-// The columns of OProfile's reports.
+// The columns of OProfile's reports, and the rows under them.
+#include "pp/query/classes.h"
+
 #include <errno.h>
 
 #include "libop/base/buffer.h"
-#include "pp/query/table.h"
 
 static bool differ_only_in_mask(const struct op_event *a, const struct op_event *b)
 {
@@ -65,7 +66,7 @@ void op_classes_find(const struct op_query *query, struct op_classes *classes)
 {
 	merge_events(query, classes);
 	const struct op_count *previous = NULL; // Counts come in runs of one class.
-	op_each(count, &query->profile.counts) {
+	op_each(count, &query->counts) {
 		if (!previous || count->task != previous->task || count->event != previous->event ||
 		    count->cpu != previous->cpu)
 			*op_map_slot(&classes->index, class_of(query, classes, count)) = 0;
@@ -158,4 +159,21 @@ void op_classes_free(struct op_classes *classes)
 	op_vec_free(&classes->masks);
 	op_vec_free(&classes->events);
 	op_map_free(&classes->index);
+}
+
+void op_table_add_counts(struct op_table *table, struct op_query *query,
+			 const struct op_classes *classes, enum op_row_level level)
+{
+	op_each(count, &query->counts) {
+		uint32_t image = op_profile_frame(&query->profile, count->stack)->image;
+		struct op_subject subject = {
+			.app = op_query_app(query, count->task, image),
+			.item = level == OP_BY_IMAGE ? op_query_image(query, image)
+						     : op_query_function_at(query, count->stack),
+			.detail =
+				level == OP_BY_ADDRESS ? op_query_address(query, count->stack) : 0,
+		};
+		uint32_t class = classes->list.len == 1 ? 0 : op_classes_of(query, classes, count);
+		op_table_add(table, subject, class, op_amount_of(count));
+	}
 }

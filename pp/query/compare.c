@@ -1,46 +1,14 @@
+// Matching the events, functions and images of two profiles.
 #include "pp/query/compare.h"
 
-#include <math.h>
+#include <inttypes.h>
 
+#include "libop/base/buffer.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-
-double op_count_cost(const struct op_query *query, const struct op_count *count)
-{
-	const struct op_event *event = op_profile_event(&query->profile, count->event);
-	if (event->flags & OP_EVENT_FREQUENCY || event->count == 0)
-		return (double)op_amount_of(count).weight;
-	return (double)count->samples * (double)event->count;
-}
-
-bool op_change_is_significant(const struct op_change *change)
-{
-	// A count of n varies by its square root, and so a cost by cost / sqrt(n).
-	double variance = 0;
-	for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
-		if (change->samples[side])
-			variance += pow(change->cost[side], 2) / (double)change->samples[side];
-	return fabs(change->cost[OP_AFTER] - change->cost[OP_BEFORE]) >
-	       OP_NOISE_SIGMAS * sqrt(variance);
-}
-
-void op_comparison_add(const struct op_comparison *comparison, enum op_side side,
-		       const struct op_count *count, struct op_change *change)
-{
-	change->samples[side] += count->samples;
-	change->cost[side] += op_count_cost(comparison->query[side], count);
-}
+#include "pp/query/names.h"
 
 /* Events */
-
-uint32_t op_comparison_pair(const struct op_comparison *comparison, enum op_side side,
-			    uint32_t event)
-{
-	for (uint32_t i = 0; i < comparison->pairs.len; i++)
-		if (comparison->pairs.at[i].event[side] == event)
-			return i;
-	return OP_NONE;
-}
 
 const struct op_event *op_comparison_event(const struct op_comparison *comparison, uint32_t pair)
 {
@@ -48,12 +16,13 @@ const struct op_event *op_comparison_event(const struct op_comparison *compariso
 				comparison->pairs.at[pair].event[OP_AFTER]);
 }
 
-/** 0 if their costs cannot be compared. Periods may differ, and all clocks measure one thing. */
+/** 0 if their weights cannot be compared. Periods may differ, and all clocks measure one thing. */
 static int likeness(const struct op_event *a, const struct op_event *b)
 {
+	const unsigned modes = OP_EVENT_KERNEL | OP_EVENT_USER;
 	if (op_streq(a->name, b->name) && a->unit_mask == b->unit_mask)
-		return a->count == b->count ? 3 : 2;
-	return a->flags & b->flags & OP_EVENT_CLOCK ? 1 : 0;
+		return 2 + (a->count == b->count) + 2 * !((a->flags ^ b->flags) & modes);
+	return op_event_unit(a) == op_event_unit(b) && op_event_unit(a) != OP_UNIT_EVENTS;
 }
 
 /** The selected events, with those that have samples first. Returns how many those are. */
@@ -101,8 +70,59 @@ static void warn_of_unpaired(const struct op_comparison *comparison, enum op_sid
 				side == OP_BEFORE ? "first" : "second");
 }
 
+static void add_pair(struct op_comparison *comparison, uint32_t before, uint32_t after)
+{
+	if (before != OP_NONE)
+		comparison->pair_of[OP_BEFORE].at[before] = (uint32_t)comparison->pairs.len;
+	comparison->pair_of[OP_AFTER].at[after] = (uint32_t)comparison->pairs.len;
+	op_vec_push(&comparison->pairs, { .event = { before, after } });
+}
+
+// An event as OProfile's users write it, with more detail at each @level.
+static const char *spell_event(struct op_comparison *comparison, uint32_t pair, unsigned level)
+{
+	const struct op_event *event = op_comparison_event(comparison, pair);
+	op_autovec struct op_buffer text = { 0 };
+	op_buffer_printf(&text, "%s:%" PRIu64, event->name, event->count);
+	if (event->unit_mask || level > 0)
+		op_buffer_printf(&text, ":%#x", event->unit_mask);
+	if (level > 0)
+		op_buffer_printf(&text, ":%d:%d", (event->flags & OP_EVENT_KERNEL) != 0,
+				 (event->flags & OP_EVENT_USER) != 0);
+	if (level > 1)
+		op_buffer_printf(&text, "#%" PRIu32, pair + 1);
+	return op_pool_intern(&comparison->pool, op_buffer_text(&text));
+}
+
+static void title_events(struct op_comparison *comparison)
+{
+	enum {
+		LEVELS = 3
+	};
+	op_automap struct OP_MAP(const char *, unsigned) names = { 0 }, specs = { 0 };
+	for (uint32_t i = 0; i < comparison->pairs.len; i++) {
+		++*op_map_slot(&names, op_comparison_event(comparison, i)->name);
+		for (unsigned level = 0; level < LEVELS; level++)
+			++*op_map_slot(&specs, spell_event(comparison, i, level));
+	}
+	for (uint32_t i = 0; i < comparison->pairs.len; i++) {
+		struct op_event_pair *pair = &comparison->pairs.at[i];
+		const char *name = op_comparison_event(comparison, i)->name;
+		for (unsigned level = 0; level < LEVELS; level++) {
+			pair->spec = spell_event(comparison, i, level);
+			if (*op_map_slot(&specs, pair->spec) == 1)
+				break;
+		}
+		pair->has_namesake = *op_map_slot(&names, name) > 1;
+		pair->title = pair->has_namesake ? pair->spec : name;
+	}
+}
+
 static struct op_error *pair_events(struct op_comparison *comparison)
 {
+	for (enum op_side side = comparison->first; side < OP_SIDES; side++)
+		op_each(event, &comparison->query[side]->profile.events)
+			op_vec_push(&comparison->pair_of[side], OP_NONE);
 	bool alone = comparison->first == OP_AFTER;
 	op_autovec struct op_u32s before = { 0 }, after = { 0 };
 	size_t sampled_before = alone ? 0 : list_events(comparison->query[OP_BEFORE], &before);
@@ -110,14 +130,14 @@ static struct op_error *pair_events(struct op_comparison *comparison)
 	op_each(event, &after) {
 		uint32_t partner = find_partner(comparison, &before, sampled_before, *event);
 		if (alone || partner != OP_NONE)
-			op_vec_push(&comparison->pairs,
-				    (struct op_event_pair){ { partner, *event } });
+			add_pair(comparison, partner, *event);
 	}
 	if (!alone && comparison->pairs.len == 0)
 		return op_error_hint(op_error_new("the two profiles have no event in common"),
 				     "Record both with the same event; the counts may differ.");
 	warn_of_unpaired(comparison, OP_BEFORE, &before, sampled_before);
 	warn_of_unpaired(comparison, OP_AFTER, &after, sampled_after);
+	title_events(comparison);
 	return NULL;
 }
 
@@ -147,7 +167,7 @@ const char *op_comparison_function(struct op_comparison *comparison, const char 
 /* Images */
 
 struct sampled_file {
-	const char *build_id;
+	const char *build_id, *digest;
 	struct OP_MAP(const char *, bool) functions;
 	bool matched;
 };
@@ -167,7 +187,7 @@ static void list_files(struct op_comparison *comparison, enum op_side side,
 {
 	struct op_query *query = comparison->query[side];
 	op_autofree bool *seen = op_calloc(query->profile.frames.len, sizeof(bool));
-	op_each(count, &query->profile.counts) {
+	op_each(count, &query->counts) {
 		for (uint32_t at = count->stack; at < OP_TRUNCATED && !seen[at];) {
 			const struct op_frame *frame = op_profile_frame(&query->profile, at);
 			const struct op_image *image =
@@ -177,6 +197,7 @@ static void list_files(struct op_comparison *comparison, enum op_side side,
 				const char *name = op_query_function_name(
 					query, op_query_function_at(query, at));
 				file->build_id = image->build_id;
+				file->digest = image->digest;
 				if (name)
 					*op_map_slot(&file->functions,
 						     op_comparison_function(comparison, name)) =
@@ -242,6 +263,13 @@ static void match_images(struct op_comparison *comparison)
 		old->value.matched = new->value.matched = true;
 		*op_map_slot(&comparison->renamed, old->key) = new->key;
 	}
+	op_each(old, &before) {
+		const char *path = op_comparison_image(comparison, OP_BEFORE, old->key);
+		const struct sampled_file *new = op_map_find(&after, path);
+		if (new && !op_streq(old->value.build_id ?: old->value.digest,
+				     new->build_id ?: new->digest))
+			*op_map_slot(&comparison->rebuilt, path) = true;
+	}
 }
 
 const char *op_comparison_image(const struct op_comparison *comparison, enum op_side side,
@@ -250,6 +278,21 @@ const char *op_comparison_image(const struct op_comparison *comparison, enum op_
 	const char **renamed =
 		side == OP_BEFORE && name ? op_map_find(&comparison->renamed, name) : NULL;
 	return renamed ? *renamed : name;
+}
+
+const char *op_comparison_call(struct op_comparison *comparison, enum op_side side, uint32_t frame,
+			       const struct op_call *call, bool split_unnamed)
+{
+	if (call->name)
+		return op_comparison_function(comparison, call->name);
+	struct op_query *query = comparison->query[side];
+	uint32_t image = op_profile_frame(&query->profile, frame)->image;
+	const char *path = op_comparison_image(comparison, side,
+					       op_profile_image(&query->profile, image)->name);
+	// In another build the same function starts elsewhere, and would seem new.
+	return split_unnamed && path && !op_map_find(&comparison->rebuilt, path)
+		       ? op_query_unnamed(query, frame, path)
+		       : op_query_placeholder(query, path);
 }
 
 struct op_error *op_comparison_init(struct op_comparison *comparison, struct op_query *before,
@@ -267,6 +310,9 @@ struct op_error *op_comparison_init(struct op_comparison *comparison, struct op_
 void op_comparison_free(struct op_comparison *comparison)
 {
 	op_vec_free(&comparison->pairs);
+	for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
+		op_vec_free(&comparison->pair_of[side]);
 	op_map_free(&comparison->renamed);
+	op_map_free(&comparison->rebuilt);
 	op_pool_free(&comparison->pool);
 }

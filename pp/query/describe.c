@@ -1,7 +1,8 @@
 // OProfile stored an event's numbers only. Its words are in the event tables.
+#include "pp/query/describe.h"
+
 #include "libop/base/text.h"
 #include "libop/event/table.h"
-#include "pp/query/stages.h"
 
 static void describe(struct op_profile *profile, struct op_event *event, const char *cpu_type)
 {

@@ -1,16 +1,19 @@
 /*
  * Adding up the selected counts by what a report needs, so that memory follows the answer.
  *
- * Of the frames that the report cannot tell apart, the first to be met stands for all; and so for
+ * Of the frames that the report cannot tell apart, the first to be met represents all; likewise for
  * tasks and slices. A count then costs a few look-ups in arrays, and at worst one in a map.
  */
+#include "pp/query/fold.h"
+
 #include "libop/model/merge.h"
-#include "pp/query/stacks.h"
-#include "pp/query/stages.h"
+#include "pp/query/calls.h"
+#include "pp/query/names.h"
+#include "pp/query/select.h"
 
 struct by_frame {
-	uint32_t stand_in; // Plus 1, or 0 until it is known.
-	uint32_t sum; // In a stand-in: the one that it was last added to.
+	uint32_t representative; // Plus 1, or 0 until it is known.
+	uint32_t sum; // In a representative: the sum that it was last added to.
 };
 
 struct call {
@@ -24,14 +27,14 @@ struct fold {
 
 	struct by_frame *frames;
 	bool *truncated; // By frame.
-	uint32_t *tasks; // By task: its stand-in plus 1, or 0.
-	/* From what the report sees of a row to its stand-in plus 1. */
+	uint32_t *tasks; // By task: its representative plus 1, or 0.
+	/* From what the report sees of a row to its representative plus 1. */
 	struct OP_MAP(struct op_frame, uint32_t) seen_frames;
 	struct OP_MAP(struct op_task, uint32_t) seen_tasks;
 	struct OP_MAP(uint64_t, uint32_t) seen_periods;
 
 	struct OP_MAP(struct call, bool) calls;
-	struct OP_MAP(struct op_frame, uint32_t) sites; // To an index in @calls, plus 1.
+	struct op_u32s sites; // By op_calls.site: an index in @calls plus 1, or 0.
 };
 
 static void fold_free(struct fold *fold)
@@ -43,7 +46,7 @@ static void fold_free(struct fold *fold)
 	op_map_free(&fold->seen_tasks);
 	op_map_free(&fold->seen_periods);
 	op_map_free(&fold->calls);
-	op_map_free(&fold->sites);
+	op_vec_free(&fold->sites);
 }
 
 static uint32_t first_seen(uint32_t *slot, uint32_t index)
@@ -55,13 +58,19 @@ static uint32_t first_seen(uint32_t *slot, uint32_t index)
 // A number for the names of the function at @index and of the calls that are inlined there.
 static uint32_t inlined_calls(struct fold *fold, uint32_t index)
 {
-	const struct op_frame *frame = op_profile_frame(&fold->query->profile, index);
-	uint32_t *innermost = op_map_slot(&fold->sites, { frame->offset, frame->image });
-	op_autovec struct op_activations calls = { 0 };
-	if (!*innermost)
-		op_stacks_expand(fold->query, index, false, &calls);
-	op_each(call, &calls)
-		*innermost = 1 + op_map_intern(&fold->calls, { (uintptr_t)call->name, *innermost });
+	struct op_query *query = fold->query;
+	struct op_calls calls = op_query_calls(query, index);
+	if (calls.site >= fold->sites.len)
+		op_vec_extend(&fold->sites, calls.site + 1 - fold->sites.len);
+	uint32_t *innermost = &fold->sites.at[calls.site];
+	if (*innermost)
+		return *innermost;
+	op_each(call, &calls) {
+		const char *name = call->name;
+		if (!name && (fold->grain->needs & OP_NEEDS_UNNAMED))
+			name = op_query_unnamed(query, index, NULL);
+		*innermost = 1 + op_map_intern(&fold->calls, { (uintptr_t)name, *innermost });
+	}
 	return *innermost;
 }
 
@@ -75,7 +84,7 @@ static uint32_t find_frame(struct fold *fold, uint32_t index)
 		seen.caller = fold->truncated[index];
 	if (needs & OP_NEEDS_ADDRESS)
 		return first_seen(op_map_slot(&fold->seen_frames, seen), index);
-	if (needs & OP_NEEDS_INLINED)
+	if (needs & (OP_NEEDS_INLINED | OP_NEEDS_UNNAMED))
 		seen.offset = inlined_calls(fold, index);
 	else if (needs & OP_NEEDS_FUNCTION)
 		seen.offset = op_query_function_at(fold->query, index);
@@ -104,10 +113,10 @@ static uint32_t find_task(struct fold *fold, uint32_t index, unsigned needs)
 	if (fold->tasks[index])
 		return fold->tasks[index] - 1;
 	const struct op_task *task = op_profile_task(&fold->query->profile, index);
-	const struct op_pids *only = fold->grain->tgids;
 	struct op_task seen =
 		op_task_anonymous(needs & OP_NEEDS_PROGRAM ? *task : (struct op_task){ 0 });
-	if ((needs & OP_NEEDS_TGID) && (!only || op_map_find(only, task->tgid)))
+	if ((needs & OP_NEEDS_TGID) ||
+	    ((needs & OP_NEEDS_SOME_TGIDS) && op_map_find(fold->grain->tgids, task->tgid)))
 		seen.tgid = task->tgid;
 	if (needs & OP_NEEDS_TID)
 		seen.tid = task->tid;
@@ -118,12 +127,12 @@ static uint32_t find_task(struct fold *fold, uint32_t index, unsigned needs)
 static uint32_t find_slice(struct fold *fold, uint32_t index)
 {
 	const struct op_grain *grain = fold->grain;
-	if (index == OP_NONE || !(grain->needs & OP_NEEDS_TIME))
+	if (index == OP_NONE || !(grain->needs & (OP_NEEDS_TIME | OP_NEEDS_PERIOD)))
 		return OP_NONE;
-	if (!grain->period)
+	if (grain->needs & OP_NEEDS_TIME)
 		return index;
 	uint64_t start = op_profile_slice(&fold->query->profile, index)->start;
-	uint64_t period = (start - fold->query->extent.first) / grain->period;
+	uint64_t period = (start - fold->query->span.first) / grain->period;
 	return first_seen(op_map_slot(&fold->seen_periods, period), index);
 }
 
@@ -135,13 +144,14 @@ static void add_run(void *context, const struct op_counts *run)
 	key.task = find_task(fold, key.task, needs);
 	key.slice = find_slice(fold, key.slice);
 	key.cpu = needs & OP_NEEDS_CPU ? key.cpu : OP_NO_CPU;
+	key.attributes.state = needs & OP_NEEDS_STATE ? key.attributes.state : 0;
 	op_each(count, run) {
 		if (!count->samples)
 			continue;
 		struct by_frame *frame = &fold->frames[count->stack];
-		if (!frame->stand_in)
-			frame->stand_in = 1 + find_frame(fold, count->stack);
-		key.stack = frame->stand_in - 1;
+		if (!frame->representative)
+			frame->representative = 1 + find_frame(fold, count->stack);
+		key.stack = frame->representative - 1;
 		uint32_t *sum = &fold->frames[key.stack].sum;
 		if (!fold->sums.len || memcmp(&fold->sums.at[*sum].key, &key, sizeof(key)) != 0)
 			*sum = op_map_intern(&fold->sums, key);
@@ -155,12 +165,13 @@ void op_query_fold(struct op_query *query, struct op_grain grain)
 	struct op_profile *profile = &query->profile;
 	op_scoped(fold_free) struct fold fold = {
 		.query = query,
-		.grain = &grain,
+		.grain = &query->grain,
 		.frames = op_calloc(profile->frames.len, sizeof(struct by_frame)),
 		.truncated = op_profile_find_truncated(profile),
 		.tasks = op_calloc(profile->tasks.len, sizeof(uint32_t)),
 	};
-	op_vec_free(&profile->counts);
+	query->grain = grain;
+	op_vec_free(&query->counts);
 	op_query_scan(query, add_run, &fold);
-	profile->counts = op_sums_take(&fold.sums);
+	query->counts = op_sums_take(&fold.sums);
 }

@@ -1,19 +1,9 @@
-// Totals, and what they leave out. Every report says so, whatever its format.
+// Turning what an event lost into warnings.
+#include "pp/query/gaps.h"
+
 #include <inttypes.h>
 
 #include "libop/base/clock.h"
-#include "pp/query/stages.h"
-
-void op_query_totals(const struct op_query *query, struct op_event_totals *totals)
-{
-	const struct op_profile *profile = &query->profile;
-	op_autofree bool *cut = op_profile_find_truncated(profile);
-	struct op_event_total *of_event = op_vec_extend(totals, profile->events.len);
-	op_each(count, &profile->counts) {
-		op_amount_add(&of_event[count->event].amount, op_amount_of(count));
-		of_event[count->event].truncated += cut[count->stack] ? count->samples : 0;
-	}
-}
 
 static double seconds(uint64_t ns)
 {

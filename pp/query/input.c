@@ -1,3 +1,4 @@
+// Recognising an input by its content, and passing it to its reader.
 #include "pp/query/input.h"
 
 #include <fcntl.h>

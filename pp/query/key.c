@@ -1,19 +1,18 @@
 // What each key of --group-by is called, and where its value comes from.
+#include "pp/query/key.h"
+
 #include <inttypes.h>
 
+#include "libop/base/buffer.h"
 #include "libop/base/text.h"
-#include "pp/query/group.h"
+#include "pp/query/calls.h"
+#include "pp/query/names.h"
 
 typedef struct op_value value_fn(struct op_query *query, const struct op_count *count);
 
-static struct op_value text_value(const char *text)
-{
-	return (struct op_value){ text ? OP_VALUE_TEXT : OP_VALUE_NULL, text, 0 };
-}
-
 static struct op_value number_value(enum op_value_type type, uint64_t number, bool known)
 {
-	return known ? (struct op_value){ type, NULL, number } : text_value(NULL);
+	return known ? op_value_of(type, number) : op_value_of_text(NULL);
 }
 
 static uint32_t leaf_index(const struct op_query *query, const struct op_count *count)
@@ -35,7 +34,7 @@ static const struct op_task *task(const struct op_query *query, const struct op_
 static struct op_value name_of_image(const struct op_query *query, uint32_t index)
 {
 	const struct op_image *image = op_profile_image(&query->profile, index);
-	struct op_value value = text_value(image->name ? image->name : "[unknown]");
+	struct op_value value = op_value_of_text(image->name ? image->name : "[unknown]");
 	value.number = image->kind == OP_IMAGE_FILE ? op_query_image(query, index) : 0;
 	return value;
 }
@@ -47,19 +46,38 @@ static struct op_value image_value(struct op_query *query, const struct op_count
 
 static struct op_value build_id_value(struct op_query *query, const struct op_count *count)
 {
-	return text_value(leaf(query, count)->build_id);
+	return op_value_of_text(leaf(query, count)->build_id);
 }
 
 static struct op_value symbol_value(struct op_query *query, const struct op_count *count)
 {
-	return text_value(op_query_function_name(query, op_query_function_at(query, count->stack)));
+	return op_value_of_text(
+		op_query_function_name(query, op_query_function_at(query, count->stack)));
+}
+
+static struct op_value name_of_call(struct op_query *query, const struct op_count *count,
+				    const struct op_call *call)
+{
+	return op_value_of_text(
+		call->name ?: op_query_unnamed(query, count->stack, leaf(query, count)->name));
+}
+
+static struct op_value function_value(struct op_query *query, const struct op_count *count)
+{
+	struct op_calls calls = op_query_calls(query, count->stack);
+	return name_of_call(query, count, op_vec_last(&calls));
+}
+
+static struct op_value name_of_line(struct op_query *query, struct op_location location)
+{
+	const char *file = op_pool_intern(&query->profile.pool, location.file);
+	return file ? (struct op_value){ OP_VALUE_LINE, file, { location.line } }
+		    : op_value_of_text(NULL);
 }
 
 static struct op_value line_value(struct op_query *query, const struct op_count *count)
 {
-	struct op_location location = op_query_location(query, count->stack);
-	const char *file = op_pool_intern(&query->profile.pool, location.file);
-	return file ? (struct op_value){ OP_VALUE_LINE, file, location.line } : text_value(NULL);
+	return name_of_line(query, op_query_location(query, count->stack));
 }
 
 static struct op_value address_value(struct op_query *query, const struct op_count *count)
@@ -71,13 +89,13 @@ static struct op_value address_value(struct op_query *query, const struct op_cou
 static struct op_value app_value(struct op_query *query, const struct op_count *count)
 {
 	if (task(query, count)->app == OP_NONE && leaf(query, count)->mode == OP_MODE_USER)
-		return text_value(NULL);
+		return op_value_of_text(NULL);
 	return name_of_image(query, op_query_program(query, count->task, leaf_index(query, count)));
 }
 
 static struct op_value comm_value(struct op_query *query, const struct op_count *count)
 {
-	return text_value(task(query, count)->comm);
+	return op_value_of_text(task(query, count)->comm);
 }
 
 static struct op_value tgid_value(struct op_query *query, const struct op_count *count)
@@ -99,17 +117,22 @@ static struct op_value cpu_value(OP_UNUSED struct op_query *query, const struct 
 
 static struct op_value mode_value(struct op_query *query, const struct op_count *count)
 {
-	return text_value(op_mode_name(leaf(query, count)->mode));
+	return op_value_of_text(op_mode_name(leaf(query, count)->mode));
+}
+
+static struct op_value state_value(OP_UNUSED struct op_query *query, const struct op_count *count)
+{
+	return op_value_of_text(op_state_name(count->attributes.state));
 }
 
 static struct op_value cgroup_value(struct op_query *query, const struct op_count *count)
 {
-	return text_value(task(query, count)->cgroup);
+	return op_value_of_text(task(query, count)->cgroup);
 }
 
 static struct op_value container_value(struct op_query *query, const struct op_count *count)
 {
-	return text_value(task(query, count)->container);
+	return op_value_of_text(task(query, count)->container);
 }
 
 static struct op_value guest_value(struct op_query *query, const struct op_count *count)
@@ -121,13 +144,13 @@ static struct op_value guest_value(struct op_query *query, const struct op_count
 
 static struct op_value host_value(struct op_query *query, const struct op_count *count)
 {
-	return text_value(op_query_origin(query, task(query, count)->origin)->host);
+	return op_value_of_text(op_query_origin(query, task(query, count)->origin)->host);
 }
 
 static struct op_value timestamp_value(struct op_query *query, const struct op_count *count)
 {
 	if (count->slice == OP_NONE)
-		return text_value(NULL);
+		return op_value_of_text(NULL);
 	return number_value(OP_VALUE_DATE, op_profile_slice(&query->profile, count->slice)->start,
 			    true);
 }
@@ -138,28 +161,55 @@ static struct op_value time_value(struct op_query *query, const struct op_count 
 			    count->slice != OP_NONE);
 }
 
+static struct op_value process_value(struct op_query *query, const struct op_count *count)
+{
+	const struct op_task *process = task(query, count);
+	const struct op_pids *tgids = query->grain.tgids;
+	const char *host = op_query_origin(query, process->origin)->host;
+	op_autovec struct op_buffer name = { 0 };
+	op_buffer_printf(&name, "%s", process->process ?: process->comm ?: "[unknown]");
+	if (op_map_find(tgids, process->tgid))
+		op_buffer_printf(&name, " (%" PRIu32 ")", process->tgid);
+	if (tgids->len && query->profile.origins.len > 1 && host)
+		op_buffer_printf(&name, " on %s", host);
+	return op_value_of_text(op_pool_intern(&query->profile.pool, op_buffer_text(&name)));
+}
+
+static struct op_value period_value(struct op_query *query, const struct op_count *count)
+{
+	uint64_t elapsed = timestamp_value(query, count).number - query->span.first;
+	return number_value(OP_VALUE_NUMBER, elapsed / query->grain.period,
+			    count->slice != OP_NONE);
+}
+
 static const struct {
 	const char *name;
 	value_fn *value;
 	unsigned needs; // enum op_needs.
+	bool varies_in_stack;
 } key_table[OP_KEY_COUNT] = {
-	[OP_KEY_IMAGE] = { "image", image_value, OP_NEEDS_IMAGE },
-	[OP_KEY_BUILD_ID] = { "build-id", build_id_value, OP_NEEDS_IMAGE },
-	[OP_KEY_SYMBOL] = { "symbol", symbol_value, OP_NEEDS_FUNCTION },
-	[OP_KEY_LINE] = { "line", line_value, OP_NEEDS_ADDRESS },
-	[OP_KEY_ADDRESS] = { "address", address_value, OP_NEEDS_ADDRESS },
+	[OP_KEY_IMAGE] = { "image", image_value, OP_NEEDS_IMAGE, true },
+	[OP_KEY_BUILD_ID] = { "build-id", build_id_value, OP_NEEDS_IMAGE, true },
+	[OP_KEY_SYMBOL] = { "symbol", symbol_value, OP_NEEDS_FUNCTION, true },
+	[OP_KEY_FUNCTION] = { "function", function_value, OP_NEEDS_UNNAMED, true },
+	[OP_KEY_LINE] = { "line", line_value, OP_NEEDS_ADDRESS, true },
+	[OP_KEY_ADDRESS] = { "address", address_value, OP_NEEDS_ADDRESS, true },
 	[OP_KEY_APP] = { "app", app_value, OP_NEEDS_PROGRAM | OP_NEEDS_IMAGE },
 	[OP_KEY_COMM] = { "comm", comm_value, OP_NEEDS_PROGRAM },
 	[OP_KEY_TGID] = { "tgid", tgid_value, OP_NEEDS_TGID },
+	[OP_KEY_PID] = { "pid", tgid_value, OP_NEEDS_TGID },
 	[OP_KEY_TID] = { "tid", tid_value, OP_NEEDS_TID },
 	[OP_KEY_CPU] = { "cpu", cpu_value, OP_NEEDS_CPU },
 	[OP_KEY_MODE] = { "mode", mode_value, OP_NEEDS_IMAGE },
+	[OP_KEY_STATE] = { "state", state_value, OP_NEEDS_STATE },
 	[OP_KEY_CGROUP] = { "cgroup", cgroup_value, OP_NEEDS_PROGRAM },
 	[OP_KEY_CONTAINER] = { "container", container_value, OP_NEEDS_PROGRAM },
 	[OP_KEY_GUEST] = { "guest", guest_value, OP_NEEDS_IMAGE },
 	[OP_KEY_HOST] = { "host", host_value, OP_NEEDS_PROGRAM },
 	[OP_KEY_TIME] = { "time", time_value, OP_NEEDS_TIME },
 	[OP_KEY_TIMESTAMP] = { "timestamp", timestamp_value, OP_NEEDS_TIME },
+	[OP_KEY_PROCESS] = { "process", process_value, OP_NEEDS_PROGRAM | OP_NEEDS_SOME_TGIDS },
+	[OP_KEY_PERIOD] = { "period", period_value, OP_NEEDS_PERIOD },
 };
 
 const char *op_key_name(enum op_key key)
@@ -167,9 +217,9 @@ const char *op_key_name(enum op_key key)
 	return key_table[key].name;
 }
 
-bool op_key_is_of_frame(enum op_key key)
+bool op_key_varies_in_stack(enum op_key key)
 {
-	return !(key_table[key].needs & ~(OP_NEEDS_IMAGE | OP_NEEDS_FUNCTION | OP_NEEDS_ADDRESS));
+	return key_table[key].varies_in_stack;
 }
 
 unsigned op_keys_needs(const struct op_keys *keys)
@@ -183,6 +233,16 @@ unsigned op_keys_needs(const struct op_keys *keys)
 struct op_value op_key_value(struct op_query *query, enum op_key key, const struct op_count *count)
 {
 	return key_table[key].value(query, count);
+}
+
+struct op_value op_key_value_of_call(struct op_query *query, enum op_key key,
+				     const struct op_count *count, size_t depth)
+{
+	if (key == OP_KEY_FUNCTION)
+		return name_of_call(query, count, &op_query_calls(query, count->stack).at[depth]);
+	if (key == OP_KEY_LINE)
+		return name_of_line(query, op_query_call_location(query, count->stack, depth));
+	return op_key_value(query, key, count);
 }
 
 bool op_keys_have(const struct op_keys *keys, enum op_key key)
@@ -199,10 +259,19 @@ void op_keys_add(struct op_keys *keys, enum op_key key)
 		keys->at[keys->len++] = key;
 }
 
+struct op_keys op_keys_filter(const struct op_keys *keys, bool varying)
+{
+	struct op_keys kept = { 0 };
+	for (size_t i = 0; i < keys->len; i++)
+		if (op_key_varies_in_stack(keys->at[i]) == varying)
+			op_keys_add(&kept, keys->at[i]);
+	return kept;
+}
+
 static struct op_error *add_named_key(struct op_keys *keys, const char *name)
 {
 	op_autostrings struct op_strings known = { 0 };
-	for (enum op_key key = 0; key < OP_KEY_COUNT; key++) {
+	for (enum op_key key = 0; key < OP_KEY_PROCESS; key++) {
 		if (op_streq(name, op_key_name(key))) {
 			op_keys_add(keys, key);
 			return NULL;
@@ -221,32 +290,4 @@ struct op_error *op_keys_parse(const char *list, struct op_keys *keys)
 	op_each(name, &names)
 		OP_TRY(add_named_key(keys, op_text_trim(*name)));
 	return NULL;
-}
-
-char *op_value_text(struct op_value value)
-{
-	switch (value.type) {
-	case OP_VALUE_TEXT:
-		return op_strdup(value.text);
-	case OP_VALUE_NUMBER:
-		return op_format("%" PRIu64, value.number);
-	case OP_VALUE_SECONDS:
-		return op_seconds_text(value.number);
-	case OP_VALUE_DATE:
-		return op_date_text(value.number);
-	case OP_VALUE_ADDRESS:
-		return op_format("0x%" PRIx64, value.number);
-	case OP_VALUE_LINE:
-		return op_format("%s:%" PRIu64, value.text, value.number);
-	case OP_VALUE_NULL:
-		break;
-	}
-	return NULL;
-}
-
-int op_value_compare(struct op_value a, struct op_value b)
-{
-	if (a.type != b.type)
-		return OP_COMPARE(b.type, a.type);
-	return (a.text == b.text ? 0 : strcmp(a.text, b.text)) ?: OP_COMPARE(a.number, b.number);
 }

@@ -1,10 +1,12 @@
 // Finding the sessions that a specification names.
+#include "pp/query/load.h"
+
 #include <errno.h>
 #include <unistd.h>
 
 #include "libop/base/file.h"
 #include "libop/session/session.h"
-#include "pp/query/stages.h"
+#include "pp/query/input.h"
 
 #define LOCAL_SESSION_DIR "oprofile_data"
 
@@ -103,8 +105,6 @@ struct op_error *op_query_load(struct op_query *query)
 	}
 	if (!inputs->len || items[OP_TAG_SESSION].len)
 		OP_TRY(read_sessions(query, &reading));
-	query->unpacked = query->profile.counts;
-	query->profile.counts = (struct op_counts){ 0 };
 	return NULL;
 }
 

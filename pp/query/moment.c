@@ -1,3 +1,4 @@
+// Parsing and writing times.
 #include "pp/query/moment.h"
 
 #include <ctype.h>

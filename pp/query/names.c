@@ -1,9 +1,10 @@
 // Naming images, functions and frames, each at most once.
+#include "pp/query/names.h"
+
 #include <inttypes.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "pp/query/stages.h"
 
 struct image_names {
 	uint32_t canonical;
@@ -26,9 +27,12 @@ struct function_entry {
 
 struct op_names {
 	struct op_pool pool;
-	struct image_names *images;
+	struct OP_VEC(struct image_names) images;
+	struct OP_MAP(struct op_image,
+		      uint32_t) alike; // From a likeness to its first image plus 1.
 	uint32_t kernel; // What kernel threads are charged to, or OP_NONE.
-	uint32_t *frame_functions; // By frame: the function plus 1, or 0 until it is looked up.
+	struct op_u32s
+		frame_functions; // By frame: the function plus 1, or 0 until it is looked up.
 	struct OP_MAP(uintptr_t, uint32_t) seen; // The same, by symbol or by symbol table.
 	struct OP_MAP(struct function_key, struct function_entry) functions;
 };
@@ -50,23 +54,37 @@ static struct op_image likeness(struct op_image image)
 	return image;
 }
 
-struct op_names *op_names_new(const struct op_profile *profile)
+struct op_names *op_names_new(void)
 {
 	struct op_names *names = op_new(struct op_names);
-	names->images = op_calloc(profile->images.len, sizeof(*names->images));
-	names->frame_functions = op_calloc(profile->frames.len, sizeof(uint32_t));
 	names->kernel = OP_NONE;
-	op_automap struct OP_MAP(struct op_image, uint32_t) alike = { 0 };
-	for (uint32_t i = 0; i < profile->images.len; i++) {
-		const struct op_image *image = op_profile_image(profile, i);
-		uint32_t *first = op_map_slot(&alike, likeness(*image));
-		*first = *first ? *first : i + 1;
-		names->images[i].canonical = *first - 1;
-		names->images[*first - 1].stands_for_others = *first - 1 != i;
-		if (image->kind == OP_IMAGE_KERNEL && names->kernel == OP_NONE)
-			names->kernel = i;
-	}
 	return names;
+}
+
+static void add_image(struct op_names *names, const struct op_image *image)
+{
+	uint32_t index = (uint32_t)names->images.len;
+	uint32_t *first = op_map_slot(&names->alike, likeness(*image));
+	*first = *first ?: index + 1;
+	op_vec_push(&names->images, { .canonical = *first - 1 });
+	names->images.at[*first - 1].stands_for_others = *first - 1 != index;
+	if (image->kind == OP_IMAGE_KERNEL && names->kernel == OP_NONE)
+		names->kernel = index;
+}
+
+void op_names_update(struct op_names *names, const struct op_profile *profile,
+		     const struct op_u32s *relabelled)
+{
+	while (names->images.len < profile->images.len)
+		add_image(names, op_profile_image(profile, names->images.len));
+	op_each(image, relabelled)
+		names->images.at[*image].table = NULL;
+	if (relabelled->len) { // Functions point into the tables that were dropped.
+		names->frame_functions.len = 0;
+		op_map_clear(&names->seen);
+		op_map_clear(&names->functions);
+	}
+	op_vec_extend(&names->frame_functions, profile->frames.len - names->frame_functions.len);
 }
 
 void op_names_free(struct op_names *names)
@@ -74,21 +92,15 @@ void op_names_free(struct op_names *names)
 	op_pool_free(&names->pool);
 	op_map_free(&names->seen);
 	op_map_free(&names->functions);
-	free(names->images);
-	free(names->frame_functions);
+	op_map_free(&names->alike);
+	op_vec_free(&names->images);
+	op_vec_free(&names->frame_functions);
 	free(names);
-}
-
-const struct op_origin *op_query_origin(const struct op_query *query, uint32_t origin)
-{
-	static const struct op_origin unknown;
-	return origin < query->profile.origins.len ? op_profile_origin(&query->profile, origin)
-						   : &unknown;
 }
 
 uint32_t op_query_image(const struct op_query *query, uint32_t image)
 {
-	return query->names->images[image].canonical;
+	return query->names->images.at[image].canonical;
 }
 
 uint32_t op_query_program(const struct op_query *query, uint32_t task, uint32_t image)
@@ -126,7 +138,7 @@ static char *make_label(const struct op_image *image)
 
 const char *op_query_image_label(struct op_query *query, uint32_t image)
 {
-	struct image_names *names = &query->names->images[image];
+	struct image_names *names = &query->names->images.at[image];
 	if (!names->label) {
 		op_autofree char *label = make_label(op_profile_image(&query->profile, image));
 		names->label = op_pool_intern(&query->names->pool, label);
@@ -148,7 +160,7 @@ const char *op_query_image_title(struct op_query *query, uint32_t image, bool fu
 struct op_symtab *op_query_symtab(struct op_query *query, uint32_t frame)
 {
 	uint32_t image = op_profile_frame(&query->profile, frame)->image;
-	struct image_names *names = &query->names->images[image];
+	struct image_names *names = &query->names->images.at[image];
 	if (!names->table)
 		names->table = op_symbolizer_table(query->symbolizer, image);
 	return names->table;
@@ -171,7 +183,7 @@ static uint32_t add_function(struct op_names *names, struct op_function function
 	struct function_key key = { .image = function.image };
 	if (function.symbol) {
 		const char *name = function.symbol->name;
-		if (names->images[function.image].stands_for_others)
+		if (names->images.at[function.image].stands_for_others)
 			name = op_pool_intern(&names->pool, name);
 		key.address = function.symbol->address;
 		key.name = (uintptr_t)name;
@@ -186,8 +198,8 @@ static uint32_t add_function(struct op_names *names, struct op_function function
 uint32_t op_query_function_at(struct op_query *query, uint32_t frame)
 {
 	struct op_names *names = query->names;
-	if (names->frame_functions[frame])
-		return names->frame_functions[frame] - 1;
+	if (names->frame_functions.at[frame])
+		return names->frame_functions.at[frame] - 1;
 
 	struct op_symtab *table = op_query_symtab(query, frame);
 	const struct op_symbol *symbol = op_symtab_find(table, op_query_address(query, frame));
@@ -196,7 +208,7 @@ uint32_t op_query_function_at(struct op_query *query, uint32_t frame)
 	// One file may be two images, under two paths, and then they may share its symbols.
 	if (!*seen || op_query_function(query, *seen - 1)->image != image)
 		*seen = 1 + add_function(names, (struct op_function){ symbol, table, image, NULL });
-	names->frame_functions[frame] = *seen;
+	names->frame_functions.at[frame] = *seen;
 	return *seen - 1;
 }
 

@@ -6,19 +6,24 @@ enum op_needs {
 	OP_NEEDS_IMAGE = 1 << 0,
 	OP_NEEDS_FUNCTION = 1 << 1,
 	OP_NEEDS_INLINED = 1 << 2,
-	OP_NEEDS_ADDRESS = 1 << 3,
+	OP_NEEDS_UNNAMED = 1 << 3, // The functions of code that has no names.
+	OP_NEEDS_ADDRESS = 1 << 4,
 	/** The rest of the stack. Whether it was truncated is kept regardless. */
-	OP_NEEDS_CALLERS = 1 << 4,
+	OP_NEEDS_CALLERS = 1 << 5,
 
 	/** All of a task but its ids: its program, names, cgroup, container and machine. */
-	OP_NEEDS_PROGRAM = 1 << 5,
-	OP_NEEDS_TGID = 1 << 6,
-	OP_NEEDS_TID = 1 << 7,
-	OP_NEEDS_CPU = 1 << 8,
-	/** Those three, where the recorder's --separate asks for them and --merge does not undo it.
-	 */
-	OP_NEEDS_SEPARATED = 1 << 9,
-	OP_NEEDS_TIME = 1 << 10,
+	OP_NEEDS_PROGRAM = 1 << 6,
+	OP_NEEDS_TGID = 1 << 7,
+	OP_NEEDS_TID = 1 << 8,
+	OP_NEEDS_CPU = 1 << 9,
+	/** Those three, where the recorder's --separate asks for them and --merge leaves them. */
+	OP_NEEDS_SEPARATED = 1 << 10,
+	OP_NEEDS_TIME = 1 << 11,
+	OP_NEEDS_STATE = 1 << 12,
+
+	/* Less than OP_NEEDS_TGID and OP_NEEDS_TIME: see struct op_grain. */
+	OP_NEEDS_SOME_TGIDS = 1 << 13,
+	OP_NEEDS_PERIOD = 1 << 14,
 
 	/** For the applications and columns of OProfile's layouts. */
 	OP_NEEDS_CLASSES = OP_NEEDS_IMAGE | OP_NEEDS_PROGRAM | OP_NEEDS_SEPARATED,

@@ -1,3 +1,4 @@
+// The tables of the shared options, and the checks of their values.
 #include "pp/query/options.h"
 
 #include "libop/base/file.h"

@@ -1,17 +1,21 @@
+// Sorting the rows of OProfile's layouts, and the entries of a view.
 #include "pp/query/order.h"
+
+#include <math.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "pp/query/names.h"
 
 struct sorting {
 	struct op_query *query;
-	const struct op_order *order;
-	const struct op_keys *keys;
+	const struct op_row_order *order;
+	const struct op_view *view;
 };
 
-typedef int compare_fn(const struct op_order *order, struct op_ranked a, struct op_ranked b);
+typedef int compare_fn(const struct op_row_order *order, struct op_ranked a, struct op_ranked b);
 
-static int compare_paths(const struct op_order *order, const char *a, const char *b)
+static int compare_paths(const struct op_row_order *order, const char *a, const char *b)
 {
 	if (a == b || !a || !b)
 		return OP_COMPARE(a != NULL, b != NULL);
@@ -23,31 +27,34 @@ static const struct op_function *function_of(struct op_ranked ranked)
 	return op_query_function(ranked.query, ranked.row->subject.item);
 }
 
-static int by_sample(OP_UNUSED const struct op_order *order, struct op_ranked a, struct op_ranked b)
+static int by_sample(OP_UNUSED const struct op_row_order *order, struct op_ranked a,
+		     struct op_ranked b)
 {
-	uint64_t left = op_row_amount(a.row, 0).weight, right = op_row_amount(b.row, 0).weight;
+	uint64_t left = op_row_amount(a.row, 0).weight / (a.period ?: 1);
+	uint64_t right = op_row_amount(b.row, 0).weight / (b.period ?: 1);
 	return OP_COMPARE(right, left);
 }
 
-static int by_image(const struct op_order *order, struct op_ranked a, struct op_ranked b)
+static int by_image(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
 {
 	return compare_paths(order, op_query_image_label(a.query, function_of(a)->image),
 			     op_query_image_label(b.query, function_of(b)->image));
 }
 
-static int by_app(const struct op_order *order, struct op_ranked a, struct op_ranked b)
+static int by_app(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
 {
 	return compare_paths(order, op_query_image_label(a.query, a.row->subject.app),
 			     op_query_image_label(b.query, b.row->subject.app));
 }
 
-static int by_symbol(OP_UNUSED const struct op_order *order, struct op_ranked a, struct op_ranked b)
+static int by_symbol(OP_UNUSED const struct op_row_order *order, struct op_ranked a,
+		     struct op_ranked b)
 {
 	return strcmp(op_query_function_label(a.query, a.row->subject.item),
 		      op_query_function_label(b.query, b.row->subject.item));
 }
 
-static int by_debug(const struct op_order *order, struct op_ranked a, struct op_ranked b)
+static int by_debug(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
 {
 	if (!order->locations) // A tie is not worth reading debug information for.
 		return 0;
@@ -56,7 +63,8 @@ static int by_debug(const struct op_order *order, struct op_ranked a, struct op_
 	return compare_paths(order, left.file, right.file) ?: OP_COMPARE(left.line, right.line);
 }
 
-static int by_vma(OP_UNUSED const struct op_order *order, struct op_ranked a, struct op_ranked b)
+static int by_vma(OP_UNUSED const struct op_row_order *order, struct op_ranked a,
+		  struct op_ranked b)
 {
 	return OP_COMPARE(op_function_address(function_of(a)), op_function_address(function_of(b)));
 }
@@ -74,7 +82,7 @@ static const struct {
 	[OP_SORT_VMA] = { "vma", by_vma, OP_KEY_ADDRESS },
 };
 
-bool op_order_has(const struct op_order *order, enum op_sort_key key)
+bool op_row_order_has(const struct op_row_order *order, enum op_sort_key key)
 {
 	for (size_t i = 0; i < order->len; i++)
 		if (order->at[i] == key)
@@ -82,12 +90,12 @@ bool op_order_has(const struct op_order *order, enum op_sort_key key)
 	return false;
 }
 
-struct op_error *op_order_add(struct op_order *order, const char *word)
+struct op_error *op_row_order_add(struct op_row_order *order, const char *word)
 {
 	for (enum op_sort_key key = 0; key < OP_SORT_COUNT; key++) {
 		if (!op_streq(word, sort_keys[key].name))
 			continue;
-		if (!op_order_has(order, key))
+		if (!op_row_order_has(order, key))
 			order->at[order->len++] = key;
 		order->locations |= key == OP_SORT_DEBUG;
 		return NULL;
@@ -96,7 +104,7 @@ struct op_error *op_order_add(struct op_order *order, const char *word)
 			     "Choose from: sample, image, app-name, symbol, debug, vma.");
 }
 
-int op_order_compare(const struct op_order *order, struct op_ranked a, struct op_ranked b)
+int op_row_order_compare(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
 {
 	int sign = 0;
 	for (size_t i = 0; i < order->len && !sign; i++)
@@ -111,48 +119,73 @@ int op_order_compare(const struct op_order *order, struct op_ranked a, struct op
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct sorting *by = context;
-	return op_order_compare(by->order, (struct op_ranked){ by->query, left },
-				(struct op_ranked){ by->query, right });
+	return op_row_order_compare(by->order, (struct op_ranked){ by->query, left },
+				    (struct op_ranked){ by->query, right });
 }
 
-void op_order_rows(struct op_query *query, const struct op_order *order, struct op_rows *rows)
+void op_order_rows(struct op_query *query, const struct op_row_order *order, struct op_rows *rows)
 {
 	struct sorting by = { query, order, NULL };
 	op_vec_sort(rows, compare_rows, &by);
 }
 
-// OP_KEY_COUNT stands for the amount, largest first. A key that the groups lack decides nothing.
-static int compare_by_key(const struct sorting *by, enum op_key key, const struct op_group *a,
-			  const struct op_group *b)
+// OP_KEY_COUNT stands for the amount, largest first. A key that the view lacks decides nothing.
+static int compare_by_key(const struct op_view *view, enum op_key key, const struct op_entry *a,
+			  const struct op_entry *b)
 {
 	if (key == OP_KEY_COUNT)
-		return OP_COMPARE(b->amount.weight, a->amount.weight);
-	if (!op_keys_have(by->keys, key))
-		return 0;
-	return op_value_compare(op_key_value(by->query, key, &a->example),
-				op_key_value(by->query, key, &b->example));
+		return OP_COMPARE(op_cell_amount(&view->table, b->cell, OP_AFTER).weight,
+				  op_cell_amount(&view->table, a->cell, OP_AFTER).weight)
+			       ?: OP_COMPARE(b->cell->amount.weight, a->cell->amount.weight);
+	return op_value_compare(op_view_value(view, a->row, key), op_view_value(view, b->row, key));
 }
 
-static int compare_groups(const void *left, const void *right, void *context)
+static int compare_by_keys(const struct op_view *view, const struct op_entry *a,
+			   const struct op_entry *b)
+{
+	int order = 0;
+	for (size_t i = 0; i < view->request.keys.len && !order; i++)
+		order = compare_by_key(view, view->request.keys.at[i], a, b);
+	return order ?: OP_COMPARE(a->cell->serial, b->cell->serial);
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
 {
 	static const enum op_key usual[] = { OP_KEY_TIME, OP_KEY_TIMESTAMP, OP_KEY_COUNT };
 	const struct sorting *by = context;
-	const struct op_group *a = left, *b = right;
-	if (a->example.event != b->example.event)
-		return OP_COMPARE(a->example.event, b->example.event);
+	const struct op_entry *a = left, *b = right;
+	if (a->cell->column != b->cell->column)
+		return OP_COMPARE(a->cell->column, b->cell->column);
 	int order = 0;
 	for (size_t i = 0; i < by->order->len && !order; i++)
-		order = compare_by_key(by, sort_keys[by->order->at[i]].group_key, a, b);
+		order = compare_by_key(by->view, sort_keys[by->order->at[i]].group_key, a, b);
 	for (size_t i = 0; i < OP_ARRAY_LEN(usual) && !order; i++)
-		order = compare_by_key(by, usual[i], a, b);
-	for (size_t i = 0; i < by->keys->len && !order; i++)
-		order = compare_by_key(by, by->keys->at[i], a, b);
+		order = compare_by_key(by->view, usual[i], a, b);
+	order = order ?: compare_by_keys(by->view, a, b);
 	return by->order->reverse ? -order : order;
 }
 
-void op_order_groups(struct op_query *query, const struct op_order *order,
-		     const struct op_keys *keys, struct op_groups *groups)
+static int compare_changes(const void *left, const void *right, void *context)
 {
-	struct sorting by = { query, order, keys };
-	op_vec_sort(groups, compare_groups, &by);
+	const struct op_view *view = ((const struct sorting *)context)->view;
+	const struct op_entry *a = left, *b = right;
+	struct op_change of_a = op_cell_change(&view->table, a->cell);
+	struct op_change of_b = op_cell_change(&view->table, b->cell);
+	return OP_COMPARE(a->cell->column, b->cell->column)
+		       ?: OP_COMPARE(of_b.significant, of_a.significant)
+		       ?: OP_COMPARE(fabs(of_b.growth), fabs(of_a.growth))
+		       ?: compare_by_keys(view, a, b);
+}
+
+void op_order_view(struct op_view *view, const struct op_row_order *order, double threshold)
+{
+	size_t kept = 0;
+	op_each(entry, &view->entries)
+		if (fmax(op_view_share(view, entry->cell, OP_BEFORE),
+			 op_view_share(view, entry->cell, OP_AFTER)) >= threshold)
+			view->entries.at[kept++] = *entry;
+	view->entries.len = kept;
+	struct sorting by = { .order = order, .view = view };
+	op_vec_sort(&view->entries, view->request.baseline ? compare_changes : compare_entries,
+		    &by);
 }

@@ -1,8 +1,7 @@
 // --sort: the order of a report's rows.
 #pragma once
 
-#include "pp/query/group.h"
-#include "pp/query/table.h"
+#include "pp/query/view.h"
 
 enum op_sort_key {
 	OP_SORT_SAMPLE,
@@ -15,7 +14,7 @@ enum op_sort_key {
 };
 
 /** Zeroed is the default. The keys that are not listed break ties, in the enum's order. */
-struct op_order {
+struct op_row_order {
 	enum op_sort_key at[OP_SORT_COUNT];
 	size_t len;
 	bool reverse;
@@ -23,17 +22,21 @@ struct op_order {
 	bool locations; // Source lines are shown or sorted by, so they may break ties too.
 };
 
-OP_CHECKED struct op_error *op_order_add(struct op_order *order, const char *word);
-bool op_order_has(const struct op_order *order, enum op_sort_key key);
+OP_CHECKED struct op_error *op_row_order_add(struct op_row_order *order, const char *word);
+bool op_row_order_has(const struct op_row_order *order, enum op_sort_key key);
 
 /** A row that is about a function, and the query that can name it. */
 struct op_ranked {
 	struct op_query *query;
 	const struct op_row *row;
+	uint64_t period; // If set, weights are divided by it: two profiles' rows mix by samples.
 };
 
-int op_order_compare(const struct op_order *order, struct op_ranked a, struct op_ranked b);
-void op_order_rows(struct op_query *query, const struct op_order *order, struct op_rows *rows);
-/** By event, then as @order says, then by @keys. Groups by time are in time order by default. */
-void op_order_groups(struct op_query *query, const struct op_order *order,
-		     const struct op_keys *keys, struct op_groups *groups);
+int op_row_order_compare(const struct op_row_order *order, struct op_ranked a, struct op_ranked b);
+void op_order_rows(struct op_query *query, const struct op_row_order *order, struct op_rows *rows);
+/**
+ * Drop the entries whose share is below @threshold percent, on both sides, and sort the rest: by
+ * event, then as @order says, then by their keys. Entries by time are in time order by default. A
+ * comparison has its significant changes first, and among those the largest.
+ */
+void op_order_view(struct op_view *view, const struct op_row_order *order, double threshold);

@@ -1,10 +1,12 @@
 // Applying a specification. Each event, task, image and slice is judged once, and not per count.
+#include "pp/query/select.h"
+
 #include <fnmatch.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "pp/query/stages.h"
+#include "pp/query/names.h"
 
 enum image_verdict {
 	OK_AS_APP = 1,
@@ -14,8 +16,8 @@ enum image_verdict {
 
 struct op_selector {
 	struct op_query *query;
-	bool *events, *tasks;
-	uint8_t *images; // enum image_verdict.
+	struct OP_VEC(bool) events, tasks;
+	struct OP_VEC(uint8_t) images; // enum image_verdict.
 	bool any_image; // No image is ruled out.
 	bool by_symbol;
 	bool timed;
@@ -136,7 +138,7 @@ static void find_range(struct op_selector *selector)
 		    (slice.start < to && to < slice.end))
 			widest_cut = OP_MAX(widest_cut, slice.end - slice.start);
 	}
-	if (widest_cut >= 2 * OP_SECOND)
+	if (widest_cut >= 2 * OP_SECOND && !selector->timed)
 		op_warn("time: cuts through a slice of %.0f s, which counts whole where it starts",
 			(double)widest_cut / OP_SECOND);
 	selector->timed = true;
@@ -154,7 +156,7 @@ static bool is_in_range(const struct op_selector *selector, uint32_t slice)
 
 static bool keeps_run(const struct op_selector *selector, const struct op_count *count)
 {
-	return selector->events[count->event] && selector->tasks[count->task] &&
+	return selector->events.at[count->event] && selector->tasks.at[count->task] &&
 	       allows_number(selector->query->spec, OP_TAG_CPU, count->cpu,
 			     count->cpu != OP_NO_CPU) &&
 	       (!selector->timed || is_in_range(selector, count->slice));
@@ -167,7 +169,7 @@ static bool keeps_image(const struct op_selector *selector, uint32_t task, uint3
 		return true;
 	uint32_t image = op_query_image(query, op_profile_frame(&query->profile, frame)->image);
 	uint32_t app = op_query_recorded_app(query, task, image);
-	unsigned as_app = selector->images[app], as_leaf = selector->images[image];
+	unsigned as_app = selector->images.at[app], as_leaf = selector->images.at[image];
 	return (as_app & OK_AS_APP) && (as_leaf & OK_AS_LEAF) && ((as_app | as_leaf) & NAMED) &&
 	       (app == image || !query->options->exclude_dependent);
 }
@@ -196,30 +198,31 @@ static void filter_arcs(const struct op_selector *selector, struct op_profile *p
 
 struct op_selector *op_selector_new(struct op_query *query)
 {
-	struct op_profile *profile = &query->profile;
 	struct op_selector *selector = op_new(struct op_selector);
-	*selector = (struct op_selector){
-		.query = query,
-		.events = op_calloc(profile->events.len, sizeof(bool)),
-		.tasks = op_calloc(profile->tasks.len, sizeof(bool)),
-		.images = op_calloc(profile->images.len, sizeof(uint8_t)),
-		.any_image = !query->options->exclude_dependent,
-	};
-	for (uint32_t i = 0; i < profile->events.len; i++) {
-		selector->events[i] = judge_event(query->spec, op_profile_event(profile, i));
-		if (selector->events[i])
+	selector->query = query;
+	selector->any_image = !query->options->exclude_dependent;
+	return selector;
+}
+
+void op_selector_update(struct op_selector *selector)
+{
+	struct op_query *query = selector->query;
+	struct op_profile *profile = &query->profile;
+	for (uint32_t i = (uint32_t)selector->events.len; i < profile->events.len; i++) {
+		op_vec_push(&selector->events,
+			    judge_event(query->spec, op_profile_event(profile, i)));
+		if (selector->events.at[i])
 			op_vec_push(&query->events, i);
 	}
-	for (uint32_t i = 0; i < profile->tasks.len; i++)
-		selector->tasks[i] = judge_task(query, op_profile_task(profile, i));
-	for (uint32_t i = 0; i < profile->images.len; i++) {
-		selector->images[i] = judge_image(query, i);
-		selector->any_image &= selector->images[i] == (OK_AS_APP | OK_AS_LEAF | NAMED);
+	for (size_t i = selector->tasks.len; i < profile->tasks.len; i++)
+		op_vec_push(&selector->tasks, judge_task(query, op_profile_task(profile, i)));
+	for (uint32_t i = (uint32_t)selector->images.len; i < profile->images.len; i++) {
+		op_vec_push(&selector->images, judge_image(query, i));
+		selector->any_image &= selector->images.at[i] == (OK_AS_APP | OK_AS_LEAF | NAMED);
 	}
 	if (query->spec->items[OP_TAG_TIME].len)
 		find_range(selector);
 	filter_arcs(selector, profile);
-	return selector;
 }
 
 void op_selector_add_symbols(struct op_selector *selector)
@@ -234,9 +237,9 @@ bool op_selector_saw_samples(const struct op_selector *selector)
 
 void op_selector_free(struct op_selector *selector)
 {
-	free(selector->events);
-	free(selector->tasks);
-	free(selector->images);
+	op_vec_free(&selector->events);
+	op_vec_free(&selector->tasks);
+	op_vec_free(&selector->images);
 	free(selector);
 }
 
@@ -245,15 +248,15 @@ struct scan {
 	op_counts_fn *visit;
 	void *context;
 	struct op_counts kept;
-	struct op_extent extent;
+	struct op_time_span span;
 };
 
-static void extend(struct op_extent *extent, struct op_slice slice)
+static void extend(struct op_time_span *span, struct op_slice slice)
 {
-	extent->first = extent->longest ? OP_MIN(extent->first, slice.start) : slice.start;
-	extent->last = OP_MAX(extent->last, slice.start);
-	extent->end = OP_MAX(extent->end, slice.end);
-	extent->longest = OP_MAX(extent->longest, OP_MAX(slice.end - slice.start, 1));
+	span->first = span->longest ? OP_MIN(span->first, slice.start) : slice.start;
+	span->last = OP_MAX(span->last, slice.start);
+	span->end = OP_MAX(span->end, slice.end);
+	span->longest = OP_MAX(span->longest, OP_MAX(slice.end - slice.start, 1));
 }
 
 static void select_from_run(struct scan *scan, const struct op_counts *run)
@@ -271,7 +274,7 @@ static void select_from_run(struct scan *scan, const struct op_counts *run)
 	if (!run->len)
 		return;
 	if (run->at->slice != OP_NONE)
-		extend(&scan->extent, *op_profile_slice(&selector->query->profile, run->at->slice));
+		extend(&scan->span, *op_profile_slice(&selector->query->profile, run->at->slice));
 	scan->visit(scan->context, run);
 }
 
@@ -288,11 +291,11 @@ void op_query_scan(struct op_query *query, op_counts_fn *visit, void *context)
 {
 	struct op_selector *selector = query->selector;
 	struct scan scan = { selector, visit, context };
-	select_from(&scan, &query->unpacked);
+	select_from(&scan, &query->profile.counts);
 	bool any_packed = op_packed_segments_scan(&query->packed, &query->profile,
 						  selector->timed ? &selector->range : NULL,
 						  select_from, &scan);
-	selector->saw_samples = any_packed || query->unpacked.len;
-	query->extent = scan.extent;
+	selector->saw_samples = any_packed || query->profile.counts.len;
+	query->span = scan.span;
 	op_vec_free(&scan.kept);
 }

@@ -1,3 +1,4 @@
+// Parsing the words of a profile specification, and the braces of a comparison.
 #include "pp/query/spec.h"
 
 #include "libop/base/file.h"

@@ -1,65 +1,27 @@
+// Amounts are added up in a map, which is then sorted once and turned into rows of cells.
 #include "pp/query/table.h"
 
-void op_table_add(struct op_table *table, struct op_subject subject, uint32_t class,
+#include <math.h>
+
+#include "pp/query/noise.h"
+
+void op_table_add_at(struct op_table *table, struct op_table_slot slot, struct op_amount amount)
+{
+	uint32_t index = op_map_intern(&table->sums, slot);
+	op_amount_add(&table->sums.at[index].value.amount, amount);
+	table->sums.at[index].value.serial = index;
+}
+
+void op_table_add(struct op_table *table, struct op_subject subject, uint32_t column,
 		  struct op_amount amount)
 {
-	op_amount_add(op_map_slot(&table->sums, { subject, class }), amount);
+	op_table_add_at(table, (struct op_table_slot){ subject, column, OP_MEASURE_SELF }, amount);
 }
 
 void op_table_add_row(struct op_table *table, struct op_subject subject, const struct op_row *row)
 {
 	for (size_t i = 0; i < row->len; i++)
-		op_table_add(table, subject, row->cells[i].class, row->cells[i].amount);
-}
-
-// Counts of one frame that are known to belong to one cell, and are not yet in the table.
-struct pending {
-	struct op_amount amount;
-	uint32_t task, class;
-};
-
-static void add_pending(struct op_table *table, struct op_query *query, enum op_level level,
-			uint32_t frame, const struct pending *pending)
-{
-	uint32_t image = op_profile_frame(&query->profile, frame)->image;
-	struct op_subject subject = {
-		.app = op_query_app(query, pending->task, image),
-		.item = level == OP_BY_IMAGE ? op_query_image(query, image)
-					     : op_query_function_at(query, frame),
-		.detail = level == OP_BY_ADDRESS ? op_query_address(query, frame) : 0,
-	};
-	op_table_add(table, subject, pending->class, pending->amount);
-}
-
-static bool same_program(const struct op_profile *profile, uint32_t left, uint32_t right)
-{
-	const struct op_task *a = op_profile_task(profile, left),
-			     *b = op_profile_task(profile, right);
-	return a->app == b->app && a->origin == b->origin;
-}
-
-// Most counts cost one addition in an array by frame; names and hashing come once a frame.
-void op_table_add_counts(struct op_table *table, struct op_query *query,
-			 const struct op_classes *classes, enum op_level level)
-{
-	const struct op_profile *profile = &query->profile;
-	op_autofree struct pending *by_frame = op_calloc(profile->frames.len, sizeof(*by_frame));
-	op_each(count, &profile->counts) {
-		uint32_t class = classes->list.len == 1 ? 0 : op_classes_of(query, classes, count);
-		struct pending *pending = &by_frame[count->stack];
-		if (pending->amount.samples &&
-		    (pending->class != class ||
-		     !same_program(profile, pending->task, count->task))) {
-			add_pending(table, query, level, count->stack, pending);
-			pending->amount = (struct op_amount){ 0 };
-		}
-		op_amount_add(&pending->amount, op_amount_of(count));
-		pending->task = count->task;
-		pending->class = class;
-	}
-	for (uint32_t frame = 0; frame < profile->frames.len; frame++)
-		if (by_frame[frame].amount.samples)
-			add_pending(table, query, level, frame, &by_frame[frame]);
+		op_table_add(table, subject, row->cells[i].column, row->cells[i].amount);
 }
 
 static int compare_items(const struct op_subject *a, const struct op_subject *b)
@@ -72,21 +34,45 @@ static int compare_subjects(const struct op_subject *a, const struct op_subject 
 	return compare_items(a, b) ?: OP_COMPARE(a->detail, b->detail);
 }
 
-static int compare_keys(const void *left, const void *right, OP_UNUSED void *context)
+static int compare_cells(const void *left, const void *right, OP_UNUSED void *context)
 {
-	const struct op_cell_key *a = left, *b = right;
-	return compare_subjects(&a->subject, &b->subject) ?: OP_COMPARE(a->class, b->class);
+	const struct op_table_slot *a = left, *b = right;
+	return compare_subjects(&a->subject, &b->subject) ?: OP_COMPARE(a->column, b->column);
+}
+
+// Make a cell of the sorted sums from *@next on that belong to one, and step past them.
+static struct op_cell make_cell(const struct op_table *table, size_t *next)
+{
+	const struct op_table_slot *slot = &table->sums.at[*next].key;
+	struct op_cell cell = { .column = slot->column, .serial = UINT32_MAX };
+	struct op_series series[OP_MEASURE_COUNT] = { 0 };
+	do {
+		__auto_type sum = &table->sums.at[*next];
+		op_series_add(&series[sum->key.measure], sum->value.amount);
+		cell.serial = OP_MIN(cell.serial, sum->value.serial);
+	} while (++*next < table->sums.len && !compare_cells(slot, &table->sums.at[*next], NULL));
+
+	for (enum op_measure measure = 0; measure < OP_MEASURE_COUNT; measure++) {
+		series[measure].runs =
+			table->runs[measure < OP_MEASURE_BASELINE ? OP_AFTER : OP_BEFORE];
+		cell.of[measure] = op_series_mean(&series[measure]);
+	}
+	if (table->runs[OP_BEFORE])
+		cell.noise = op_series_noise(&series[op_measure_of(OP_BEFORE, table->by_total)],
+					     &series[op_measure_of(OP_AFTER, table->by_total)]);
+	return cell;
 }
 
 void op_table_finish(struct op_table *table)
 {
-	op_vec_sort(&table->sums, compare_keys, NULL); // The map is not looked into again.
-	struct op_cell *cell = op_vec_extend(&table->cells, table->sums.len);
+	op_vec_sort(&table->sums, compare_cells, NULL); // The map is not looked into again.
+	op_vec_reserve(&table->cells, table->sums.len); // So that cells do not move.
 	struct op_rows *rows = &table->rows;
-	op_each(sum, &table->sums) {
-		if (!rows->len || compare_subjects(&op_vec_last(rows)->subject, &sum->key.subject))
-			op_vec_push(rows, { sum->key.subject, cell, 0 });
-		*cell++ = (struct op_cell){ sum->value, (uint32_t)sum->key.class };
+	for (size_t next = 0; next < table->sums.len;) {
+		struct op_subject subject = table->sums.at[next].key.subject;
+		op_vec_push(&table->cells, make_cell(table, &next));
+		if (!rows->len || compare_subjects(&op_vec_last(rows)->subject, &subject))
+			op_vec_push(rows, { subject, op_vec_last(&table->cells), 0 });
 		op_vec_last(rows)->len++;
 	}
 	op_map_free(&table->sums);
@@ -116,21 +102,29 @@ void op_table_free(struct op_table *table)
 	op_vec_free(&table->cells);
 }
 
-struct op_amount op_row_amount(const struct op_row *row, uint32_t class)
+const struct op_cell *op_row_cell(const struct op_row *row, uint32_t column)
 {
-	if (class < row->len && row->cells[class].class == class) // No class before it is missing.
-		return row->cells[class].amount;
+	static const struct op_cell empty;
+	if (column < row->len && row->cells[column].column == column) // None before it is missing.
+		return &row->cells[column];
 	const struct {
 		const struct op_cell *at;
 		size_t len;
 	} cells = { row->cells, row->len };
-	size_t end = op_vec_upper_bound(&cells, class, class);
-	return end && cells.at[end - 1].class == class ? cells.at[end - 1].amount
-						       : (struct op_amount){ 0 };
+	size_t end = op_vec_upper_bound(&cells, column, column);
+	return end && cells.at[end - 1].column == column ? &cells.at[end - 1] : &empty;
 }
 
 void op_row_add_to(const struct op_row *row, struct op_amount *sums)
 {
 	for (size_t i = 0; i < row->len; i++)
-		op_amount_add(&sums[row->cells[i].class], row->cells[i].amount);
+		op_amount_add(&sums[row->cells[i].column], row->cells[i].amount);
+}
+
+struct op_change op_cell_change(const struct op_table *table, const struct op_cell *cell)
+{
+	double before = (double)op_cell_amount(table, cell, OP_BEFORE).weight;
+	double growth = (double)op_cell_amount(table, cell, OP_AFTER).weight - before;
+	return (struct op_change){ growth, before > 0 ? 100 * growth / before : NAN,
+				   fabs(growth) > cell->noise };
 }

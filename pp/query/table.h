@@ -1,86 +1,91 @@
-// OProfile's view of a selection: rows of application, image and symbol, and a column per class.
+/*
+ * The table that every report is printed from: rows by columns, with measures in each cell.
+ *
+ * It only adds up. What rows and columns stand for is up to whoever fills it: view.h has keys by
+ * events, and classes.h has OProfile's symbols by classes.
+ */
 #pragma once
 
-#include "pp/query/query.h"
+#include "pp/query/amount.h"
 
-/** A column. What was merged, or never separated, is OP_NONE. */
-struct op_class {
-	uint32_t event, tgid, tid, cpu;
+/** The two profiles of a comparison. Any other report has only the second. */
+enum op_side {
+	OP_BEFORE,
+	OP_AFTER,
+	OP_SIDES,
 };
 
-enum op_axis {
-	OP_AXIS_EVENT,
-	OP_AXIS_TGID,
-	OP_AXIS_TID,
-	OP_AXIS_CPU,
-};
-
-struct op_classes {
-	struct OP_VEC(struct op_class) list; // Those with samples, by CPU, tgid, tid and event.
-	struct op_u32s masks; // By event: its unit mask, or the OR of those that were merged in.
-
-	struct op_u32s events; // By event: the one that it is merged into.
-	struct OP_MAP(struct op_class, uint32_t) index;
-};
-
-/** Fill the zeroed @classes from the selected counts. */
-void op_classes_find(const struct op_query *query, struct op_classes *classes);
-/** @count's index in the list. OP_NONE for an arc in a class that has no samples. */
-uint32_t op_classes_of(const struct op_query *query, const struct op_classes *classes,
-		       const struct op_count *count);
-/** The one way in which the classes differ. Text has room for no more, so more is an error. */
-OP_CHECKED struct op_error *op_classes_axis(const struct op_query *query,
-					    const struct op_classes *classes, enum op_axis *ret);
-void op_classes_free(struct op_classes *classes);
-/** A column's title, such as "TIMER:1000000" or "cpu:1". The caller frees it. */
-OP_ALLOCATES char *op_class_title(const struct op_query *query, const struct op_class *class,
-				  enum op_axis axis);
-/** The order of events among the classes. */
-int op_events_compare(const struct op_query *query, uint32_t left, uint32_t right);
-
-/** What a row is about. */
+/** What a row is about: up to three numbers, in the order that rows are kept in. */
 struct op_subject {
-	uint64_t detail; // An address, or the other end of a call; else 0.
+	uint64_t detail; // Compared last. An address, a stack, or the other end of a call.
 	uint32_t app;
-	uint32_t item; // An image in a table by image. In the others, a function.
+	uint32_t item;
 };
+
+/** The amounts that are added up in a cell. */
+enum op_measure {
+	OP_MEASURE_SELF, // The samples whose leaf is the row's,
+	OP_MEASURE_TOTAL, // and those that have it anywhere in their stack.
+	OP_MEASURE_BASELINE, // The same two in the first profile of a comparison.
+	OP_MEASURE_BASELINE_TOTAL,
+	OP_MEASURE_COUNT,
+};
+
+static inline enum op_measure op_measure_of(enum op_side side, bool total)
+{
+	if (side == OP_AFTER)
+		return total ? OP_MEASURE_TOTAL : OP_MEASURE_SELF;
+	return total ? OP_MEASURE_BASELINE_TOTAL : OP_MEASURE_BASELINE;
+}
 
 struct op_cell {
-	struct op_amount amount;
-	uint32_t class;
+	union {
+		struct {
+			struct op_amount amount, total, baseline, baseline_total;
+		};
+		struct op_amount of[OP_MEASURE_COUNT];
+	};
+	double noise; // In a comparison: the largest change in weight that chance explains.
+	uint32_t column;
+	uint32_t serial; // Orders the table's cells by when each was first added to.
 };
 
 struct op_row {
 	struct op_subject subject;
-	const struct op_cell *cells; // In class order; a class without samples has none.
+	const struct op_cell
+		*cells; // In column order; a column that nothing was added to has none.
 	size_t len;
 };
 
 struct op_rows OP_VEC(struct op_row);
 
-struct op_cell_key {
+/** Where an amount is added. */
+struct op_table_slot {
 	struct op_subject subject;
-	uint64_t class;
+	uint32_t column;
+	uint16_t measure; // enum op_measure.
+	uint16_t run; // Which repetition of its side it is from.
+};
+
+struct op_table_sum {
+	struct op_amount amount;
+	uint32_t serial;
 };
 
 /** Zeroed means empty. Add to it, finish it, and then read @rows. */
 struct op_table {
+	/** How many repetitions each side has; cells hold their means. 0 before: no comparison. */
+	uint32_t runs[OP_SIDES];
+	bool by_total; // Changes and shares are those of the totals.
 	struct op_rows rows; // By app, item and detail.
 
-	struct OP_MAP(struct op_cell_key, struct op_amount) sums;
+	struct OP_MAP(struct op_table_slot, struct op_table_sum) sums;
 	struct OP_VEC(struct op_cell) cells;
 };
 
-enum op_level {
-	OP_BY_IMAGE,
-	OP_BY_FUNCTION,
-	OP_BY_ADDRESS,
-};
-
-/** Add the selected counts. -i and -e are not applied. */
-void op_table_add_counts(struct op_table *table, struct op_query *query,
-			 const struct op_classes *classes, enum op_level level);
-void op_table_add(struct op_table *table, struct op_subject subject, uint32_t class,
+void op_table_add_at(struct op_table *table, struct op_table_slot slot, struct op_amount amount);
+/** The same for OP_MEASURE_SELF, of one cell or of each of @row's. */
+void op_table_add(struct op_table *table, struct op_subject subject, uint32_t column,
 		  struct op_amount amount);
 void op_table_add_row(struct op_table *table, struct op_subject subject, const struct op_row *row);
 void op_table_finish(struct op_table *table);
@@ -88,6 +93,29 @@ void op_table_finish(struct op_table *table);
 struct op_rows op_table_find(const struct op_table *table, uint32_t app, uint32_t item);
 void op_table_free(struct op_table *table);
 
-struct op_amount op_row_amount(const struct op_row *row, uint32_t class);
-/** Add each of @row's cells to @sums[class]. */
+/** Never NULL: a column that nothing was added to has a cell of zeros. */
+const struct op_cell *op_row_cell(const struct op_row *row, uint32_t column);
+
+static inline struct op_amount op_row_amount(const struct op_row *row, uint32_t column)
+{
+	return op_row_cell(row, column)->amount;
+}
+
+/** Add each of @row's amounts to @sums[column]. */
 void op_row_add_to(const struct op_row *row, struct op_amount *sums);
+
+/** The amount that @cell's share, order and change go by: its total, if @table has totals. */
+static inline struct op_amount op_cell_amount(const struct op_table *table,
+					      const struct op_cell *cell, enum op_side side)
+{
+	return cell->of[op_measure_of(side, table->by_total)];
+}
+
+/** How a cell's weight differs between the sides of a comparison. */
+struct op_change {
+	double growth; // Negative if it fell.
+	double percent; // Of the weight before; NAN if there was none.
+	bool significant; // It is more than noise.
+};
+
+struct op_change op_cell_change(const struct op_table *table, const struct op_cell *cell);

@@ -18,6 +18,7 @@ struct op_symbolizer {
 	struct op_finder *finder;
 	struct OP_MAP(uint32_t, struct op_symtab *) tables; // By image.
 	struct OP_MAP(uint32_t, struct op_u32s) labels; // By image: indices of the profile's.
+	uint32_t labels_seen; // How many of the profile's are in there.
 	struct OP_MAP(const char *, bool) warned;
 	struct op_pool pool;
 

@@ -20,10 +20,25 @@ struct op_error *op_symbolizer_new(const struct op_profile *profile,
 	symbolizer->finder = op_finder_new(&symbolizer->sources.search);
 	OP_TRY(check_vdsos(sources->vdsos));
 	OP_TRY(op_check_kernel_sources(symbolizer));
-	for (uint32_t i = 0; i < profile->labels.len; i++)
-		op_vec_push(op_map_slot(&symbolizer->labels, profile->labels.at[i].key.image), i);
+	op_autovec struct op_u32s none = { 0 };
+	op_symbolizer_update(symbolizer, &none);
 	*ret = op_steal(&symbolizer);
 	return NULL;
+}
+
+void op_symbolizer_update(struct op_symbolizer *symbolizer, struct op_u32s *dropped)
+{
+	const struct op_profile *profile = symbolizer->profile;
+	for (; symbolizer->labels_seen < profile->labels.len; symbolizer->labels_seen++) {
+		uint32_t image = profile->labels.at[symbolizer->labels_seen].key.image;
+		op_vec_push(op_map_slot(&symbolizer->labels, image), symbolizer->labels_seen);
+		struct op_symtab **table = op_map_find(&symbolizer->tables, image);
+		if (!table)
+			continue;
+		op_symtab_free(*table);
+		op_map_remove(&symbolizer->tables, image);
+		op_vec_push(dropped, image);
+	}
 }
 
 void op_symbolizer_free(struct op_symbolizer *symbolizer)

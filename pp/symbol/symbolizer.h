@@ -39,6 +39,11 @@ struct op_symbolizer;
 OP_CHECKED struct op_error *op_symbolizer_new(const struct op_profile *profile,
 					      const struct op_symbol_sources *sources,
 					      struct op_symbolizer **ret);
+/**
+ * Take in the labels that the profile has gained. The tables of their images are dropped, with all
+ * that those returned, and the images are appended to @dropped.
+ */
+void op_symbolizer_update(struct op_symbolizer *symbolizer, struct op_u32s *dropped);
 void op_symbolizer_free(struct op_symbolizer *symbolizer);
 OP_DEFINE_AUTO(op_symbolizer);
 

@@ -202,7 +202,7 @@ test_mistakes_are_refused_by_name_and_spare_the_output_file() {
 		samples/absent|session:absent
 		archive:absent|archive:absent
 		absent isn't a valid directory|-p absent
-		unknown key 'pid'|--group-by=pid
+		unknown key 'uid'|--group-by=uid
 		unknown format 'yaml'|--format=yaml
 		unknown merge option: x|-m x
 		unknown sort option: x|-s x

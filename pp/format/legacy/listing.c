@@ -1,12 +1,13 @@
+// Choosing and ordering the symbols that OProfile's layouts list.
 #include "pp/format/legacy/listing.h"
 
-static bool has_several_apps(const struct op_listing *listing)
+static bool has_several_apps(const struct op_symbol_listing *listing)
 {
 	op_autofree uint32_t *apps = op_calloc(listing->classes.list.len, sizeof(uint32_t));
 	op_each(row, &listing->functions.rows) {
 		for (const struct op_cell *cell = row->cells; cell < row->cells + row->len;
 		     cell++) {
-			uint32_t *app = &apps[cell->class]; // Plus 1.
+			uint32_t *app = &apps[cell->column]; // Plus 1.
 			if (cell->amount.samples && *app && *app != row->subject.app + 1)
 				return true;
 			*app = cell->amount.samples ? row->subject.app + 1 : *app;
@@ -21,19 +22,20 @@ static void add_ends(struct op_table *functions, const struct op_table *calls)
 	op_each(call, &calls->rows) {
 		struct op_subject end = { .app = call->subject.app, .item = call->subject.item };
 		for (size_t i = 0; i < call->len; i++)
-			op_table_add(functions, end, call->cells[i].class, (struct op_amount){ 0 });
+			op_table_add(functions, end, call->cells[i].column,
+				     (struct op_amount){ 0 });
 	}
 }
 
 static bool reaches(const struct op_row *row, const struct op_amount *totals, double threshold)
 {
 	for (const struct op_cell *cell = row->cells; cell < row->cells + row->len; cell++)
-		if (op_amount_percent(cell->amount, totals[cell->class]) >= threshold)
+		if (op_amount_percent(cell->amount, totals[cell->column]) >= threshold)
 			return true;
 	return false;
 }
 
-static void choose_rows(struct op_listing *listing, double threshold)
+static void choose_rows(struct op_symbol_listing *listing, double threshold)
 {
 	listing->totals = op_calloc(listing->classes.list.len, sizeof(struct op_amount));
 	op_each(row, &listing->functions.rows)
@@ -45,8 +47,8 @@ static void choose_rows(struct op_listing *listing, double threshold)
 			op_vec_push(&listing->rows, *row);
 }
 
-void op_listing_build(const struct op_report *report, struct op_query *query, double threshold,
-		      struct op_listing *listing)
+void op_symbol_listing_build(const struct op_report *report, struct op_query *query,
+			     double threshold, struct op_symbol_listing *listing)
 {
 	listing->query = query;
 	op_classes_find(query, &listing->classes);
@@ -66,7 +68,7 @@ void op_listing_build(const struct op_report *report, struct op_query *query, do
 	op_order_rows(query, &report->order, &listing->rows);
 }
 
-void op_listing_free(struct op_listing *listing)
+void op_symbol_listing_free(struct op_symbol_listing *listing)
 {
 	op_classes_free(&listing->classes);
 	op_vec_free(&listing->rows);

@@ -4,7 +4,7 @@
 #include "pp/format/format.h"
 #include "pp/query/callgraph.h"
 
-struct op_listing {
+struct op_symbol_listing {
 	struct op_query *query;
 	struct op_classes classes;
 	struct op_rows rows; // What -i, -e and -t leave, in the report's order.
@@ -17,6 +17,6 @@ struct op_listing {
 };
 
 /** Fill the zeroed @listing. A row stays if it has @threshold percent of some class. */
-void op_listing_build(const struct op_report *report, struct op_query *query, double threshold,
-		      struct op_listing *listing);
-void op_listing_free(struct op_listing *listing);
+void op_symbol_listing_build(const struct op_report *report, struct op_query *query,
+			     double threshold, struct op_symbol_listing *listing);
+void op_symbol_listing_free(struct op_symbol_listing *listing);

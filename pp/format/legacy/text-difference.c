@@ -9,21 +9,21 @@ struct pair {
 
 struct difference {
 	const struct op_report *report;
-	struct op_listing before, after;
+	struct op_symbol_listing before, after;
 	struct op_pool pool;
 	struct OP_MAP(const char *, struct pair) pairs;
 };
 
 static void difference_free(struct difference *diff)
 {
-	op_listing_free(&diff->before);
-	op_listing_free(&diff->after);
+	op_symbol_listing_free(&diff->before);
+	op_symbol_listing_free(&diff->after);
 	op_pool_free(&diff->pool);
 	op_map_free(&diff->pairs);
 }
 
 // Symbols that share a name, as static functions may, pair up in the order that they are listed.
-static void pair_up(struct difference *diff, const struct op_listing *listing,
+static void pair_up(struct difference *diff, const struct op_symbol_listing *listing,
 		    const struct op_row *row)
 {
 	struct op_query *query = listing->query;
@@ -45,17 +45,21 @@ static void pair_up(struct difference *diff, const struct op_listing *listing,
 
 static struct op_ranked shown(const struct difference *diff, const struct pair *pair)
 {
-	return pair->after ? (struct op_ranked){ diff->after.query, pair->after }
-			   : (struct op_ranked){ diff->before.query, pair->before };
+	const struct op_symbol_listing *listing = pair->after ? &diff->after : &diff->before;
+	const struct op_event *event =
+		op_profile_event(&listing->query->profile, listing->classes.list.at->event);
+	return (struct op_ranked){ listing->query, pair->after ?: pair->before,
+				   op_event_is_weighted(event) ? 1 : op_event_period(event) };
 }
 
 static int compare_pairs(const void *left, const void *right, void *context)
 {
 	const struct difference *diff = context;
-	return op_order_compare(&diff->report->order, shown(diff, left), shown(diff, right));
+	return op_row_order_compare(&diff->report->order, shown(diff, left), shown(diff, right));
 }
 
-static double share(const struct op_listing *listing, const struct op_row *row, uint32_t index)
+static double share(const struct op_symbol_listing *listing, const struct op_row *row,
+		    uint32_t index)
 {
 	return row ? op_amount_percent(op_row_amount(row, index), listing->totals[index]) : 0;
 }
@@ -90,19 +94,20 @@ static void put_pairs(struct difference *diff, FILE *out)
 	op_vec_sort(&listed, compare_pairs, diff);
 
 	op_layout_titles(&layout);
-	op_scoped(op_block_free) struct op_block block = op_block_of(&layout, diff->after.totals);
+	op_scoped(op_line_group_free) struct op_line_group group =
+		op_line_group_of(&layout, diff->after.totals);
 	op_each(pair, &listed) {
 		struct op_ranked row = shown(diff, pair);
 		measure(diff, pair, changes);
-		op_layout_line(&layout, &block,
+		op_layout_line(&layout, &group,
 			       (struct op_line){ row.query, row.row,
 						 pair->after ? OP_LINE_SYMBOL : OP_LINE_GONE,
 						 pair->after ? changes : NULL });
 	}
 }
 
-static struct op_error *check_classes(const struct op_listing *before,
-				      const struct op_listing *after)
+static struct op_error *check_classes(const struct op_symbol_listing *before,
+				      const struct op_symbol_listing *after)
 {
 	enum op_axis first, second;
 	OP_TRY(op_classes_axis(before->query, &before->classes, &first));
@@ -116,8 +121,8 @@ static struct op_error *check_classes(const struct op_listing *before,
 struct op_error *op_write_difference(const struct op_report *report, FILE *out)
 {
 	op_scoped(difference_free) struct difference diff = { .report = report };
-	op_listing_build(report, report->baseline, 0, &diff.before);
-	op_listing_build(report, report->query, 0, &diff.after);
+	op_symbol_listing_build(report, report->baseline, 0, &diff.before);
+	op_symbol_listing_build(report, report->query, 0, &diff.after);
 	OP_TRY(check_classes(&diff.before, &diff.after));
 	op_each(row, &diff.before.rows)
 		pair_up(&diff, &diff.before, row);

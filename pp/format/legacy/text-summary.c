@@ -97,7 +97,7 @@ static uint64_t file_order(struct op_query *query, const struct op_row *row)
 	const char *label = op_query_image_label(query, row->subject.item);
 	bool kernel = op_profile_image(&query->profile, row->subject.item)->mode != OP_MODE_USER;
 	unsigned folder = label[0] != '/' ? 1 : kernel && !strchr(label + 1, '/') ? 2 : 3;
-	return (uint64_t)row->cells->class << 2 | folder;
+	return (uint64_t)row->cells->column << 2 | folder;
 }
 
 static int compare_images(const void *a, const void *b, void *context)

@@ -3,17 +3,17 @@
 
 #define RULE "-------------------------------------------------------------------------------\n"
 
-static void put_details(struct op_layout *layout, const struct op_listing *listing,
+static void put_details(struct op_layout *layout, const struct op_symbol_listing *listing,
 			const struct op_row *symbol)
 {
 	op_autofree struct op_amount *own = op_calloc(layout->classes, sizeof(*own));
 	op_row_add_to(symbol, own);
-	op_scoped(op_block_free) struct op_block block =
-		op_block_of(layout, layout->report->global_percent ? listing->totals : own);
+	op_scoped(op_line_group_free) struct op_line_group group =
+		op_line_group_of(layout, layout->report->global_percent ? listing->totals : own);
 	struct op_rows rows =
 		op_table_find(&listing->details, symbol->subject.app, symbol->subject.item);
 	op_each(row, &rows)
-		op_layout_line(layout, &block,
+		op_layout_line(layout, &group,
 			       (struct op_line){ listing->query, row, OP_LINE_DETAIL, NULL });
 }
 
@@ -29,12 +29,12 @@ static void find_calls(const struct op_table *table, const struct op_row *symbol
 }
 
 // Callers rise towards their symbol, and callees, which include @self, fall away from it.
-static void put_calls(struct op_layout *layout, const struct op_listing *listing,
+static void put_calls(struct op_layout *layout, const struct op_symbol_listing *listing,
 		      const struct op_row *symbol, const struct op_row *self)
 {
 	op_autovec struct op_rows calls = { 0 };
 	find_calls(self ? &listing->calls.callees : &listing->calls.callers, symbol, self, &calls);
-	op_order_rows(listing->query, &(struct op_order){ .reverse = !self }, &calls);
+	op_order_rows(listing->query, &(struct op_row_order){ .reverse = !self }, &calls);
 	op_autofree struct op_amount *all = op_calloc(layout->classes, sizeof(*all));
 	op_each(call, &calls)
 		op_row_add_to(call, all);
@@ -43,24 +43,24 @@ static void put_calls(struct op_layout *layout, const struct op_listing *listing
 	if (!self && calls.len &&
 	    op_amount_percent(op_row_amount(op_vec_last(&calls), 0), all[0]) < threshold)
 		threshold = 0; // Rather than no caller at all.
-	op_scoped(op_block_free) struct op_block block =
-		op_block_of(layout, layout->report->global_percent ? listing->totals : all);
+	op_scoped(op_line_group_free) struct op_line_group group =
+		op_line_group_of(layout, layout->report->global_percent ? listing->totals : all);
 	op_each(call, &calls) {
 		bool is_self = self && call->cells == self->cells;
 		if (op_amount_percent(op_row_amount(call, 0), all[0]) >= threshold)
-			op_layout_line(layout, &block,
+			op_layout_line(layout, &group,
 				       (struct op_line){ listing->query, call,
 							 is_self ? OP_LINE_SELF : OP_LINE_CALL,
 							 NULL });
 	}
 }
 
-static void put_symbol(struct op_layout *layout, struct op_block *block,
-		       const struct op_listing *listing, const struct op_row *symbol)
+static void put_symbol(struct op_layout *layout, struct op_line_group *group,
+		       const struct op_symbol_listing *listing, const struct op_row *symbol)
 {
 	if (layout->report->callgraph)
 		put_calls(layout, listing, symbol, NULL);
-	op_layout_line(layout, block,
+	op_layout_line(layout, group,
 		       (struct op_line){ listing->query, symbol, OP_LINE_SYMBOL, NULL });
 	if (layout->report->details)
 		put_details(layout, listing, symbol);
@@ -73,8 +73,8 @@ static void put_symbol(struct op_layout *layout, struct op_block *block,
 struct op_error *op_write_symbols(const struct op_report *report, FILE *out)
 {
 	struct op_query *query = report->query;
-	op_scoped(op_listing_free) struct op_listing listing = { 0 };
-	op_listing_build(report, query, query->options->threshold, &listing);
+	op_scoped(op_symbol_listing_free) struct op_symbol_listing listing = { 0 };
+	op_symbol_listing_build(report, query, query->options->threshold, &listing);
 	enum op_axis axis;
 	OP_TRY(op_text_heading(report, &listing.classes, out, &axis));
 
@@ -85,8 +85,9 @@ struct op_error *op_write_symbols(const struct op_report *report, FILE *out)
 	op_layout_titles(&layout);
 	if (report->callgraph)
 		fputs(RULE, out);
-	op_scoped(op_block_free) struct op_block block = op_block_of(&layout, listing.totals);
+	op_scoped(op_line_group_free) struct op_line_group group =
+		op_line_group_of(&layout, listing.totals);
 	op_each(row, &listing.rows)
-		put_symbol(&layout, &block, &listing, row);
+		put_symbol(&layout, &group, &listing, row);
 	return NULL;
 }

@@ -130,27 +130,28 @@ void op_layout_titles(struct op_layout *layout)
 	end_line(layout);
 }
 
-struct op_block op_block_of(const struct op_layout *layout, const struct op_amount *whole)
+struct op_line_group op_line_group_of(const struct op_layout *layout, const struct op_amount *whole)
 {
-	return (struct op_block){ whole, op_calloc(layout->classes, sizeof(struct op_amount)) };
+	return (struct op_line_group){ whole,
+				       op_calloc(layout->classes, sizeof(struct op_amount)) };
 }
 
-void op_block_free(struct op_block *block)
+void op_line_group_free(struct op_line_group *group)
 {
-	free(block->so_far);
+	free(group->so_far);
 }
 
-static void put_class(struct op_layout *layout, struct op_block *block, struct op_line line,
+static void put_class(struct op_layout *layout, struct op_line_group *group, struct op_line line,
 		      uint32_t index)
 {
 	bool gone = line.kind == OP_LINE_GONE;
-	struct op_amount amount = op_row_amount(line.row, index), *so_far = &block->so_far[index];
+	struct op_amount amount = op_row_amount(line.row, index), *so_far = &group->so_far[index];
 	if (!gone)
 		op_amount_add(so_far, amount);
 	put_number(layout, SAMPLES, amount.samples);
 	put_number(layout, SAMPLES_SO_FAR, so_far->samples);
-	put_percent(layout, PERCENT, gone ? NAN : op_amount_percent(amount, block->whole[index]));
-	put_percent(layout, PERCENT_SO_FAR, op_amount_percent(*so_far, block->whole[index]));
+	put_percent(layout, PERCENT, gone ? NAN : op_amount_percent(amount, group->whole[index]));
+	put_percent(layout, PERCENT_SO_FAR, op_amount_percent(*so_far, group->whole[index]));
 	put_percent(layout, CHANGE, line.changes ? line.changes[index] : NAN);
 }
 
@@ -182,7 +183,7 @@ static void put_names(struct op_layout *layout, struct op_line line)
 		put(layout, SYMBOL, "[self]");
 }
 
-void op_layout_line(struct op_layout *layout, struct op_block *block, struct op_line line)
+void op_layout_line(struct op_layout *layout, struct op_line_group *group, struct op_line line)
 {
 	const struct op_subject *subject = &line.row->subject;
 	bool detail = line.kind == OP_LINE_DETAIL;
@@ -191,7 +192,7 @@ void op_layout_line(struct op_layout *layout, struct op_block *block, struct op_
 		   detail ? subject->detail
 			  : op_function_address(op_query_function(line.query, subject->item)));
 	for (uint32_t i = 0; i < layout->classes; i++)
-		put_class(layout, block, line, i);
+		put_class(layout, group, line, i);
 	if (shows(layout, LOCATION))
 		put_location(layout, line);
 	if (!detail)

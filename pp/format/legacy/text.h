@@ -27,14 +27,15 @@ void op_layout_fit(struct op_layout *layout, struct op_ranked row);
 void op_layout_titles(struct op_layout *layout);
 
 /** A run of lines whose percentages are of one whole. Both are by class. */
-struct op_block {
+struct op_line_group {
 	const struct op_amount *whole;
 	struct op_amount *so_far;
 };
 
 /** @whole is borrowed. */
-struct op_block op_block_of(const struct op_layout *layout, const struct op_amount *whole);
-void op_block_free(struct op_block *block);
+struct op_line_group op_line_group_of(const struct op_layout *layout,
+				      const struct op_amount *whole);
+void op_line_group_free(struct op_line_group *group);
 
 struct op_line {
 	struct op_query *query;
@@ -49,4 +50,4 @@ struct op_line {
 	const double *changes; // In a difference, by class: percent; infinite for what is new.
 };
 
-void op_layout_line(struct op_layout *layout, struct op_block *block, struct op_line line);
+void op_layout_line(struct op_layout *layout, struct op_line_group *group, struct op_line line);

@@ -47,7 +47,7 @@ static bool in_own_image(const struct op_xml_report *doc, const struct op_row *r
 static bool in_thread(const struct op_xml_report *doc, const struct op_cell *cell,
 		      const struct leaf *leaf)
 {
-	const struct op_class *column = &doc->listing.classes.list.at[cell->class];
+	const struct op_class *column = &doc->listing.classes.list.at[cell->column];
 	return column->tgid == leaf->place[PROCESS] && column->tid == leaf->place[THREAD];
 }
 
@@ -55,7 +55,7 @@ static void put_counts(struct op_xml_report *doc, struct leaves run)
 {
 	op_autofree uint64_t *sums = op_calloc(doc->xml_classes.len, sizeof(uint64_t));
 	op_each(leaf, &run)
-		sums[doc->xml_class_of.at[leaf->cell->class]] += leaf->cell->amount.samples;
+		sums[doc->xml_class_of.at[leaf->cell->column]] += leaf->cell->amount.samples;
 	for (uint32_t i = 0; i < doc->xml_classes.len; i++)
 		op_xml_put_count(doc, i, sums[i], false);
 }
@@ -118,7 +118,7 @@ static void add_details(struct op_xml_report *doc, const struct leaf *entry,
 		for (const struct op_cell *cell = row->cells; cell < row->cells + row->len; cell++)
 			if (in_thread(doc, cell, entry))
 				op_vec_push(details, { row->subject.detail, cell->amount.samples,
-						       doc->xml_class_of.at[cell->class] });
+						       doc->xml_class_of.at[cell->column] });
 	op_xml_number(&doc->xml, "detailhi", details->len - 1);
 }
 
@@ -221,7 +221,7 @@ static int compare_leaves(const void *left, const void *right, OP_UNUSED void *c
 // The listing is in order already. Ranks keep together an app or an image whose name is not unique.
 static void find_leaves(const struct op_xml_report *doc, bool threads, struct leaves *leaves)
 {
-	const struct op_listing *listing = &doc->listing;
+	const struct op_symbol_listing *listing = &doc->listing;
 	op_automap struct OP_MAP(uint64_t, bool) apps = { 0 }, modules = { 0 };
 	op_each(row, &listing->rows) {
 		uint64_t image = op_query_function(listing->query, row->subject.item)->image;
@@ -229,7 +229,7 @@ static void find_leaves(const struct op_xml_report *doc, bool threads, struct le
 		uint32_t module = 1 + op_map_intern(&modules, image << 32 | binary);
 		for (const struct op_cell *cell = row->cells; cell < row->cells + row->len;
 		     cell++) {
-			const struct op_class *column = &listing->classes.list.at[cell->class];
+			const struct op_class *column = &listing->classes.list.at[cell->column];
 			op_vec_push(leaves, { { column->tgid, column->tid, binary,
 						!threads && in_own_image(doc, row) ? 0 : module,
 						(uint32_t)(row - listing->rows.at) },
@@ -245,7 +245,7 @@ static void put_body(struct op_xml_report *doc)
 	bool threads = false;
 	op_each(column, &doc->listing.classes.list)
 		threads |= column->tgid != OP_NONE || column->tid != OP_NONE;
-	struct op_order order = doc->report->order;
+	struct op_row_order order = doc->report->order;
 	order.len = 0; // In a thread, the program is one module among the others.
 	if (!threads)
 		order.at[order.len++] = OP_SORT_APP;
@@ -264,7 +264,7 @@ static void put_body(struct op_xml_report *doc)
 
 static void report_free(struct op_xml_report *doc)
 {
-	op_listing_free(&doc->listing);
+	op_symbol_listing_free(&doc->listing);
 	op_vec_free(&doc->xml_classes);
 	op_vec_free(&doc->xml_class_of);
 	op_each(symbol, &doc->symbols)
@@ -275,7 +275,8 @@ static void report_free(struct op_xml_report *doc)
 struct op_error *op_write_xml(const struct op_report *report, FILE *out)
 {
 	op_scoped(report_free) struct op_xml_report doc = { .report = report };
-	op_listing_build(report, report->query, report->query->options->threshold, &doc.listing);
+	op_symbol_listing_build(report, report->query, report->query->options->threshold,
+				&doc.listing);
 	if (!doc.listing.rows.len)
 		return op_error_new("-i, -e or -t leaves no symbol, and XML must have one");
 	doc.xml = op_xml_begin(out);

@@ -19,7 +19,7 @@ struct op_xml_details OP_VEC(struct op_xml_detail);
 struct op_xml_report {
 	struct op_xml xml;
 	const struct op_report *report;
-	struct op_listing listing;
+	struct op_symbol_listing listing;
 	struct OP_VEC(struct op_xml_class) xml_classes;
 	struct op_u32s xml_class_of; // By class of the listing.
 	bool names_classes; // There is a <classes>, so counts say which they are of.

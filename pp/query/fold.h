@@ -1,0 +1,10 @@
+// Folding: adding up the selected counts that a report does not tell apart.
+#pragma once
+
+#include "pp/query/query.h"
+
+/**
+ * Select again, and replace the query's counts by the result, added up to @grain. A grain finer
+ * than the options' needs requires their @looks_again. @grain.tgids is borrowed.
+ */
+void op_query_fold(struct op_query *query, struct op_grain grain);
