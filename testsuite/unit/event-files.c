@@ -72,7 +72,7 @@ TEST(event_file_faults_give_file_line_and_cause)
 		  "events, line 2\nunknown tag 'colour'" },
 		{ "event:1 event:2", masks, "repeated tag 'event'" },
 		{ "event:1 um:nil name:A", masks, "unknown mask set 'nil'" },
-		{ "event:0x100000000 um:zero name:A", masks, "at most 0xffffffff" },
+		{ "event:1 minimum:4294967296 um:zero name:A", masks, "at most 4294967295" },
 		{ "event:1 um:zero name:A counters:32", masks, "numbers below 32" },
 		{ "event:1 um:low,kind name:A", masks, "all bitmask or all exclusive" },
 		{ "um:zero name:A", masks, "missing tag 'event'" },

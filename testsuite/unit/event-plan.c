@@ -300,7 +300,7 @@ TEST(bad_specs_get_the_legacy_message_and_the_nearest_names)
 	make_intel(0x106a5, 4);
 	static const char *const cases[][2] = {
 		{ "LLC_MISES:6000", "Cannot find event LLC_MISES\nDid you mean LLC_MISSES" },
-		{ "llc_refs:6000", "Did you mean LLC_REFS" },
+		{ "llc_ref:6000", "Did you mean LLC_REFS" },
 		{ "LLC_REFS", "Invalid count for event LLC_REFS" },
 		{ "LLC_REFS:6k", "Invalid event part 6k" },
 		{ "LLC_REFS:-1", "Invalid event part -1" },
