@@ -13,8 +13,6 @@ bin_opannotate_SOURCES += pp/opannotate/objdump.h
 bin_opannotate_SOURCES += pp/opannotate/pieces.c
 bin_opannotate_SOURCES += pp/opannotate/pieces.h
 bin_opannotate_SOURCES += pp/opannotate/source.c
-bin_opannotate_SOURCES += pp/opannotate/texts.c
-bin_opannotate_SOURCES += pp/opannotate/texts.h
 
 bin_PROGRAMS += bin/opgprof
 bin_opgprof_LDADD = $(LIBPP)

@@ -3,9 +3,9 @@
 
 #include "libop/base/text.h"
 #include "pp/format/heading.h"
+#include "pp/opannotate/listing.h"
 #include "pp/opannotate/objdump.h"
 #include "pp/opannotate/pieces.h"
-#include "pp/opannotate/texts.h"
 
 /** With more functions than this, an image is one listing in address order. */
 #define MAX_SEPARATE_LISTINGS 50
@@ -224,7 +224,8 @@ struct op_error *op_list_assembly(const struct op_listing *listing, FILE *out)
 	if (!pieces.len)
 		op_warn("nothing to list: no function reaches the threshold and has its code in a "
 			"file (the kernel's needs --vmlinux)");
-	op_scoped(op_source_texts_free) struct op_source_texts texts = { listing->options };
+	op_scoped(op_source_texts_free) struct op_source_texts texts = { op_annotate_search(
+		listing->options) };
 	struct op_error *err = NULL; // One image's failure does not cost the others.
 	for (size_t first = 0, end = 0; first < pieces.len; first = end) {
 		while (end < pieces.len && pieces.at[end].table == pieces.at[first].table)

@@ -5,6 +5,7 @@
 
 #include "pp/query/classes.h"
 #include "pp/query/open.h"
+#include "pp/symbol/texts.h"
 
 struct op_annotate_options {
 	struct op_query_options query;
@@ -13,6 +14,12 @@ struct op_annotate_options {
 	struct op_strings search_dirs, base_dirs, include_files, exclude_files, objdump_params;
 	const char **argv;
 };
+
+static inline struct op_source_search op_annotate_search(const struct op_annotate_options *options)
+{
+	return (struct op_source_search){ options->query.root, options->search_dirs,
+					  options->base_dirs, options->objdump_params };
+}
 
 /** Set the first two, zero the rest, and call op_listing_count(). */
 struct op_listing {

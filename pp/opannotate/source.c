@@ -8,7 +8,7 @@
 #include "libop/base/output.h"
 #include "libop/base/text.h"
 #include "pp/format/heading.h"
-#include "pp/opannotate/texts.h"
+#include "pp/opannotate/listing.h"
 
 struct source_file {
 	uint32_t text;
@@ -197,7 +197,9 @@ static struct op_error *write_file(struct sources *sources, const struct source_
 
 struct op_error *op_list_source(const struct op_listing *listing, FILE *out)
 {
-	op_scoped(sources_free) struct sources sources = { listing, { listing->options } };
+	op_scoped(sources_free) struct sources sources = {
+		listing, { op_annotate_search(listing->options) }
+	};
 	count_lines(&sources);
 	if (!sources.lines.rows.len)
 		return op_error_hint(

@@ -1,4 +1,5 @@
-#include "pp/opannotate/texts.h"
+// Finding and reading source files.
+#include "pp/symbol/texts.h"
 
 #include <sys/stat.h>
 
@@ -16,7 +17,7 @@ static char *existing(const char *dir, const char *name)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? op_path_resolve(path) : NULL;
 }
 
-static char *search_dirs(const struct op_annotate_options *options, const char *name)
+static char *search_dirs(const struct op_source_search *options, const char *name)
 {
 	char *path = NULL;
 	op_each(dir, &options->search_dirs)
@@ -38,7 +39,7 @@ static char *search_includes(const struct op_strings *params, const char *name)
 	return path;
 }
 
-static char *search(const struct op_annotate_options *options, const char *recorded)
+static char *search(const struct op_source_search *options, const char *recorded)
 {
 	char *path = NULL;
 	op_each(base, &options->base_dirs) {
@@ -46,8 +47,8 @@ static char *search(const struct op_annotate_options *options, const char *recor
 		path = path ?: rest ? search_dirs(options, rest) : NULL;
 	}
 	path = path ?: search_dirs(options, recorded);
-	if (!path && options->query.root)
-		path = existing(options->query.root, recorded);
+	if (!path && options->root)
+		path = existing(options->root, recorded);
 	return path ?: existing(NULL, recorded) ?: search_includes(&options->objdump_params, recorded);
 }
 
@@ -56,7 +57,7 @@ uint32_t op_source_texts_find(struct op_source_texts *texts, const char *recorde
 	const uint32_t *known = op_map_find(&texts->by_recorded, recorded);
 	if (known)
 		return *known;
-	char *found = search(texts->options, recorded);
+	char *found = search(&texts->search, recorded);
 	op_autofree char *path = found ?: op_strdup(recorded);
 	uint32_t index = op_map_intern(&texts->files, path);
 	struct op_source_text *text = &texts->files.at[index].value;
@@ -85,6 +86,16 @@ const struct op_source_text *op_source_texts_read(struct op_source_texts *texts,
 			op_vec_push(&text->lines, line);
 	}
 	return text;
+}
+
+const char *op_source_texts_line(struct op_source_texts *texts, const char *recorded,
+				 uint64_t number)
+{
+	uint32_t index = op_source_texts_find(texts, recorded);
+	if (!texts->files.at[index].value.found)
+		return NULL;
+	const struct op_source_text *text = op_source_texts_read(texts, index);
+	return number && number <= text->lines.len ? text->lines.at[number - 1] : NULL;
 }
 
 void op_source_texts_free(struct op_source_texts *texts)
