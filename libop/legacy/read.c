@@ -348,10 +348,10 @@ static void list_jit_object(const char *dir, const struct op_legacy_name *name,
 }
 
 struct op_error *op_legacy_list_selected(const char *dir, struct op_profile *profile,
-					 struct op_strings *files)
+					 const struct op_counts *counts, struct op_strings *files)
 {
 	op_automap struct placements selected = { 0 };
-	note_placements(profile, &profile->counts, &selected);
+	note_placements(profile, counts, &selected);
 	note_placements(profile, &profile->arcs, &selected);
 
 	op_scoped(reader_free) struct reader reader = { .dir = dir, .profile = profile };

@@ -27,10 +27,11 @@ OP_CHECKED struct op_error *op_legacy_read(const char *dir, struct op_profile *p
 OP_CHECKED struct op_error *op_legacy_list(const char *dir, struct op_strings *files,
 					   const struct op_warnings *warnings);
 /**
- * The same for those that @profile, which was read from @dir and then filtered, still has a count
- * or an arc of, and the JIT objects that go with them. @profile stays as it is.
+ * The same for those that @counts or @profile's arcs, which were read from @dir and then filtered,
+ * still have samples of, and the JIT objects that go with them. @profile stays as it is.
  */
 OP_CHECKED struct op_error *op_legacy_list_selected(const char *dir, struct op_profile *profile,
+						    const struct op_counts *counts,
 						    struct op_strings *files);
 
 /** The file that OProfile's tools will take an image's symbols from. */
@@ -40,11 +41,13 @@ struct op_legacy_binary {
 };
 
 /**
- * Write @profile below @dir as sample files of version 0x13, separated as its origins say.
+ * Write @profile's @counts below @dir as sample files of version 0x13, separated as its origins
+ * say.
  * @binaries has an entry for each image. Stacks become arcs; time and JIT names have no place.
  *
  * A count past 32 bits gets a warning and is spread over several nodes, which readers add up.
  */
 OP_CHECKED struct op_error *op_legacy_write(const struct op_profile *profile,
+					    const struct op_counts *counts,
 					    const struct op_legacy_binary *binaries,
 					    const char *dir, const struct op_warnings *warnings);

@@ -172,12 +172,12 @@ static struct op_error *fill_nodes(struct output *output, const char *path,
 	return NULL;
 }
 
-struct op_error *op_legacy_write(const struct op_profile *profile,
+struct op_error *op_legacy_write(const struct op_profile *profile, const struct op_counts *counts,
 				 const struct op_legacy_binary *binaries, const char *dir,
 				 const struct op_warnings *warnings)
 {
 	op_scoped(writer_free) struct writer writer = { .profile = profile, .binaries = binaries };
-	op_each(count, &profile->counts) {
+	op_each(count, counts) {
 		const struct op_frame *leaf = op_profile_frame(profile, count->stack);
 		add(&writer, count, leaf->image, OP_NONE, leaf->offset);
 		add_arcs(&writer, count);

@@ -32,7 +32,7 @@ static struct op_error *copy_sample_files(struct archive *archive, struct op_que
 					  const char *source, const char *into)
 {
 	op_autostrings struct op_strings files = { 0 };
-	OP_TRY(op_legacy_list_selected(source, &query->profile, &files));
+	OP_TRY(op_legacy_list_selected(source, &query->profile, &query->counts, &files));
 	OP_TRY(copy_tree(archive, source, into, "stats", MAX_STATS_DEPTH));
 	op_each(file, &files)
 		OP_TRY(copy_tree(archive, source, into, *file, 0));
@@ -61,7 +61,8 @@ static struct op_error *write_selection(const struct archive *archive, struct op
 					const struct op_legacy_binary *binaries, const char *into)
 {
 	if (archive->legacy)
-		return op_legacy_write(&query->profile, binaries, into, &op_program_warnings);
+		return op_legacy_write(&query->profile, &query->counts, binaries, into,
+				       &op_program_warnings);
 	op_auto(op_writer) writer = NULL;
 	OP_TRY(op_writer_open_dir(into, UINT64_MAX, &op_program_warnings, &writer));
 	return op_query_store(query, writer);

@@ -67,6 +67,8 @@ test_legacy_files_give_the_same_counts_and_symbols() {
 	rows archive:old --group-by=symbol,address lib-image:"$PWD/work/prog*" 2>stderr | diff wanted -
 	expect_not_in stderr warning
 	expect_eq "$(samples_where true archive:old)" "$all"
+	oparchive archive:old -o part lib-image:'*/prog' 2>stderr
+	expect_eq "$(samples_where true archive:part)" "$(samples_where true archive:old lib-image:'*/prog')"
 	run 0 opreport archive:old -c
 	expect_in stdout "hot_five [self]"
 

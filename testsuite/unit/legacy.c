@@ -238,8 +238,8 @@ static struct op_error *write_stack(uint64_t samples)
 	op_profile_add_frame(&profile, (struct op_frame){ 0x10, 0, OP_TRUNCATED });
 	op_profile_add_frame(&profile, (struct op_frame){ 0x40, 0, 0 });
 	op_vec_push(&profile.counts, { .samples = samples, .stack = 1 });
-	return op_legacy_write(&profile, &(struct op_legacy_binary){ "/a", 1 }, test_tmpdir(),
-			       &op_program_warnings);
+	return op_legacy_write(&profile, &profile.counts, &(struct op_legacy_binary){ "/a", 1 },
+			       test_tmpdir(), &op_program_warnings);
 }
 
 TEST(a_count_past_32_bits_is_reported_and_kept)
