@@ -1,5 +1,11 @@
 daemon_libdaemon_a_SOURCES += daemon/operf/foreground.c
 daemon_libdaemon_a_SOURCES += daemon/operf/foreground.h
+daemon_libdaemon_a_SOURCES += daemon/operf/messages.c
+daemon_libdaemon_a_SOURCES += daemon/operf/messages.h
+daemon_libdaemon_a_SOURCES += daemon/operf/processes.c
+daemon_libdaemon_a_SOURCES += daemon/operf/processes.h
+daemon_libdaemon_a_SOURCES += daemon/operf/signals.c
+daemon_libdaemon_a_SOURCES += daemon/operf/signals.h
 daemon_libdaemon_a_SOURCES += daemon/log.c
 daemon_libdaemon_a_SOURCES += daemon/log.h
 daemon_libdaemon_a_SOURCES += daemon/options.c

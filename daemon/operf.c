@@ -36,12 +36,17 @@ static struct op_error *run(int argc, const char **argv)
 	struct op_foreground_options opts = { 0 };
 	op_autostrings struct op_strings events = { 0 };
 	op_autostrings struct op_strings verbose = { 0 };
+	op_autostrings struct op_strings pids = { 0 };
 	int lazy = 0;
 	const struct poptOption table[] = {
 		{ "system-wide", 's', POPT_ARG_NONE, &opts.system_wide, 0,
 		  "profile every process, until interrupted", NULL },
-		{ "pid", 'p', POPT_ARG_STRING, &opts.pid, 0,
-		  "profile a running process, until it ends", "PID" },
+		{ "pid", 'p', POPT_ARG_ARGV, &pids, 0, "profile running processes, until they end",
+		  "PID,..." },
+		{ "children", 0, POPT_ARG_NONE, &opts.children, 0,
+		  "with --pid: their running descendants too", NULL },
+		{ "duration", 0, POPT_ARG_STRING, &opts.duration, 0, "stop after this long",
+		  "SECONDS" },
 		{ "events", 'e', POPT_ARG_ARGV, &events, 0, "events to sample (see ophelp)",
 		  "NAME:COUNT[:MASK[:KERNEL[:USER]]],..." },
 		{ "callgraph", 'g', POPT_ARG_NONE, &opts.callgraph, 0, "record whole stacks",
@@ -69,6 +74,7 @@ static struct op_error *run(int argc, const char **argv)
 		.table = table,
 		.operand_help = "(--system-wide | --pid PID | COMMAND [ARG...])",
 		.getopt_names = released_options,
+		.narrowing = (const char *const[]){ "cgroup", "duration", NULL },
 	};
 	OP_TRY(op_options_parse(argc, argv, &line));
 	if (line.finished)
@@ -76,6 +82,7 @@ static struct op_error *run(int argc, const char **argv)
 	OP_TRY(check_verbose(&verbose));
 	op_vec_push(&line.operands, NULL);
 	opts.command = line.operands.at[0] ? (const char *const *)line.operands.at : NULL;
+	opts.pids = &pids;
 	opts.events = &events;
 	opts.verbose = verbose.len > 0;
 	return op_foreground_run(&opts);

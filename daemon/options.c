@@ -1,6 +1,5 @@
 #include "daemon/options.h"
 
-#include "libop/base/clock.h"
 #include "libop/base/text.h"
 
 #define MIN_STACK_SIZE 256
@@ -33,16 +32,6 @@ static struct op_error *parse_stack_size(const char *text, uint32_t *ret)
 	return NULL;
 }
 
-static struct op_error *parse_slice(const char *text, uint64_t *ret)
-{
-	char *end;
-	double seconds = strtod(text, &end);
-	if (*end || !(seconds >= 0.001 && seconds <= 86400))
-		return op_error_new("--slice=%s: expected 0.001 to 86400 seconds", text);
-	*ret = (uint64_t)(seconds * OP_SECOND + 0.5); // NOLINT(bugprone-incorrect-roundings)
-	return NULL;
-}
-
 struct op_error *op_recording_options_apply(const struct op_recording_options *options,
 					    struct op_sampler_config *config, uint64_t *max_size)
 {
@@ -50,8 +39,8 @@ struct op_error *op_recording_options_apply(const struct op_recording_options *o
 		OP_TRY(parse_unwind(options->unwind, &config->unwind));
 	if (options->stack_size)
 		OP_TRY(parse_stack_size(options->stack_size, &config->stack_size));
-	if (options->slice)
-		OP_TRY(parse_slice(options->slice, &config->slice_ns));
+	if (options->slice && !op_parse_seconds(options->slice, 86400, &config->slice_ns))
+		return op_error_new("--slice=%s: expected 0.001 to 86400 seconds", options->slice);
 	if (options->cgroup) {
 		config->target = OP_TARGET_CGROUP;
 		config->cgroup = options->cgroup;

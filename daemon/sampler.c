@@ -60,6 +60,15 @@ static bool open_on_own_cgroup(struct op_sampler *sampler)
 	return false;
 }
 
+// Where /proc hides the process, its main thread is all that we know of.
+static void add_threads(uint32_t pid, struct op_u32s *threads)
+{
+	size_t known = threads->len;
+	op_proc_threads(pid, threads);
+	if (threads->len == known)
+		op_vec_push(threads, pid);
+}
+
 static struct op_error *open_sources(struct op_sampler *sampler)
 {
 	const struct op_sampler_config *config = &sampler->config;
@@ -69,9 +78,10 @@ static struct op_error *open_sources(struct op_sampler *sampler)
 	if (config->target == OP_TARGET_CGROUP)
 		OP_TRY(op_cgroup_open(config->cgroup, &scope->cgroup));
 	if (config->target == OP_TARGET_PROCESS)
-		op_proc_threads((uint32_t)config->pid, &scope->threads);
+		op_each(pid, config->pids)
+			add_threads(*pid, &scope->threads);
 	scope->on_exec = config->target == OP_TARGET_COMMAND;
-	if (scope->on_exec || (config->target == OP_TARGET_PROCESS && !scope->threads.len))
+	if (scope->on_exec)
 		op_vec_push(&scope->threads, (uint32_t)config->pid);
 	return op_sources_open(&sampler->context, &sampler->sources);
 }
@@ -165,7 +175,8 @@ static void find_running_tasks(struct op_sampler *sampler)
 	if (sampler->config.target == OP_TARGET_SYSTEM)
 		op_proc_list("/proc", &pids);
 	if (sampler->config.target == OP_TARGET_PROCESS)
-		op_vec_push(&pids, (uint32_t)sampler->config.pid);
+		op_each(pid, sampler->config.pids)
+			op_vec_push(&pids, *pid);
 	if (sampler->cgroup.path)
 		op_recorder_skip_until_exec(sampler->recorder, (uint32_t)sampler->config.pid);
 	// A cgroup's tasks are looked up at their first sample, like those that join it.

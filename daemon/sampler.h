@@ -11,7 +11,7 @@
 enum op_target {
 	OP_TARGET_SYSTEM,
 	OP_TARGET_CGROUP, // @cgroup and those below it.
-	OP_TARGET_PROCESS, // @pid, which is running, with its threads and future children.
+	OP_TARGET_PROCESS, // @pids, which are running, with their threads and future children.
 	OP_TARGET_COMMAND, // @pid, which is about to exec.
 };
 
@@ -23,6 +23,7 @@ struct op_sampler_config {
 	const struct op_plan *plan;
 	enum op_target target;
 	pid_t pid;
+	const struct op_u32s *pids;
 	const char *cgroup; // As /proc/PID/cgroup shows it, or a folder of the cgroup file system.
 
 	uint32_t depth; // Frames to keep of each stack; 0 takes no stacks.

@@ -71,6 +71,7 @@ cli_tests += testsuite/cli/names-jit.sh
 cli_tests += testsuite/cli/names-tasks.sh
 cli_tests += testsuite/cli/names.sh
 cli_tests += testsuite/cli/stacks.sh
+cli_tests += testsuite/cli/operf-targets.sh
 cli_tests += testsuite/cli/operf.sh
 cli_tests += testsuite/cli/privacy.sh
 cli_tests += testsuite/cli/structure.sh

@@ -104,6 +104,8 @@ int main(int argc, const char **argv)
 		.table = table,
 		.operand_help = "[COMMAND [ARGUMENT...]]",
 		.getopt_names = legacy_names,
+		.narrowing =
+			(const char *const[]){ "cpu-list", "process-list", "thread-list", NULL },
 	};
 	struct op_error *err = op_options_parse(argc, argv, &line);
 	if (!err && !line.finished)

@@ -1,3 +1,4 @@
+// Finding cgroups by path and id, and making and removing the one that a command runs in.
 #include "daemon/host/cgroup.h"
 
 #include <errno.h>
@@ -122,21 +123,43 @@ static bool move_into(const char *path, const char *pid)
 	return fd >= 0 && write(fd, pid, strlen(pid)) > 0;
 }
 
-static void dissolve(const char *path, const char *heir)
+// Move the processes at and below @path to @destination, if there is one, and
+// remove the cgroups that are then empty. Returns the errno for @path's own.
+static int evacuate(const char *path, const char *destination)
 {
+	op_autostrings struct op_strings children = { 0 };
+	list_children(path, &children);
+	op_each(child, &children)
+		evacuate(*child, destination);
 	op_autofree char *folder = folder_of(path);
 	op_autofree char *file = op_path_join(folder, "cgroup.procs");
-	// Processes may fork, or be halfway through their exit, while we move them.
-	for (int attempt = 0; rmdir(folder) != 0 && errno == EBUSY && attempt < 50; attempt++) {
-		op_autofree char *pids = read_list(file);
-		struct op_lines lines = op_lines_of(pids);
-		for (const char *pid; (pid = op_lines_next(&lines));)
-			move_into(heir, pid);
-		usleep(attempt * 200);
-	}
+	op_autofree char *pids = destination ? read_list(file) : op_strdup("");
+	struct op_lines lines = op_lines_of(pids);
+	for (const char *pid; (pid = op_lines_next(&lines));)
+		move_into(destination, pid);
+	return rmdir(folder) == 0 ? 0 : errno;
 }
 
-// An operf that was killed could not remove its own. One that is in use is never empty for long.
+/*
+ * In version 2, a new cgroup has no files for limits, and we may not give it any while we are in
+ * its parent. The parent's still hold, but programs that size themselves by their own cgroup's,
+ * such as older JVMs, would see none.
+ */
+static bool has_limits(const char *path)
+{
+	static const char *const files[] = { "cpu.max", "memory.max", "memory.high",
+					     "memory.swap.max" };
+	op_autofree char *folder = folder_of(path);
+	for (size_t i = 0; i < OP_ARRAY_LEN(files); i++) {
+		op_autofree char *file = op_path_join(folder, files[i]);
+		op_autofree char *limit = op_file_line(file);
+		if (limit && !op_text_after(limit, "max"))
+			return true;
+	}
+	return false;
+}
+
+// Remove the empty cgroups of any operf that was killed before it could.
 static void remove_abandoned(const char *parent)
 {
 	op_autofree char *folder = folder_of(parent);
@@ -147,9 +170,9 @@ static void remove_abandoned(const char *parent)
 		uint64_t pid;
 		if (!owner || !op_parse_u64(owner, 10, &pid) || pid > INT32_MAX)
 			continue;
-		op_autofree char *child = op_path_join(folder, *name);
+		op_autofree char *child = op_path_join(parent, *name);
 		if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
-			rmdir(child);
+			evacuate(child, NULL);
 	}
 }
 
@@ -159,6 +182,8 @@ bool op_command_cgroup_create(struct op_command_cgroup *cgroup)
 	if (!parent)
 		return false;
 	remove_abandoned(parent);
+	if (has_limits(parent))
+		return false;
 	op_autofree char *name = op_format(COMMAND_PREFIX "%d", (int)getpid());
 	op_autofree char *path = op_path_join(parent, name);
 	op_autofree char *folder = folder_of(path);
@@ -176,8 +201,11 @@ bool op_command_cgroup_enter(const struct op_command_cgroup *cgroup, pid_t pid)
 
 void op_command_cgroup_remove(struct op_command_cgroup *cgroup)
 {
-	if (cgroup->path)
-		dissolve(cgroup->path, cgroup->parent);
+	// Processes may fork, or be halfway through their exit, while we move them.
+	for (int attempt = 0;
+	     cgroup->path && attempt < 50 && evacuate(cgroup->path, cgroup->parent) == EBUSY;
+	     attempt++)
+		usleep(attempt * 200);
 	free(op_steal(&cgroup->path));
 	free(op_steal(&cgroup->parent));
 }

@@ -19,8 +19,8 @@ struct op_command_cgroup {
 	char *path, *parent;
 };
 
-/** Make it, empty. False where that is not permitted. */
+/** Make it, empty. False where that is not permitted, or would hide limits from the command. */
 bool op_command_cgroup_create(struct op_command_cgroup *cgroup);
 bool op_command_cgroup_enter(const struct op_command_cgroup *cgroup, pid_t pid);
-/** Move what the command left running back up, and remove it. Does nothing for a zeroed one. */
+/** Move what the command left running back up, and remove it with any that are below it. */
 void op_command_cgroup_remove(struct op_command_cgroup *cgroup);

@@ -69,14 +69,51 @@ uint64_t op_proc_start_time(uint32_t pid)
 						      : 0;
 }
 
-bool op_proc_status(uint32_t pid, const char *key, uint64_t *ret)
+static bool read_status(uint32_t pid, const char *key, int base, uint64_t *ret)
 {
 	op_autofree char *text = read_text(pid, "status");
 	struct op_lines lines = op_lines_of(text);
 	for (const char *line; (line = op_lines_next(&lines));)
 		if (op_text_after(line, key) && strchr(line, '\t'))
-			return op_parse_u64(strrchr(line, '\t') + 1, 10, ret);
+			return op_parse_u64(strrchr(line, '\t') + 1, base, ret);
 	return false;
+}
+
+bool op_proc_status(uint32_t pid, const char *key, uint64_t *ret)
+{
+	return read_status(pid, key, 10, ret);
+}
+
+bool op_proc_handles_signal(uint32_t pid, int signal)
+{
+	uint64_t caught = 0, blocked = 0, pending = 0;
+	read_status(pid, "SigCgt:", 16, &caught);
+	read_status(pid, "SigBlk:", 16, &blocked);
+	read_status(pid, "ShdPnd:", 16, &pending);
+	return (caught | blocked | pending) >> (signal - 1) & 1;
+}
+
+void op_proc_descendants(const struct op_u32s *ancestors, struct op_u32s *pids)
+{
+	op_autovec struct op_u32s all = { 0 };
+	op_automap struct OP_MAP(uint32_t, uint64_t) parents = { 0 };
+	op_proc_list("/proc", &all);
+	op_each(pid, &all)
+		op_proc_status(*pid, "PPid:", op_map_slot(&parents, *pid));
+
+	op_automap struct OP_MAP(uint32_t, bool) family = { 0 };
+	op_each(pid, ancestors)
+		(void)op_map_intern(&family, *pid);
+	for (size_t known = 0; known < family.len;) { // One generation or more each time.
+		known = family.len;
+		op_each(process, &parents) {
+			if (op_map_find(&family, process->key) ||
+			    !op_map_find(&family, (uint32_t)process->value))
+				continue;
+			(void)op_map_intern(&family, process->key);
+			op_vec_push(pids, process->key);
+		}
+	}
 }
 
 static bool take_number(char **rest, const char *separator, int base, uint64_t *ret)

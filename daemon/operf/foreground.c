@@ -1,23 +1,21 @@
+// Setting up operf's target and output, recording until something ends it, and finishing.
 #include "daemon/operf/foreground.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <signal.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "daemon/host/proc.h"
 #include "daemon/log.h"
-#include "libop/base/child.h"
+#include "daemon/operf/messages.h"
+#include "daemon/operf/signals.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/lock.h"
 
 #define DEFAULT_SESSION_DIR "oprofile_data"
+#define MAX_DURATION 1e9
 
 enum {
 	EXIT_RECORDING_FAILED = 2
@@ -31,13 +29,16 @@ struct recording {
 	char *vmlinux;
 
 	struct op_child child;
-	int process_end; // For --pid.
+	struct op_processes processes;
 	int signals;
+	uint64_t duration_ns;
+	int timer; // For --duration.
 	struct op_sampler *sampler;
 	struct op_session *session;
 	struct op_lock *lock; // Held while the last profile waits to be moved aside.
 	int stream;
-	bool interrupted;
+	bool interrupted; // The recording ended before its target did,
+	struct op_signal signal; // perhaps by this.
 };
 
 static void recording_free(struct recording *r)
@@ -50,7 +51,8 @@ static void recording_free(struct recording *r)
 		op_lock_free(r->lock);
 	if (r->session)
 		op_session_free(r->session);
-	op_close(&r->process_end);
+	op_processes_free(&r->processes);
+	op_close(&r->timer);
 	op_close(&r->signals);
 	if (r->stream != STDOUT_FILENO)
 		op_close(&r->stream);
@@ -65,12 +67,15 @@ static bool streams_to_stdout(const struct recording *r)
 
 static struct op_error *check_combination(const struct op_foreground_options *options)
 {
-	int targets = !!options->command + !!options->pid + !!options->system_wide;
+	int targets = !!options->command + !!options->pids->len + !!options->system_wide;
 	if (targets > 1 || (!targets && !options->recording.cgroup))
 		return op_error_hint(
 			op_error_new("give exactly one of COMMAND, --pid and --system-wide"),
 			"Run 'operf --help' for the options.");
-	if (options->pid && options->recording.cgroup)
+	if (options->children && !options->pids->len)
+		return op_error_new(
+			"--children goes with --pid; a command's children are always profiled");
+	if (options->pids->len && options->recording.cgroup)
 		return op_error_new(
 			"--pid and --cgroup both choose whom to profile; give one of them");
 	if (options->stream && options->session_dir)
@@ -91,9 +96,10 @@ static struct op_error *configure(struct recording *r)
 	r->vmlinux = options->vmlinux ? op_path_resolve(options->vmlinux) : NULL;
 	r->config = (struct op_sampler_config){
 		.plan = &r->plan,
-		.target = options->command ? OP_TARGET_COMMAND
-			  : options->pid   ? OP_TARGET_PROCESS
-					   : OP_TARGET_SYSTEM,
+		.target = options->command     ? OP_TARGET_COMMAND
+			  : options->pids->len ? OP_TARGET_PROCESS
+					       : OP_TARGET_SYSTEM,
+		.pids = &r->processes.pids,
 		.depth = options->callgraph ? OP_WHOLE_STACKS : 0,
 		.separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL |
 			    (options->separate_thread ? OP_SEPARATE_THREAD : 0) |
@@ -101,6 +107,10 @@ static struct op_error *configure(struct recording *r)
 		.kernel_alias = r->vmlinux ? r->vmlinux : "/proc/kallsyms",
 	};
 	OP_TRY(op_recording_options_apply(&options->recording, &r->config, &r->max_size));
+	if (options->duration &&
+	    !op_parse_seconds(options->duration, MAX_DURATION, &r->duration_ns))
+		return op_error_new("--duration=%s: expected a number of seconds, from 0.001",
+				    options->duration);
 	const struct op_plan_request request = {
 		.specs = options->events,
 		.callgraph = options->callgraph,
@@ -108,22 +118,6 @@ static struct op_error *configure(struct recording *r)
 		.stack_copies = op_copies_stacks(&r->config),
 	};
 	return op_plan_make(&request, &r->plan);
-}
-
-static struct op_error *find_process(struct recording *r)
-{
-	uint64_t pid;
-	if (!op_parse_u64(r->options->pid, 10, &pid) || !pid || pid > INT32_MAX)
-		return op_error_new("--pid=%s: expected a process id", r->options->pid);
-	op_proc_status((uint32_t)pid, "Tgid:", &pid); // A thread stands for its process.
-	r->config.pid = (pid_t)pid;
-	r->process_end = (int)syscall(SYS_pidfd_open, r->config.pid, 0);
-	if (r->process_end < 0 && errno == ENOSYS)
-		op_warn("this kernel cannot tell us when the process ends; interrupt operf then");
-	else if (r->process_end < 0)
-		return op_error_hint(op_error_errno(errno, "--pid=%s", r->options->pid),
-				     "Look up the id of a running process with ps or pgrep.");
-	return NULL;
 }
 
 static struct op_error *hold_command(struct recording *r)
@@ -138,25 +132,6 @@ static struct op_error *hold_command(struct recording *r)
 			     streams_to_stdout(r) ? STDERR_FILENO : STDOUT_FILENO, &r->child));
 	r->config.pid = r->child.pid;
 	return NULL;
-}
-
-static struct op_error *catch_signals(struct recording *r)
-{
-	struct sigaction hangup;
-	sigset_t set;
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	// Under nohup, it stays ignored.
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	r->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return r->signals < 0 ? op_error_hint(op_error_errno(errno, "catching signals"),
-					      "Raise the limit on open files (ulimit -n).")
-			      : NULL;
 }
 
 static struct op_error *open_sampler(struct recording *r)
@@ -200,7 +175,7 @@ static struct op_error *open_session(struct recording *r)
 	return replaces ? op_lock_take(r->session, &r->lock) : NULL;
 }
 
-// These two are the last step of all, so that no other failure costs the profile that was there.
+// These two come last in the start, so that no other failure destroys the previous profile.
 static struct op_error *start_stream(struct recording *r)
 {
 	bool replaces = !r->options->append && !streams_to_stdout(r);
@@ -223,64 +198,83 @@ static struct op_error *start_session(struct recording *r)
 	return NULL;
 }
 
-static void announce(const struct recording *r)
+static struct op_error *start_timer(struct recording *r)
 {
-	if (r->plan.notice)
-		fprintf(stderr, "operf: %s\n", r->plan.notice);
-	if (!r->config.depth && (r->options->recording.unwind || r->options->recording.stack_size))
-		op_warn("no stacks are taken without --callgraph");
-	if (op_sampler_stats(r->sampler).kernel_refused)
-		fputs("operf: kernel time is missing from this profile: sampling it needs root, or kernel.perf_event_paranoid at 1 or below\n",
-		      stderr);
-	if (!r->options->command) {
-		FILE *out = streams_to_stdout(r) ? stderr : stdout;
-		fprintf(out, "operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
-			(int)getpid());
-		fflush(out);
-	}
-	fputs("operf: Profiler started\n", stderr);
+	const struct itimerspec once = { .it_value = op_timespec(r->duration_ns) };
+	r->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (r->timer < 0 || timerfd_settime(r->timer, 0, &once, NULL) != 0)
+		return op_error_errno(errno, "--duration");
+	return NULL;
+}
+
+static struct op_run_facts facts_of(const struct recording *r)
+{
+	return (struct op_run_facts){ r->options, &r->config, op_sampler_stats(r->sampler),
+				      &r->child, &r->processes };
 }
 
 static struct op_error *start(struct recording *r)
 {
 	OP_TRY(configure(r));
-	if (r->options->pid)
-		OP_TRY(find_process(r));
+	if (r->options->pids->len)
+		OP_TRY(op_processes_find(r->options->pids, r->options->children, &r->processes));
 	if (r->options->command)
 		OP_TRY(hold_command(r));
-	OP_TRY(catch_signals(r));
+	OP_TRY(op_signals_catch(&r->signals));
 	OP_TRY(open_sampler(r));
 	OP_TRY(r->options->stream ? open_stream(r) : open_session(r));
 	OP_TRY(op_sampler_start(r->sampler));
-	announce(r);
+	if (r->duration_ns)
+		OP_TRY(start_timer(r));
+	struct op_run_facts facts = facts_of(r);
+	op_announce_start(&facts);
 	if (r->options->command)
 		OP_TRY(op_child_release(&r->child));
 	return r->session ? start_session(r) : start_stream(r);
 }
 
-static uint64_t nanoseconds(struct timeval time)
+static struct op_error *sample_until_the_end(struct recording *r)
 {
-	return (uint64_t)time.tv_sec * OP_SECOND + (uint64_t)time.tv_usec * 1000;
+	enum {
+		TARGET,
+		SIGNAL,
+		TIMER,
+		READER
+	};
+	struct pollfd ends[] = {
+		[TARGET] = { r->child.end_fd, POLLIN },
+		[SIGNAL] = { r->signals, POLLIN },
+		[TIMER] = { r->timer, POLLIN },
+		[READER] = { r->stream }, // POLLERR, once a pipe's reader has left.
+	};
+	struct op_error *err;
+	do {
+		if (!r->options->command)
+			ends[TARGET].fd = op_processes_end_fd(&r->processes);
+		err = op_sampler_run(r->sampler, ends, OP_ARRAY_LEN(ends));
+		r->interrupted =
+			err || ends[SIGNAL].revents || ends[TIMER].revents || ends[READER].revents;
+	} while (!r->interrupted && !r->options->command && op_processes_next(&r->processes));
+	r->signal = op_signals_read(r->signals);
+	op_sampler_stop(r->sampler);
+	return err;
+}
+
+static struct op_error *finish_command(struct recording *r)
+{
+	bool ran_on = r->interrupted && op_command_end(&r->child, r->signal, r->signals);
+	OP_TRY(op_child_wait(&r->child));
+	if (r->config.target == OP_TARGET_COMMAND && !ran_on)
+		op_sampler_account(r->sampler, op_timeval_ns(r->child.usage.ru_utime),
+				   op_timeval_ns(r->child.usage.ru_stime));
+	return NULL;
 }
 
 static struct op_error *record(struct recording *r)
 {
-	struct pollfd ends[] = {
-		{ r->signals, POLLIN, 0 },
-		{ r->options->command ? r->child.end_fd : r->process_end, POLLIN, 0 },
-		{ r->stream, 0, 0 }, // Its reader may leave.
-	};
-	struct op_error *err = op_sampler_run(r->sampler, ends, OP_ARRAY_LEN(ends));
-	r->interrupted = err || ends[0].revents || ends[2].revents;
-	op_sampler_stop(r->sampler);
-	if (r->options->command) {
-		if (r->interrupted)
-			op_child_signal(&r->child, SIGKILL);
-		err = op_error_first(err, op_child_wait(&r->child));
-	}
-	if (r->config.target == OP_TARGET_COMMAND)
-		op_sampler_account(r->sampler, nanoseconds(r->child.usage.ru_utime),
-				   nanoseconds(r->child.usage.ru_stime));
+	struct op_error *err = sample_until_the_end(r);
+	if (r->options->command)
+		err = op_error_first(err, finish_command(r));
 	err = op_error_first(err, op_sampler_detach(r->sampler));
 	if (op_error_code(err) != EPIPE)
 		return op_error_status(op_error_wrap(err, "the profile is incomplete"),
@@ -290,53 +284,23 @@ static struct op_error *record(struct recording *r)
 	return NULL;
 }
 
-static void summarise(const struct recording *r)
+static struct op_error *run(struct recording *r)
 {
-	struct op_sampler_stats stats = op_sampler_stats(r->sampler);
-	const struct op_planned_event *event = &r->plan.events.at[0];
-	if (stats.kernel_hidden)
-		fputs("Kernel profiling is not possible with current system config.\n", stderr);
-	if (stats.lost)
-		op_warn("%" PRIu64
-			" samples were lost because the rings were full; a larger count takes fewer",
-			stats.lost);
-	else if (!stats.samples)
-		op_warn("no sample was taken: the run was too short or too idle for one every %" PRIu64
-			" %s; try a smaller count, such as --events=%s:%" PRIu64,
-			event->count, event->clock ? "ns" : "events", event->name,
-			OP_MAX(event->count / 10, event->clock ? 10000U : 1U));
-	if (r->options->verbose)
-		fprintf(stderr,
-			"operf: %" PRIu64 " samples, %" PRIu64 " in the kernel, %" PRIu64
-			" in no mapping, %" PRIu64 " with a stack cut short\n",
-			stats.samples, stats.kernel_samples, stats.unmapped, stats.truncated);
-	op_log_statistics(&stats);
-}
-
-static struct op_error *command_outcome(const struct recording *r)
-{
-	int status = r->child.status;
-	if (!r->options->command || r->interrupted || status == 0)
-		return NULL;
-	struct op_error *err =
-		WIFEXITED(status)
-			? op_error_legacy("profiled app exited with the following status: %d",
-					  WEXITSTATUS(status))
-			: op_error_legacy("profiled app killed by signal %d", WTERMSIG(status));
-	return op_error_hint(
-		err,
-		"WARNING: Profile results may be incomplete, since the command ended abnormally.");
+	OP_TRY(start(r));
+	OP_TRY(record(r));
+	struct op_run_facts facts = facts_of(r);
+	op_summarise_run(&facts);
+	if (!r->interrupted)
+		OP_TRY(op_command_outcome(&r->child));
+	fputs("\nProfiling done.\n", stderr);
+	return NULL;
 }
 
 struct op_error *op_foreground_run(const struct op_foreground_options *options)
 {
-	op_scoped(recording_free) struct recording r = {
-		.options = options, .process_end = -1, .signals = -1, .stream = -1
-	};
-	OP_TRY(start(&r));
-	OP_TRY(record(&r));
-	summarise(&r);
-	OP_TRY(command_outcome(&r));
-	fputs("\nProfiling done.\n", stderr);
-	return NULL;
+	struct recording r = { .options = options, .signals = -1, .timer = -1, .stream = -1 };
+	struct op_error *err = run(&r);
+	recording_free(&r);
+	op_signal_pass_on(r.signal);
+	return err;
 }

@@ -6,8 +6,9 @@
 /** operf's command line. All borrowed; the ints are flags. */
 struct op_foreground_options {
 	const char *const *command; // NULL-terminated; or NULL.
-	const char *pid;
-	int system_wide;
+	const struct op_strings *pids; // Each a list.
+	int children, system_wide;
+	const char *duration;
 
 	const struct op_strings *events;
 	int callgraph, separate_thread, separate_cpu;

@@ -43,7 +43,9 @@ static struct op_error *parse_words(int argc, const char **argv, struct typed *t
 		POPT_TABLEEND
 	};
 	// clang-format on
+	static const char *const narrowing[] = { "image", "cgroup", NULL };
 	line->table = table;
+	line->narrowing = narrowing;
 	struct op_error *err = op_options_parse(argc, argv, line);
 	line->table = NULL;
 	if (!err && line->operands.len)
@@ -127,7 +129,7 @@ static void resolve_paths(const struct typed *typed, struct oprofiled_arguments 
 		config->kernel_alias = arguments->vmlinux = op_path_resolve(typed->vmlinux);
 	if (typed->xen && !op_streq(typed->xen, "none"))
 		config->xen = arguments->xen = op_path_resolve(typed->xen);
-	if (!typed->images || !*typed->images)
+	if (!typed->images)
 		return;
 
 	op_autostrings struct op_strings images = { 0 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define OP_MILLISECOND UINT64_C(1000000)
@@ -17,4 +18,9 @@ static inline uint64_t op_clock_now(clockid_t clock)
 static inline struct timespec op_timespec(uint64_t ns)
 {
 	return (struct timespec){ (time_t)(ns / OP_SECOND), (long)(ns % OP_SECOND) };
+}
+
+static inline uint64_t op_timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * OP_SECOND + (uint64_t)time.tv_usec * 1000;
 }

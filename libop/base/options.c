@@ -66,6 +66,22 @@ static void divert_strings(const struct option_list *all, struct option_list *di
 	(void)op_vec_extend(diverted, 1);
 }
 
+static struct op_error *check_narrowing(const struct poptOption *option, const char *value,
+					const char *const *narrowing)
+{
+	while (narrowing && *narrowing && !op_streq(*narrowing, option->longName))
+		narrowing++;
+	if (!narrowing || !*narrowing)
+		return NULL;
+	const char *earlier = *(const char **)option->arg;
+	if (!value || !*value)
+		return op_error_new("--%s is empty; give it a value, or leave it out", *narrowing);
+	if (earlier && !op_streq(earlier, value))
+		return op_error_new("--%s is given twice, as %s and as %s; give it once",
+				    *narrowing, earlier, value);
+	return NULL;
+}
+
 static void store_string(const struct poptOption *option, char *value, struct op_command_line *line)
 {
 	value = value ? value : op_strdup(""); // An optional argument was left out.
@@ -167,7 +183,10 @@ static struct op_error *run_popt(poptContext context, const struct option_list *
 	while ((got = poptGetNextOpt(context)) > 0) {
 		if (got < FIRST_STRING)
 			return show(context, got, program, line);
-		store_string(&all->at[got - FIRST_STRING], poptGetOptArg(context), line);
+		const struct poptOption *option = &all->at[got - FIRST_STRING];
+		op_autofree char *value = poptGetOptArg(context);
+		OP_TRY(check_narrowing(option, value, line->narrowing));
+		store_string(option, op_steal(&value), line);
 	}
 	if (got < -1) {
 		const char *word = poptBadOption(context, POPT_BADOPTION_NOALIAS);

@@ -17,6 +17,11 @@ struct op_command_line {
 	 * keeps the meaning that it had when it first fitted a name.
 	 */
 	const char *const *getopt_names;
+	/**
+	 * The options that choose what is recorded, NULL-terminated. An empty value for one of them
+	 * is an error, and so is a second value, since either would silently record something else.
+	 */
+	const char *const *narrowing;
 
 	/* What op_options_parse() found. */
 	struct op_strings operands;

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <strings.h>
 
 #include "libop/base/buffer.h"
@@ -71,6 +72,16 @@ char *op_text_hex(const void *data, size_t size)
 		hex[2 * i + 1] = digits[bytes[i] & 0xf];
 	}
 	return hex;
+}
+
+bool op_parse_seconds(const char *text, double max, uint64_t *ret)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+	if (*end || !(seconds >= 0.001 && seconds <= max))
+		return false;
+	*ret = (uint64_t)llround(seconds * 1e9);
+	return true;
 }
 
 // Step *@text over a number.

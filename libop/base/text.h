@@ -26,6 +26,8 @@ OP_ALLOCATES char *op_text_hex(const void *data, size_t size);
 OP_CHECKED bool op_parse_u64(const char *text, int base, uint64_t *ret);
 /** A number of bytes, perhaps with K, M, G or T (powers of 1024) and B or iB, in either case. */
 OP_CHECKED bool op_parse_size(const char *text, uint64_t *ret);
+/** A number of seconds from 0.001 to @max, as nanoseconds. */
+OP_CHECKED bool op_parse_seconds(const char *text, double max, uint64_t *ret);
 /** A list such as "0,2-5", appended to @ids. Ids above @max are refused. */
 OP_CHECKED bool op_parse_ranges(const char *text, uint32_t max, struct op_u32s *ids);
 

@@ -59,6 +59,16 @@ run() {
 	[ "$got" = "$want" ] || fail "$* exited $got, not $want: $(tail -n 40 stderr)"
 }
 
+# await COMMAND...: until it succeeds.
+await() {
+	local tries
+	for ((tries = 0; tries < 3000; tries++)); do
+		! "$@" || return 0
+		sleep 0.01
+	done
+	fail "gave up waiting for: $*"
+}
+
 # expect_in FILE TEXT, expect_not_in FILE TEXT: plain text, not a pattern.
 expect_in() {
 	grep -qaF -- "$2" "$1" || fail "expected '$2' in $1: $(head -n 40 "$1")"

@@ -88,6 +88,18 @@ test_refusals_have_their_words_and_change_nothing() {
 	done
 }
 
+test_a_second_filter_adds_to_the_first_or_is_refused() {
+	opcontrol --session-dir=s --image=/a --image=/b,/c
+	run 0 opcontrol --status
+	expect_in stdout "Image filter: /a,/b,/c"
+	run 1 opcontrol --image=,
+	run 1 opcontrol --image=/d --image=all
+	run 1 opcontrol --cgroup=/a --cgroup=/b
+	expect_in stderr "--cgroup is given twice"
+	run 0 opcontrol --status
+	expect_in stdout "Image filter: /a,/b,/c"
+}
+
 test_a_kernel_or_xen_image_must_be_elf_at_the_start() {
 	echo text >vmlinuz
 	opcontrol --session-dir=s --image=nothing --vmlinux=vmlinuz --xen=absent

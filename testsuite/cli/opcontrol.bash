@@ -31,16 +31,6 @@ is_alive() {
 	grep -qs '^State:.[^ZX]' "/proc/$1"/task/*/status
 }
 
-# await COMMAND...: until it succeeds.
-await() {
-	local tries
-	for ((tries = 0; tries < 3000; tries++)); do
-		! "$@" || return 0
-		sleep 0.01
-	done
-	fail "gave up waiting for: $*"
-}
-
 is_gone() {
 	! is_alive "$1"
 }

@@ -158,4 +158,29 @@ test_a_kvm_guest_is_sampled_and_named() {
 		"samples of another guest"
 }
 
+# As an older JVM does, the command looks for limits in its own cgroup and in no other.
+guest_a_command_sees_the_limits_of_its_cgroup() {
+	echo '+cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir /sys/fs/cgroup/limited
+	echo $$ >/sys/fs/cgroup/limited/cgroup.procs
+	# shellcheck disable=SC2016 # For the command's shell.
+	look='cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup); pwd; cat "$0"; ratio 0.1'
+	operf sh -c "$look" cgroup.type >unlimited
+	echo '200000 100000' >/sys/fs/cgroup/limited/cpu.max
+	operf sh -c "$look" cpu.max >cpu
+	echo max >/sys/fs/cgroup/limited/cpu.max
+	echo 268435456 >/sys/fs/cgroup/limited/memory.max
+	operf -e TIMER:1000000 sh -c "$look" memory.max >memory
+	echo $$ >/sys/fs/cgroup/cgroup.procs
+	rmdir /sys/fs/cgroup/limited
+}
+
+test_a_command_sees_the_limits_of_its_cgroup() {
+	from_guest
+	expect_in unlimited /limited/reprofile-
+	expect_eq "$(tail -n 1 cpu)" "200000 100000"
+	expect_eq "$(tail -n 1 memory)" 268435456
+	expect_between 70 "$(samples_where '.comm == "ratio"' --group-by=comm)" 200
+}
+
 run_vm_tests

@@ -65,19 +65,33 @@ static struct op_error *take_no_vmlinux(struct call *call, const struct use *use
 
 static struct op_error *take_cgroup(struct call *call, const struct use *use)
 {
-	return set(call, use, op_streq(use->value, "all") ? "" : use->value);
+	const char *path = op_streq(use->value, "all") ? "" : use->value;
+	const char *earlier = call->changes.values[CGROUP];
+	if (earlier && !op_streq(earlier, path))
+		return op_error_new("--cgroup is given twice; give one that holds both");
+	return set(call, use, path);
 }
 
+// The lists of several --image options add up.
 static struct op_error *take_images(struct call *call, const struct use *use)
 {
 	if (!settings_value_is_plain(use->value))
 		return refuse_value(use, use->value, false);
 	op_autostrings struct op_strings names = { 0 };
 	op_autostrings struct op_strings paths = { 0 };
-	op_text_split(op_streq(use->value, "all") ? "" : use->value, ',', &names);
+	bool all = op_streq(use->value, "all");
+	op_text_split(all ? "" : use->value, ',', &names);
 	op_each(name, &names)
 		if (**name)
 			op_vec_push(&paths, absolute(*name));
+	if (!all && !paths.len)
+		return refuse_value(use, use->value, false);
+	const char *earlier = call->changes.values[IMAGE_FILTER];
+	if (earlier && all != !*earlier)
+		return op_error_new(
+			"--image=all is given with a list of images; give one or the other");
+	if (earlier && !all)
+		*op_vec_splice(&paths, 0, 0, 1) = op_strdup(earlier);
 	op_autofree char *list = op_text_join(&paths, ",");
 	return set(call, use, list);
 }
