@@ -75,5 +75,7 @@ AC_OUTPUT
 # Last, where they are seen: the optional parts that were neither found nor turned off.
 AS_IF([test -z "$PFM_LIBS" && test "$with_libpfm4" != no],
 	[OP_LEFT_OUT([libpfm4's event tables], [libpfm4-dev], [libpfm-devel])])
+AS_IF([test -z "$VENDOR_EVENTS" && test "$with_vendor_events,$can_import_lists" = check,yes],
+	[AC_MSG_WARN([building without vendors' event tables and metrics: install linux-source-6.12 (Debian), or give --with-vendor-events])])
 AS_IF([test "$jdk" = no && test "$with_java" != no],
 	[OP_LEFT_OUT([the Java agent], [default-jdk-headless], [java-latest-openjdk-devel])])

@@ -11,17 +11,25 @@ AS_IF([test "$with_libpfm4" != no], [
 ])
 AC_SUBST([PFM_LIBS])
 
-AC_ARG_WITH([vendor-events], AS_HELP_STRING([--with-vendor-events=DIR],
-	[also import the JSON event lists in DIR: Intel's perfmon or Linux's pmu-events/arch/ARCH]))
-AS_IF([test "${with_vendor_events:-no}" != no], [
-	test -d "$with_vendor_events" ||
-		AC_MSG_ERROR([--with-vendor-events needs a folder, and $with_vendor_events is none])
-	test "$enable_reports" = yes && test "$cross_compiling" != yes ||
-		AC_MSG_ERROR([--with-vendor-events needs a native build without --disable-reports])
-	VENDOR_EVENTS="'`cd "$with_vendor_events" && pwd`'"
-])
+AC_ARG_WITH([vendor-events], AS_HELP_STRING([--with-vendor-events=SOURCE],
+	[import the vendors' event lists from Linux's source, its tarball, or Intel's perfmon
+	(default: the newest /usr/src/linux-source-*.tar.*)]), [], [with_vendor_events=check])
+# A cross build cannot run its own opevents.
+AS_IF([test "$enable_reports" = yes && test "$cross_compiling" != yes],
+	[can_import_lists=yes], [can_import_lists=no])
+AC_MSG_CHECKING([for vendors' event lists])
+AS_CASE([$with_vendor_events,$can_import_lists],
+	[no,*|check,no], [VENDOR_EVENTS=],
+	[*,no], [AC_MSG_ERROR([--with-vendor-events needs a native build without --disable-reports])],
+	[check,*|yes,*], [
+		VENDOR_EVENTS=`ls -v /usr/src/linux-source-*.tar.* 2>/dev/null | tail -n 1`
+		AS_IF([test -z "$VENDOR_EVENTS" && test "$with_vendor_events" = yes],
+			[AC_MSG_ERROR([Linux's source is missing: install linux-source-6.12 (Debian)])])],
+	[VENDOR_EVENTS=`realpath -e "$with_vendor_events"` ||
+		AC_MSG_ERROR([--with-vendor-events needs a folder or a tarball, and $with_vendor_events is none])])
+AC_MSG_RESULT([${VENDOR_EVENTS:-no}])
 AC_SUBST([VENDOR_EVENTS])
 
-# A cross build cannot run its own opevents.
 AM_CONDITIONAL([IMPORT_LIBPFM4], [test -n "$PFM_LIBS" && test "$cross_compiling" != yes])
-AM_CONDITIONAL([IMPORT_EVENTS], [test -n "$PFM_LIBS$VENDOR_EVENTS" && test "$cross_compiling" != yes])
+AM_CONDITIONAL([HAVE_VENDOR_EVENTS], [test -n "$VENDOR_EVENTS"])
+AM_CONDITIONAL([VENDOR_TARBALL], [test -f "$VENDOR_EVENTS"])

@@ -8,21 +8,29 @@ bin_opevents_SOURCES += utils/opevents/import.h
 bin_opevents_SOURCES += utils/opevents/libpfm4.c
 bin_opevents_SOURCES += utils/opevents/lint.c
 bin_opevents_SOURCES += utils/opevents/lint.h
-bin_opevents_SOURCES += utils/opevents/mapfile.c
+bin_opevents_SOURCES += utils/opevents/linux.c
 bin_opevents_SOURCES += utils/opevents/names.c
 bin_opevents_SOURCES += utils/opevents/names.h
 bin_opevents_SOURCES += utils/opevents/sources.h
 bin_opevents_SOURCES += utils/opevents/table.c
 bin_opevents_SOURCES += utils/opevents/table.h
+bin_opevents_SOURCES += utils/opevents/vendor.c
+bin_opevents_SOURCES += utils/opevents/vendor.h
 bin_opevents_SOURCES += utils/opevents/write.c
 bin_opevents_SOURCES += utils/opevents/write.h
 if REPORTS
+bin_opevents_SOURCES += utils/opevents/json-event.c
+bin_opevents_SOURCES += utils/opevents/json-metric.c
 bin_opevents_SOURCES += utils/opevents/json.c
+bin_opevents_SOURCES += utils/opevents/json.h
+bin_opevents_SOURCES += utils/opevents/mapfile.c
 endif
 
 bin_PROGRAMS += bin/ophelp
 bin_ophelp_LDADD = $(LIBOP) $(XML_LIBS)
 bin_ophelp_SOURCES = utils/ophelp.c
+bin_ophelp_SOURCES += utils/ophelp/advice.c
+bin_ophelp_SOURCES += utils/ophelp/advice.h
 bin_ophelp_SOURCES += utils/ophelp/listing.c
 bin_ophelp_SOURCES += utils/ophelp/listing.h
 bin_ophelp_SOURCES += utils/ophelp/text.c

@@ -63,7 +63,7 @@ int main(int argc, const char **argv)
 	};
 	op_scoped(op_command_line_free) struct op_command_line line = {
 		.table = table,
-		.operand_help = "lint DIR... | import {libpfm4|FOLDER|FILE.json}...",
+		.operand_help = "lint DIR... | import {libpfm4|FOLDER|TARBALL|FILE.json}...",
 	};
 	struct op_error *err = op_options_parse(argc, argv, &line);
 	if (!err && !line.finished)

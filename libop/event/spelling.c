@@ -48,18 +48,18 @@ static bool kernel_knows(const struct op_catalog *catalog, const char *name)
 	return false;
 }
 
-// The event is as the table has it; the mask's name may not be.
-static void respell_mask(const struct op_event_table *table, struct op_event_spec *spec)
+// The name that a mask like @spec's has on a line of that very event, or NULL.
+static const char *own_mask_name(const struct op_event_table *table,
+				 const struct op_event_spec *spec)
 {
 	const struct op_mask *alike = NULL;
 	for (const struct op_event_def *e = NULL;
 	     (e = op_event_table_find(table, spec->name, e));) {
 		if (op_mask_find(e->masks, spec->mask_name))
-			return;
+			return spec->mask_name;
 		alike = find_mask(e->masks, spec->mask_name) ?: alike;
 	}
-	if (alike)
-		spec->mask_name = alike->name;
+	return alike ? alike->name : NULL;
 }
 
 static struct op_error *respell_event(const struct op_catalog *catalog, struct op_pool *pool,
@@ -95,9 +95,12 @@ struct op_error *op_catalog_respell(const struct op_catalog *catalog, struct op_
 	if (!table)
 		return kernel_knows(catalog, spec->name) ? NULL
 							 : respell_event(catalog, pool, spec);
-	if (spec->mask_name) {
-		respell_mask(table, spec);
-		spec->mask_name = op_pool_intern(pool, spec->mask_name);
-	}
-	return NULL;
+	if (!spec->mask_name)
+		return NULL;
+	const char *mask = own_mask_name(table, spec);
+	if (mask)
+		spec->mask_name = op_pool_intern(pool, mask);
+	// A vendor's table may have the mask under the event's name in the other case.
+	bool elsewhere = !mask && find_line(&catalog->table, spec->name, spec->mask_name);
+	return elsewhere ? respell_event(catalog, pool, spec) : NULL;
 }

@@ -5,8 +5,6 @@
 #include "libop/base/install.h"
 #include "libop/base/text.h"
 
-#define VENDOR_FOLDER "vendor"
-
 const char *op_ibs_unit_name(enum op_ibs_unit unit)
 {
 	return unit == OP_IBS_FETCH ? "ibs_fetch" : "ibs_op";
@@ -64,7 +62,7 @@ const char *op_mask_describe(const struct op_mask_set *set, uint32_t value)
 static void add_root(struct op_strings *roots, const char *dir)
 {
 	op_vec_push(roots, op_strdup(dir));
-	op_autofree char *vendor = op_path_join(dir, VENDOR_FOLDER);
+	op_autofree char *vendor = op_path_join(dir, OP_VENDOR_FOLDER);
 	if (op_path_is_dir(vendor))
 		op_vec_push(roots, op_steal(&vendor));
 }
@@ -85,7 +83,7 @@ bool op_event_root_is_vendor(const struct op_strings *roots, size_t index)
 {
 	if (!index || index >= roots->len)
 		return false;
-	op_autofree char *vendor = op_path_join(roots->at[index - 1], VENDOR_FOLDER);
+	op_autofree char *vendor = op_path_join(roots->at[index - 1], OP_VENDOR_FOLDER);
 	return op_streq(roots->at[index], vendor);
 }
 

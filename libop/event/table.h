@@ -6,6 +6,8 @@
 
 #define OP_MASKS_PER_SET 64
 #define OP_MAX_COUNTERS 32
+/** Below a folder of tables: one for additions, which may have the names of those tables. */
+#define OP_VENDOR_FOLDER "vendor"
 
 enum op_ibs_unit {
 	OP_IBS_NONE,

@@ -77,17 +77,37 @@ test_imported_cores_take_oprofiles_names() {
 		i386/sandybridge uops_issued:2000000:any 0x10e
 		i386/haswell l1d_replacement:2000003 0x151
 		i386/haswell idq:2000003:ms_cycles 0x1003079
+		i386/haswell l2_rqsts:200003:l2_pf_miss 0x3024
+		i386/haswell br_inst_retired:400009:0x1 0x1c4
+		i386/haswell br_inst_retired:400009:all_branches_pebs 0x4c4
+		i386/sandybridge misalign_mem_ref:2000000:0x3 0x305
+		i386/sandybridge idq_uops_not_delivered:2000000:cycles_0_uops_deliv.core 0x400019c
+		i386/skylake l2_lines_in_all:100003 0x1ff1
+		i386/skylake arith_divider_active:2000003 0x1000114
 		i386/skylake cpu_clk_unhalted:2000003 0x3c
 		i386/skylake br_inst_retired:400009:near_call_pebs 0x2c4
 		i386/skylake frontend_retired:100007:dsb_miss 0x1c6 0x11
 		i386/goldmont cpu_clk_unhalted:2000003 0x3c
 		i386/sapphirerapids topdown:10000003:backend_bound_slots 0x2a4
 		x86-64/zen1 CPU_CLK_UNHALTED:100000 0x76
+		x86-64/zen4 DATA_CACHE_MISSES:100000 0x141
 		x86-64/zen4 OP_CACHE_HIT_MISS:100000:oc_miss 0x20000048f
 		x86-64/zen4 IBS_OP_NB_LOCAL_L3:100000 0x80000
 	EOF
 	run 1 ophelp --cpu-type=x86-64/zen3 --encode IBS_OP_NB_LOCAL_L3:100000
 	expect_in stderr "IBS_OP_NB_LOCAL_L3 has no meaning"
+}
+
+test_oprofiles_specs_for_sandy_bridge_to_skylake_are_taken() {
+	need_libpfm4
+	need_corpus events/oprofile
+	need_command python3
+	local taken same total
+	run 0 python3 "$OP_SRCDIR/testsuite/tools/check-oprofile-specs.py" "$CORPUS_DIR/events/oprofile" \
+		i386/{sandybridge,ivybridge,haswell,broadwell,skylake}
+	read -r taken same total < <(tail -n 1 stdout)
+	expect_between $((total * 99 / 100)) "$taken" "$total" "the number taken"
+	expect_between $((total * 97 / 100)) "$same" "$total" "the number that encode as OProfile's do"
 }
 
 # json_encodings TYPE FILE...: what the JSON says, for expect_encodings. Fixed counters are left out.

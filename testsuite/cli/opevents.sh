@@ -13,14 +13,23 @@ test_intel_fields_become_modifiers() {
 	need_json
 	run 0 opevents import -o out "$LISTS/intel"
 	expect_in stdout i386/madeup/events
-	expect_in stderr "events left out for an unsupported unit or field: 1"
 	local masks=out/i386/madeup/unit_masks
 	expect_in $masks "0x04 extra:cmask=10,inv,edge,any long Two lines, and a tab"
 	expect_in $masks "0x01 extra:config1=0x3f80400001 reads_far"
 	expect_in $masks "0x01 extra:pebs,config1=0x200 slow"
 	expect_in $masks "0x02 extra:pebs nop_pebs"
-	expect_in $masks "0x04 extra: u128b"
+	expect_in $masks "0x04 extra: 128b"
+	expect_in $masks "0x01 extra:field:eq=0x1 exactly_two"
 	expect_in out/i386/madeup/events "minimum:101 name:loads"
+}
+
+test_intels_other_lists_are_said_to_be_left_out() {
+	need_json
+	cp -r "$LISTS/intel" .
+	chmod -R u+w intel
+	echo '[]' >intel/ONE/events/MadeUp_uncore.json
+	run 0 opevents import -o out intel
+	expect_in stderr "left out the kinds of list that are read only in Linux's form: uncore"
 }
 
 test_hybrid_cores_share_a_table() {

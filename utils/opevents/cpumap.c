@@ -24,14 +24,21 @@ static struct op_error *keep_earlier_entries(const struct tables *tables, const 
 	return NULL;
 }
 
+static void add_entry(const struct table *table, const char *key, struct op_buffer *out)
+{
+	op_buffer_printf(out, "%s%s\t%s\t%s\t%s\n", table->adds ? "add:" : "", key, table->type,
+			 table->vendor->default_event,
+			 table->title ? table->title : op_path_base(table->type));
+}
+
 static void add_entries(const struct table *table, struct op_buffer *out)
 {
-	if (!table->keys.len)
-		op_warn("no mapfile.csv names %s, so it will not be detected", table->type);
 	op_each(key, &table->keys)
-		op_buffer_printf(out, "%s\t%s\t%s\t%s\n", *key, table->type,
-				 table->vendor->default_event,
-				 table->title ? table->title : op_path_base(table->type));
+		add_entry(table, *key, out);
+	if (!table->keys.len) {
+		op_warn("no mapfile.csv names %s, so it will not be detected", table->type);
+		add_entry(table, "-", out);
+	}
 }
 
 struct op_error *cpu_map_write(const struct tables *tables, const char *dir,

@@ -57,7 +57,7 @@ static void add_row(const struct reader *r, struct table_row row)
 		row.mask = table_mask_name(r->table, mask);
 		row.is_default = false;
 	}
-	op_vec_push(&r->table->rows, row);
+	table_add_row(r->table, row);
 }
 
 static void read_event(const struct reader *r)

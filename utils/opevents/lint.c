@@ -1,3 +1,4 @@
+// Finding the tables in or below a folder, and collecting the faults of their files.
 #include "utils/opevents/lint.h"
 
 #include "libop/base/file.h"
@@ -7,7 +8,7 @@
 #include "libop/event/table.h"
 
 // Deep enough for a copy of ARCH/NAME in a folder or two, and an end to loops of links.
-#define MAX_DEPTH 4
+#define MAX_DEPTH 5
 
 static bool has_file(const char *dir, const char *name)
 {

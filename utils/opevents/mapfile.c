@@ -1,8 +1,7 @@
 // mapfile.csv, Intel's or Linux's: which JSON files make up a CPU type, and for which processors.
 #include "libop/base/text.h"
+#include "utils/opevents/json.h"
 #include "utils/opevents/sources.h"
-
-#ifdef OP_REPORTS
 
 #define MAPFILE "mapfile.csv"
 #define MAPFILE_LIMIT (4u << 20)
@@ -31,7 +30,29 @@ struct reader {
 	const char *dir; // The map's.
 	const char *wanted; // Take only the lists at or below this resolved path.
 	struct op_strings done; // "TYPE PATH" for each list that has been read.
+
+	struct op_strings folders; // The lists that were folders, as Linux's are.
+	struct op_strings
+		other_kinds; // The kinds of the lists that are present and are not a core's.
+	struct op_strings unknown; // The lists for processors of no architecture that we know.
 };
+
+static void reader_free(struct reader *r)
+{
+	op_strings_free(&r->done);
+	op_strings_free(&r->folders);
+	op_strings_free(&r->other_kinds);
+	op_strings_free(&r->unknown);
+}
+
+// Returns false if @text was there already.
+static bool add_once(struct op_strings *strings, const char *text)
+{
+	bool is_new = !op_strings_contain(strings, text);
+	if (is_new)
+		op_vec_push(strings, op_strdup(text));
+	return is_new;
+}
 
 // sapphirerapids_core.json is i386/sapphirerapids; the cores of a hybrid share i386/alderlake.
 static struct table *table_for(struct tables *tables, const struct vendor *vendor, const char *path,
@@ -47,6 +68,7 @@ static struct table *table_for(struct tables *tables, const struct vendor *vendo
 	op_autofree char *type = table_type_name(vendor, name);
 	struct table *table = tables_get(tables, vendor, type);
 	table->origin = "a vendor's event list, whose licence applies";
+	table->adds = true;
 	return table;
 }
 
@@ -73,9 +95,13 @@ static struct op_error *read_row(struct reader *r, const struct op_strings *row)
 	bool hybrid = op_streq(kind, "hybridcore");
 	op_autofree char *joined = op_format("%s/%s", r->dir, op_text_trim(row->at[LOCATION]));
 	op_autofree char *path = op_path_resolve(joined);
-	if (!vendor || !(hybrid || op_streq(kind, "core")) || !op_path_exists(path) ||
-	    (r->wanted && !is_within(path, r->wanted)))
+	if (!op_path_exists(path) || (r->wanted && !is_within(path, r->wanted)))
 		return NULL;
+	if (!vendor || !(hybrid || op_streq(kind, "core"))) {
+		add_once(vendor ? &r->other_kinds : &r->unknown,
+			 vendor ? kind : op_path_base(path));
+		return NULL;
+	}
 
 	const char *pmu = hybrid ? pmu_of_role(row) : NULL;
 	if (hybrid && !pmu)
@@ -83,10 +109,13 @@ static struct op_error *read_row(struct reader *r, const struct op_strings *row)
 	struct table *table = table_for(r->tables, vendor, path, hybrid);
 	table_add_key(table, key);
 	op_autofree char *job = op_format("%s %s", table->type, path);
-	if (op_strings_contain(&r->done, job))
+	if (!add_once(&r->done, job))
 		return NULL;
-	op_vec_push(&r->done, op_steal(&job));
-	return json_read_events(table, path, pmu, vendor->x86 ? NULL : r->dir);
+	if (op_path_is_dir(path)) {
+		add_once(&r->folders, path);
+		table->origin = "Linux's tools/perf/pmu-events (GPL-2.0-only)";
+	}
+	return json_read_list(table, path, pmu, vendor->x86 ? NULL : r->dir);
 }
 
 static struct op_error *read_rows(struct reader *r, const char *path)
@@ -104,42 +133,95 @@ static struct op_error *read_rows(struct reader *r, const char *path)
 	return NULL;
 }
 
+struct unmapped {
+	struct op_strings folders; // Relative to the map's.
+	size_t events, metrics;
+};
+
+// Linux keeps the lists of a system-on-chip's PMUs in folders that the map does not name.
+static struct op_error *find_unmapped(const struct reader *r, const char *dir, int depth,
+				      struct unmapped *found)
+{
+	op_autostrings struct op_strings names = { 0 };
+	OP_TRY(op_dir_list(dir, &names));
+	op_each(name, &names) {
+		op_autofree char *path = op_path_join(dir, *name);
+		if (!op_path_is_dir(path))
+			continue;
+		size_t before = found->events + found->metrics;
+		if (!op_strings_contain(&r->folders, path))
+			OP_TRY(json_count(path, &found->events, &found->metrics));
+		if (found->events + found->metrics > before)
+			add_once(&found->folders, path + strlen(r->dir) + 1);
+		if (depth < MAPFILE_DEPTH)
+			OP_TRY(find_unmapped(r, path, depth + 1, found));
+	}
+	return NULL;
+}
+
+static void warn_left_out(const struct reader *r, const char *what, const struct op_strings *items)
+{
+	op_autofree char *list = op_text_join(items, ", ");
+	if (items->len)
+		op_warn("%s: left out %s: %s", op_path_base(r->dir), what, list);
+}
+
+static struct op_error *warn_of_unmapped(const struct reader *r)
+{
+	struct unmapped found = { 0 };
+	struct op_error *err = find_unmapped(r, r->dir, 1, &found);
+	op_autofree char *what =
+		op_format("%zu events and %zu metrics that are for no processor in " MAPFILE,
+			  found.events, found.metrics);
+	warn_left_out(r, what, &found.folders);
+	op_strings_free(&found.folders);
+	return err;
+}
+
+static struct op_error *read_map(const char *dir, const char *wanted, struct tables *tables)
+{
+	op_scoped(reader_free) struct reader r = { tables, dir, wanted };
+	op_autofree char *map = op_path_join(dir, MAPFILE);
+	OP_TRY(read_rows(&r, map));
+	warn_left_out(&r, "the lists of an unknown architecture", &r.unknown);
+	warn_left_out(&r, "the kinds of list that are read only in Linux's form", &r.other_kinds);
+	return r.folders.len && !wanted ? warn_of_unmapped(&r) : NULL;
+}
+
+bool mapfile_exists(const char *dir)
+{
+	op_autofree char *map = op_path_join(dir, MAPFILE);
+	return op_path_exists(map);
+}
+
+struct op_error *mapfile_read(const char *dir, struct tables *tables)
+{
+	op_autofree char *resolved = op_path_resolve(dir);
+	return read_map(resolved, NULL, tables);
+}
+
 // Read what the nearest map at or above @path says about it.
 static struct op_error *read_mapped(const char *path, struct tables *tables)
 {
 	op_autofree char *dir = op_strdup(path);
 	for (int depth = 0; depth <= MAPFILE_DEPTH; depth++) {
-		op_autofree char *map = op_path_join(dir, MAPFILE);
-		if (op_path_exists(map)) {
-			struct reader r = { tables, dir, depth ? path : NULL };
-			struct op_error *err = read_rows(&r, map);
-			op_strings_free(&r.done);
-			return err;
-		}
+		if (mapfile_exists(dir))
+			return read_map(dir, depth ? path : NULL, tables);
 		op_autofree char *below = dir;
 		dir = op_path_dir(below);
 	}
 	return NULL;
 }
 
-struct op_error *source_vendor_lists(const char *path, struct tables *tables)
+struct op_error *mapfile_read_part(const char *path, struct tables *tables)
 {
 	op_autofree char *resolved = op_path_resolve(path);
 	if (op_streq(op_path_base(resolved), MAPFILE) && op_path_exists(resolved))
 		*strrchr(resolved, '/') = '\0';
 	OP_TRY(read_mapped(resolved, tables));
-	if (tables->len)
+	if (tables->len || mapfile_exists(resolved))
 		return NULL;
 	const struct vendor *vendor;
 	OP_TRY(json_guess_vendor(path, &vendor));
-	return json_read_events(table_for(tables, vendor, resolved, false), path, NULL, NULL);
+	return json_read_list(table_for(tables, vendor, resolved, false), path, NULL, NULL);
 }
-
-#else
-
-struct op_error *source_vendor_lists(const char *path, OP_UNUSED struct tables *tables)
-{
-	return op_error_new("%s: reading JSON needs a build without --disable-reports", path);
-}
-
-#endif

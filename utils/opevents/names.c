@@ -1,3 +1,4 @@
+// Applying the data files that correct libpfm4's encodings and add OProfile's names.
 #include "utils/opevents/names.h"
 
 #include "libop/base/file.h"
@@ -21,7 +22,8 @@ struct op_error *import_file_each(const char *name, import_line_fn *take, void *
 	return NULL;
 }
 
-// Read "EVENT[:MASK] CONFIG[,CONFIG1] TYPE,...". A line for other tables leaves @row nameless.
+// Read "EVENT[:MASK] CONFIG[,CONFIG1] TYPE,... [TEXT]". A line for other tables leaves @row
+// nameless.
 static struct op_error *parse_naming(char *line, struct table *table, struct table_row *row)
 {
 	char *mask = op_text_word(&line);
@@ -40,6 +42,7 @@ static struct op_error *parse_naming(char *line, struct table *table, struct tab
 		row->name = table_name(table, name, false);
 		row->mask = mask ? table_mask_name(table, mask) : NULL;
 		row->code = event_code_of_config(table->vendor, config, config1);
+		row->description = table_text(table, line);
 	}
 	return NULL;
 }
@@ -91,7 +94,7 @@ static void copy_event(struct table *table, const struct table_row *alias)
 			original = row.name;
 		if (row.name == original) {
 			row.name = alias->name;
-			op_vec_push(&table->rows, row);
+			table_add_row(table, row);
 		}
 	}
 }
@@ -107,9 +110,11 @@ static struct op_error *add_alias(char *line, void *context)
 		copy_event(table, &alias);
 
 	struct table_row *same = find_encoding(table, &alias);
+	if (!same && *alias.description)
+		same = &alias;
 	if (!same)
 		return NULL;
-	if (!alias.mask && op_streq(same->name, alias.name)) {
+	if (same != &alias && !alias.mask && op_streq(same->name, alias.name)) {
 		op_each(row, &table->rows)
 			if (op_streq(row->name, alias.name))
 				row->is_default = row == same;
@@ -123,11 +128,23 @@ static struct op_error *add_alias(char *line, void *context)
 	copy.is_default = false;
 	if (alias.mask && op_text_ends_with(alias.mask, "_pebs"))
 		copy.precision = PRECISE_ALWAYS;
-	op_vec_push(&table->rows, copy);
+	table_add_row(table, copy);
+	return NULL;
+}
+
+static struct op_error *mark_bitmasks(char *line, void *context)
+{
+	struct table *table = context;
+	if (!op_streq(op_text_word(&line), op_path_base(table->type)))
+		return NULL;
+	for (const char *name; (name = op_text_word(&line));)
+		op_each(row, &table->rows)
+			row->masks_combine |= op_streq(row->name, name);
 	return NULL;
 }
 
 struct op_error *names_add_aliases(struct table *table)
 {
-	return import_file_each("aliases", add_alias, table);
+	OP_TRY(import_file_each("aliases", add_alias, table));
+	return import_file_each("bitmasks", mark_bitmasks, table);
 }

@@ -12,5 +12,5 @@ OP_CHECKED struct op_error *import_file_each(const char *name, import_line_fn *t
 /** Give rows the encodings that import/corrections has for them. */
 OP_CHECKED struct op_error *names_correct(struct table *table);
 
-/** Add OProfile's names and defaults, from import/aliases, for encodings that @table has. */
+/** Add OProfile's names, defaults and combinations of masks, from import/aliases and bitmasks. */
 OP_CHECKED struct op_error *names_add_aliases(struct table *table);

@@ -7,18 +7,14 @@
 /** The cores that libpfm4 knows, as import/libpfm4 in the data folder names them. */
 OP_CHECKED struct op_error *source_libpfm4(struct tables *tables);
 
-/**
- * Intel's or Linux's JSON: a folder with a mapfile.csv, or one CPU's file or folder. For the
- * latter, a mapfile.csv further up says which processors it is for.
- */
+/** Intel's or Linux's JSON: Linux's tree or tarball, or what mapfile_read_part() takes. */
 OP_CHECKED struct op_error *source_vendor_lists(const char *path, struct tables *tables);
 
+bool mapfile_exists(const char *dir);
+/** All that the mapfile.csv in @dir names. It warns of the lists that it leaves out. */
+OP_CHECKED struct op_error *mapfile_read(const char *dir, struct tables *tables);
 /**
- * Add the events of a JSON file, or of all in a folder, to @table. Those that name no PMU get
- * @pmu. @shared, if not NULL, is the folder whose files define the ArchStdEvents.
+ * A mapfile.csv, its folder, or one CPU's file or folder. For the last, a mapfile.csv further up
+ * says which processors it is for.
  */
-OP_CHECKED struct op_error *json_read_events(struct table *table, const char *path, const char *pmu,
-					     const char *shared);
-
-/** Whose events a JSON file or folder holds, going by the fields that they have. */
-OP_CHECKED struct op_error *json_guess_vendor(const char *path, const struct vendor **ret);
+OP_CHECKED struct op_error *mapfile_read_part(const char *path, struct tables *tables);

@@ -1,43 +1,11 @@
+// Building an imported table, and making the names and texts of a list fit for event files.
 #include "utils/opevents/table.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "libop/base/buffer.h"
 #include "libop/base/text.h"
-
-const struct vendor vendor_intel = {
-	.key_prefix = "GenuineIntel-",
-	.arch = "i386",
-	.base = "i386/arch_perfmon",
-	.default_event = "CPU_CLK_UNHALTED",
-	.x86 = true,
-	.lower_case = true,
-};
-
-const struct vendor vendor_amd = {
-	.key_prefix = "AuthenticAMD-",
-	.arch = "x86-64",
-	.base = "x86-64/common-ibs",
-	.default_event = "CPU_CLK_UNHALTED",
-	.x86 = true,
-	.masks_combine = true,
-};
-
-const struct vendor vendor_arm = {
-	.key_prefix = "0x",
-	.arch = "arm",
-	.base = "arm/armv8-pmuv3-common",
-	.default_event = "CPU_CYCLES",
-};
-
-const struct vendor *vendor_of_key(const char *key)
-{
-	static const struct vendor *const vendors[] = { &vendor_intel, &vendor_amd, &vendor_arm };
-	for (size_t i = 0; i < OP_ARRAY_LEN(vendors); i++)
-		if (op_text_after(key, vendors[i]->key_prefix))
-			return vendors[i];
-	return NULL;
-}
 
 struct event_code event_code_of_config(const struct vendor *vendor, uint64_t config,
 				       uint64_t config1)
@@ -59,7 +27,7 @@ bool event_code_equal(const struct event_code *a, const struct event_code *b)
 {
 	return a->select == b->select && a->umask == b->umask && a->cmask == b->cmask &&
 	       a->edge == b->edge && a->inv == b->inv && a->any == b->any &&
-	       a->config1 == b->config1;
+	       a->config1 == b->config1 && op_streq(a->fields, b->fields);
 }
 
 struct table *tables_find(const struct tables *tables, const char *type)
@@ -88,6 +56,8 @@ void tables_free(struct tables *tables)
 	op_each(table, tables) {
 		op_vec_free(&(*table)->keys);
 		op_vec_free(&(*table)->rows);
+		op_map_free(&(*table)->index);
+		op_vec_free(&(*table)->metrics);
 		op_pool_free(&(*table)->pool);
 		free(*table);
 	}
@@ -134,10 +104,18 @@ char *table_type_name(const struct vendor *vendor, const char *name)
 
 void table_add_key(struct table *table, const char *key)
 {
+	op_autofree char *pattern = vendor_key_to_pattern(key);
 	op_each(known, &table->keys)
-		if (op_streq(*known, key))
+		if (op_streq(*known, pattern))
 			return;
-	op_vec_push(&table->keys, table_text(table, key));
+	op_vec_push(&table->keys, table_text(table, pattern));
+}
+
+void table_add_field(struct op_buffer *fields, const char *name, uint64_t value)
+{
+	if (value)
+		op_buffer_printf(fields, "%sfield:%s=0x%" PRIx64, fields->len ? "," : "", name,
+				 value);
 }
 
 const char *table_text(struct table *table, const char *text)
@@ -157,14 +135,19 @@ const char *table_name(struct table *table, const char *text, bool lower_case)
 const char *table_mask_name(struct table *table, const char *text)
 {
 	const char *name = table_name(table, text, true);
-	return op_pool_format(&table->pool, "%s%s", isalpha(*name) ? "" : "u", name);
+	bool is_number = !name[strspn(name, "0123456789")] || op_text_after(name, "0x");
+	return op_pool_format(&table->pool, "%s%s", is_number ? "u" : "", name);
 }
 
 struct table_row *table_find(const struct table *table, const struct table_row *like)
 {
-	op_each(row, &table->rows)
-		if (op_streq(row->name, like->name) && op_streq(row->mask, like->mask) &&
-		    op_streq(row->pmu, like->pmu))
-			return row;
-	return NULL;
+	const size_t *index = op_map_find(&table->index, { like->name, like->mask, like->pmu });
+	return index ? &table->rows.at[*index] : NULL;
+}
+
+void table_add_row(struct table *table, struct table_row row)
+{
+	if (!table_find(table, &row))
+		*op_map_slot(&table->index, { row.name, row.mask, row.pmu }) = table->rows.len;
+	op_vec_push(&table->rows, row);
 }

@@ -4,12 +4,17 @@
  */
 #include "utils/opevents/write.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/event/builtin.h"
 #include "libop/event/table.h"
+
+#define HEADING_START "# Written by opevents import from "
+#define HEADING HEADING_START "%s.\n"
 
 // Where the source names no default, the first of these that an event has.
 static const char *const general_masks[] = {
@@ -63,7 +68,7 @@ static void take_alike(struct rows *from, struct rows *to, size_t limit,
 
 static bool same_event(const struct table_row *a, const struct table_row *b)
 {
-	return op_streq(a->name, b->name) && op_streq(a->pmu, b->pmu);
+	return a->name == b->name && a->pmu == b->pmu;
 }
 
 static bool same_line(const struct table_row *a, const struct table_row *b)
@@ -82,6 +87,8 @@ static char *modifiers_of(const struct table_row *row)
 			 code->any ? "any," : "", row->precision == PRECISE_ALWAYS ? "pebs," : "");
 	if (code->config1)
 		op_buffer_printf(&out, "config1=0x%" PRIx64 ",", code->config1);
+	if (code->fields)
+		op_buffer_printf(&out, "%s,", code->fields);
 	out.len -= out.len > 0;
 	return op_buffer_steal_text(&out);
 }
@@ -118,20 +125,31 @@ static void write_event_line(struct writer *w, const struct rows *line, const ch
 	op_each(row, line)
 		if (row->usual_count)
 			minimum = OP_MIN(minimum, row->usual_count);
-	op_buffer_printf(&w->events, "event:0x%02" PRIx32, first->code.select);
+	op_buffer_printf(&w->events, "event:0x%02" PRIx64, first->code.select);
 	if (first->pmu)
 		op_buffer_printf(&w->events, " pmu:%s", first->pmu);
 	op_buffer_printf(&w->events, " um:%s minimum:%" PRIu64 " name:%s : %s\n", set, minimum,
 			 first->name, first->summary ? first->summary : first->description);
 }
 
+// Aliases and _pebs entries repeat their numbers, which must not make those ambiguous.
+static bool repeats_a_number(const struct rows *line)
+{
+	op_each(row, line)
+		for (const struct table_row *earlier = line->at; earlier < row; earlier++)
+			if (earlier->code.umask == row->code.umask)
+				return true;
+	return false;
+}
+
 static void write_line_with_set(struct writer *w, const struct rows *line)
 {
 	op_autofree char *set = op_format("%s_set%u", line->at[0].name, ++w->sets);
 	write_event_line(w, line, set);
-	op_buffer_printf(&w->masks, "\nname:%s type:%s default:%s\n", set,
-			 w->table->vendor->masks_combine ? "bitmask" : "exclusive",
-			 line->at[0].mask);
+	bool combine = w->table->vendor->masks_combine || line->at[0].masks_combine;
+	op_buffer_printf(&w->masks, "\nname:%s type:%s default:%s%s\n", set,
+			 combine ? "bitmask" : "exclusive", line->at[0].mask,
+			 repeats_a_number(line) ? " numbers:shared" : "");
 	op_each(row, line) {
 		op_autofree char *modifiers = modifiers_of(row);
 		op_buffer_printf(&w->masks, "\t0x%02" PRIx32 " extra:%s %s %s\n", row->code.umask,
@@ -179,14 +197,55 @@ static void writer_free(struct writer *w)
 	op_pool_free(&w->names);
 }
 
+bool file_is_imported(const char *path, const char *origin)
+{
+	op_autofree char *heading = op_file_line(path);
+	const char *rest = heading ? op_text_after(heading, HEADING_START) : NULL;
+	return rest && op_text_after(rest, origin);
+}
+
+static void write_tag(struct op_buffer *out, const char *tag, const char *value)
+{
+	if (value)
+		op_buffer_printf(out, " %s:%s", tag, value);
+}
+
+static struct op_error *write_metrics(const struct table *table, const char *dir,
+				      struct op_strings *written)
+{
+	op_autofree char *name = op_path_join(table->type, "metrics");
+	if (!table->metrics.len) { // An earlier import's would name events that are gone.
+		op_autofree char *path = op_path_join(dir, name);
+		bool failed = file_is_imported(path, "") && unlink(path) < 0;
+		return failed ? op_error_errno(errno, "%s", path) : NULL;
+	}
+	op_autovec struct op_buffer out = { 0 };
+	op_buffer_printf(&out, HEADING, table->origin);
+	op_each(metric, &table->metrics) {
+		op_buffer_printf(&out, "\nname:%s", metric->name);
+		write_tag(&out, "groups", metric->groups);
+		write_tag(&out, "pmu", metric->pmu);
+		write_tag(&out, "grouping", metric->grouping);
+		op_buffer_printf(&out, " : %s\n\tformula: %s\n", metric->description,
+				 metric->formula);
+		if (metric->unit)
+			op_buffer_printf(&out, "\tunit: %s\n", metric->unit);
+	}
+	return write_listed(dir, name, &out, written);
+}
+
 struct op_error *table_write(const struct table *table, const char *dir, struct op_strings *written)
 {
 	op_scoped(writer_free) struct writer w = { .table = table };
-	op_autofree char *heading =
-		op_format("# Written by opevents import from %s.\n\ninclude:%s\n", table->origin,
-			  table->base);
-	op_buffer_printf(&w.events, "%s\n", heading);
-	op_buffer_printf(&w.masks, "%s", heading);
+	op_buffer_printf(&w.events, HEADING "\n", table->origin);
+	op_buffer_printf(&w.masks, HEADING "\n", table->origin);
+	if (table->base) {
+		op_buffer_printf(&w.events, "include:%s\n\n", table->base);
+		op_buffer_printf(&w.masks, "include:%s\n", table->base);
+	} else {
+		op_buffer_printf(&w.masks, "name:zero type:mandatory default:0x00\n"
+					   "\t0x00 This event takes no mask\n");
+	}
 
 	op_autovec struct rows rest = { 0 };
 	op_each(row, &table->rows)
@@ -200,5 +259,6 @@ struct op_error *table_write(const struct table *table, const char *dir, struct 
 	op_autofree char *masks = op_path_join(table->type, "unit_masks");
 	op_autofree char *events = op_path_join(table->type, "events");
 	OP_TRY(write_listed(dir, masks, &w.masks, written));
-	return write_listed(dir, events, &w.events, written);
+	OP_TRY(write_listed(dir, events, &w.events, written));
+	return write_metrics(table, dir, written);
 }

@@ -4,7 +4,7 @@
 #include "libop/base/buffer.h"
 #include "utils/opevents/table.h"
 
-/** Write @dir/TYPE/events and unit_masks, and append those two names, from TYPE on, to @written. */
+/** Write the files in @dir/TYPE, and append their names, from TYPE on, to @written. */
 OP_CHECKED struct op_error *table_write(const struct table *table, const char *dir,
 					struct op_strings *written);
 
@@ -15,3 +15,6 @@ OP_CHECKED struct op_error *cpu_map_write(const struct tables *tables, const cha
 /** Write @text as @dir/@name, with the folders above it, and append @name to @written. */
 OP_CHECKED struct op_error *write_listed(const char *dir, const char *name, struct op_buffer *text,
 					 struct op_strings *written);
+
+/** Whether an import wrote @path, from a source whose name starts with @origin. */
+bool file_is_imported(const char *path, const char *origin);

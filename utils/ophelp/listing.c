@@ -1,7 +1,9 @@
+// Which events ophelp lists for a machine, a processor or a CPU type, and the notes above them.
 #include "utils/ophelp/listing.h"
 
 #include "libop/base/text.h"
 #include "libop/event/builtin.h"
+#include "utils/ophelp/advice.h"
 
 static const char software[] = "software";
 
@@ -19,6 +21,35 @@ const char *listing_ext(const struct op_event_def *event)
 bool listing_shows_masks(const struct op_event_def *event)
 {
 	return event->masks && !op_mask_set_is_zero(event->masks);
+}
+
+static bool same_modifiers(const struct op_modifiers *a, const struct op_modifiers *b)
+{
+	return a->config1 == b->config1 && op_streq(a->fields, b->fields) && a->cmask == b->cmask &&
+	       a->precise == b->precise && a->edge == b->edge && a->inv == b->inv &&
+	       a->any == b->any;
+}
+
+static bool has_all_masks(const struct op_mask_set *set, const struct op_mask_set *of)
+{
+	op_each(entry, &of->entries) {
+		const struct op_mask *twin = op_mask_find(set, entry->name);
+		if (!twin || twin->value != entry->value ||
+		    !same_modifiers(&twin->modifiers, &entry->modifiers))
+			return false;
+	}
+	return true;
+}
+
+// Whether a lower layer already has all that @event offers.
+static bool is_repeat(const struct op_event_table *table, const struct op_event_def *event)
+{
+	for (const struct op_event_def *lower = table->events.at; lower->layer < event->layer;
+	     lower++)
+		if (lower->code == event->code && op_streq(lower->name, event->name) &&
+		    op_streq(lower->pmu, event->pmu) && has_all_masks(lower->masks, event->masks))
+			return true;
+	return false;
 }
 
 static void add(struct listing *listing, struct op_event_def event)
@@ -50,7 +81,7 @@ static void add_builtins(struct listing *listing, uint32_t type)
 static bool is_offered(const struct op_catalog *catalog, const struct op_event_def *event)
 {
 	op_auto(op_error) refusal = op_catalog_check(catalog, event);
-	if (refusal || !event->ibs)
+	if (refusal || !event->ibs || !catalog->machine)
 		return !refusal;
 	op_scoped(op_pmus_free) struct op_pmus pmus = { 0 };
 	op_error_free(op_catalog_pmus(catalog, op_ibs_unit_name(event->ibs), &pmus));
@@ -72,7 +103,7 @@ static void add_kernel_names(const struct op_catalog *catalog, struct listing *l
 static void list_with_counters(const struct op_catalog *catalog, struct listing *listing)
 {
 	op_each(event, &catalog->table.events)
-		if (is_offered(catalog, event))
+		if (!is_repeat(&catalog->table, event) && is_offered(catalog, event))
 			add(listing, *event);
 	op_each(event, &catalog->common.events)
 		if (!is_listed(listing, event->name) && is_offered(catalog, event))
@@ -80,6 +111,9 @@ static void list_with_counters(const struct op_catalog *catalog, struct listing 
 	add_builtins(listing, PERF_TYPE_HARDWARE);
 	add_kernel_names(catalog, listing);
 	add_builtins(listing, PERF_TYPE_SOFTWARE);
+	op_autofree char *advice = op_catalog_has_model(catalog) ? NULL : advice_on_tables(catalog);
+	if (advice)
+		listing->notes = op_pool_format(&listing->pool, "%s\n%s", listing->notes, advice);
 }
 
 static void list_without_counters(const struct op_catalog *catalog, struct listing *listing)
@@ -91,19 +125,21 @@ static void list_without_counters(const struct op_catalog *catalog, struct listi
 		add(listing, (struct op_event_def){ op_pool_intern(&listing->pool, cycles),
 						    "Cycles, for which TIMER stands in here",
 						    software, .minimum = OP_USUAL_MINIMUM });
+	bool by_id = catalog->layers.len > 1 && catalog->cpu_id;
 	listing->notes = op_pool_format(
 		&listing->pool,
 		"Using timer interrupt.\n"
 		"This machine has no hardware counters, so only the events below work.\n"
-		"For those of its processor, run: ophelp --cpu-type=%s",
-		catalog->type.type);
+		"For those of its processor, run: ophelp --cpu-%s=%s",
+		by_id ? "id" : "type", by_id ? catalog->cpu_id : catalog->type.type);
 }
 
 // A table alone, and all of it.
 static void list_chosen(const struct op_catalog *catalog, struct listing *listing)
 {
 	op_each(event, &catalog->table.events)
-		add(listing, *event);
+		if (!is_repeat(&catalog->table, event))
+			add(listing, *event);
 	if (op_streq(catalog->type.type, op_generic_cpu.type))
 		add_builtins(listing, PERF_TYPE_HARDWARE);
 	if (!catalog->table.events.len)
@@ -117,9 +153,9 @@ void listing_make(const struct op_catalog *catalog, struct listing *listing)
 			       catalog->type.name);
 	listing->notes = usual_notes;
 	listing->all_counters = op_catalog_counters(catalog);
-	if (!catalog->machine)
+	if (!catalog->machine && !catalog->cpu_id)
 		list_chosen(catalog, listing);
-	else if (op_machine_has_counters(catalog->machine))
+	else if (!catalog->machine || op_machine_has_counters(catalog->machine))
 		list_with_counters(catalog, listing);
 	else
 		list_without_counters(catalog, listing);

@@ -1,3 +1,4 @@
+// The listing as text, in OProfile's layout.
 #include <inttypes.h>
 #include <stdio.h>
 
