@@ -56,6 +56,7 @@ include doc/local.mk
 include testsuite/local.mk
 include testsuite/compat/local.mk
 include testsuite/packages/local.mk
+include testsuite/symbolizer/local.mk
 include testsuite/vm/local.mk
 
 if REPORTS

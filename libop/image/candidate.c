@@ -1,3 +1,4 @@
+// Surveys a file's sections for its build-id, code, symbols, DWARF and debug link.
 #include "libop/image/candidate.h"
 
 #include <elfutils/libdwelf.h>

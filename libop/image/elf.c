@@ -1,3 +1,4 @@
+// Reads ELF headers, tables and notes of either class and byte order, with a bound on each read.
 #include "libop/image/elf.h"
 
 #include <elf.h>

@@ -1,3 +1,4 @@
+// The finder: checks each path that places.c proposes against the identity that is wanted.
 #include "libop/image/find.h"
 
 #include <fcntl.h>

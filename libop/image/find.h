@@ -8,6 +8,7 @@ struct op_search_path {
 	const char *archive; // An oparchive folder.
 	const char *root; // --root
 	const struct op_strings *image_path; // --image-path: searched by build-id, at any depth.
+	const struct op_warnings *warnings; // For places that cannot be used.
 };
 
 struct op_wanted {
@@ -31,6 +32,11 @@ char *op_finder_binary(struct op_finder *finder, const struct op_wanted *wanted)
  */
 char *op_finder_debug_file(struct op_finder *finder, const struct op_wanted *wanted,
 			   const char *binary);
+/**
+ * Append the existing files that @path may stand for, unless @paths has them: in the archive, below
+ * --root, here, and by that name below --image-path. The caller must check what they hold.
+ */
+void op_finder_namesakes(struct op_finder *finder, const char *path, struct op_strings *paths);
 /** The copy of /proc/kallsyms that perf's cache has for the kernel @wanted; NULL if none. */
 char *op_find_kallsyms(const struct op_wanted *wanted);
 void op_finder_free(struct op_finder *finder);

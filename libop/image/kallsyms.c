@@ -1,3 +1,4 @@
+// Parses a list of kernel symbols into a sorted table, and saves and loads that table.
 #include "libop/image/kallsyms.h"
 
 #include <ctype.h>

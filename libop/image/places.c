@@ -1,3 +1,4 @@
+// The places where a build may be, in the order in which they are tried.
 #include "libop/image/places.h"
 
 #include <fcntl.h>
@@ -151,7 +152,7 @@ static void check_stores(struct op_finder *finder)
 		if (!err && !op_strings_contain(&finder->stores, *folder))
 			op_vec_push(&finder->stores, op_steal(folder));
 		else if (err && !op_error_code(err)) // Refused, rather than absent.
-			op_warn_error(op_steal(&err));
+			op_warnings_add_error(finder->search.warnings, op_steal(&err));
 	}
 	finder->stores_checked = true;
 }
@@ -271,12 +272,25 @@ static void in_the_image_path_by_name(struct op_finder *finder, const struct op_
 		op_each(place, places) {
 			op_autofree char *other = op_path_resolve(place->path);
 			if (!op_streq(first, other)) {
-				op_warn("%s could be %s or %s; narrow --image-path to one of them",
+				op_warnings_add(
+					search->warnings,
+					"%s could be %s or %s; narrow --image-path to one of them",
 					query->path, first, other);
 				places->len = 0;
 			}
 		}
 	}
+}
+
+void op_finder_namesakes(struct op_finder *finder, const char *path, struct op_strings *paths)
+{
+	const struct op_place_query query = { .path = path, .debug_file = true };
+	op_autovec struct op_places places = { 0 };
+	at_its_path(finder, &query, &places);
+	in_the_image_path_by_name(finder, &query, &places);
+	op_each(place, &places)
+		if (op_path_exists(place->path) && !op_strings_contain(paths, place->path))
+			op_vec_push(paths, op_strdup(place->path));
 }
 
 static char *build_id_at(const char *path)
@@ -339,7 +353,9 @@ static void from_debuginfod(struct op_finder *finder, const struct op_place_quer
 			    struct op_places *places)
 {
 	op_autofree char *path =
-		query->is_build_id ? op_debuginfod_fetch(query->id, query->debug_file) : NULL;
+		query->is_build_id
+			? op_debuginfod_fetch(query->id, query->debug_file, finder->search.warnings)
+			: NULL;
 	if (path)
 		propose(finder, places, "%s", path);
 }

@@ -1,3 +1,4 @@
+// Opens regular files so that no path or link leads out of a given root.
 #include "libop/image/root.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Copies our own vDSO, and runs a small program to get that of another ELF class.
 #include "libop/image/vdso.h"
 
 #include <elf.h>

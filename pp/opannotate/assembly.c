@@ -21,7 +21,7 @@ struct printer {
 	struct op_source_texts *texts;
 	FILE *out;
 	struct op_symtab *table;
-	const struct op_object *object;
+	const struct op_objfile *object;
 	// objdump knows only the exported symbols, and takes code for the wrong ones.
 	bool stripped;
 	struct op_disassembly code;
@@ -131,7 +131,7 @@ static void put_label(const struct printer *printer, const struct op_piece *piec
 	const struct op_listing *listing = printer->listing;
 	uint64_t address = piece->start - (printer->object->is_module ? section->address : 0);
 	op_autofree char *own =
-		op_format("%0*" PRIx64 " <%s>:", op_object_is_64bit(printer->object) ? 16 : 8,
+		op_format("%0*" PRIx64 " <%s>:", op_objfile_is_64bit(printer->object) ? 16 : 8,
 			  address, piece->symbol ? piece->symbol->name : "no symbol");
 	put_text(printer, piece->symbol && from_objdump && !printer->stripped ? from_objdump : own);
 	fputs(" /* ", printer->out);
@@ -172,7 +172,8 @@ static void put_pieces(struct printer *printer, struct op_pieces pieces, const c
 		op_pieces_sort_by_address(&pieces);
 	const struct op_section *previous = NULL;
 	op_each(piece, &pieces) {
-		const struct op_section *section = op_object_code_at(printer->object, piece->start);
+		const struct op_section *section =
+			op_objfile_code_at(printer->object, piece->start);
 		if (separate || !previous) {
 			put_blank(printer);
 			put_plain(printer, "%s:     file format %s", title, printer->code.format);
@@ -192,9 +193,9 @@ static struct op_error *list_image(const struct op_listing *listing, struct op_s
 				   struct op_pieces pieces, FILE *out)
 {
 	struct op_symtab *table = pieces.at[0].table;
-	const struct op_object *object = op_symtab_object(table);
+	const struct op_objfile *object = op_symtab_object(table);
 	op_scoped(printer_free) struct printer printer = {
-		listing, texts, out, table, object, .stripped = !op_object_has_full_table(object),
+		listing, texts, out, table, object, .stripped = !op_objfile_has_full_table(object),
 	};
 	op_autovec struct op_spans ranges = { 0 };
 	op_each(piece, &pieces)

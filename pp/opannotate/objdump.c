@@ -20,7 +20,7 @@
 #define X86_NOP 0x90
 
 struct copy {
-	const struct op_object *object;
+	const struct op_objfile *object;
 	struct op_spans holes; // File offsets.
 	struct op_u64s landings; // Where code resumes after a hole.
 };
@@ -75,7 +75,7 @@ static struct op_error *write_at(int fd, uint64_t offset, const void *data, size
 
 static struct op_error *write_copy(struct copy *copy, int fd)
 {
-	const struct op_object *object = copy->object;
+	const struct op_objfile *object = copy->object;
 	if (fd < 0 || ftruncate(fd, (off_t)object->size) != 0)
 		return op_error_errno(errno, "making a copy for objdump");
 	op_spans_add(&copy->holes, object->size, UINT64_MAX, 0);
@@ -96,7 +96,7 @@ static struct op_error *write_copy(struct copy *copy, int fd)
 	return NULL;
 }
 
-static struct op_error *run(const struct op_object *object, int fd, const struct op_spans *ranges,
+static struct op_error *run(const struct op_objfile *object, int fd, const struct op_spans *ranges,
 			    const struct op_strings *params, struct op_buffer *output)
 {
 	const char *program = getenv("OBJDUMP");
@@ -118,7 +118,7 @@ static struct op_error *run(const struct op_object *object, int fd, const struct
 }
 
 struct parser {
-	const struct op_object *object;
+	const struct op_objfile *object;
 	const struct op_spans *ranges;
 	struct op_disassembly *result;
 	const struct op_section *section; // NULL in one that has no lasting address.
@@ -167,7 +167,7 @@ static void parse_line(struct parser *parser, char *line)
 		result->format = format ? format + strlen("file format ") : NULL;
 	} else if (section) {
 		line[strlen(line) - 1] = '\0'; // The colon.
-		parser->section = op_object_code_named(parser->object, section);
+		parser->section = op_objfile_code_named(parser->object, section);
 	} else if (rest && op_text_after(rest, ":\t")) {
 		parse_instruction(parser, line, address);
 	} else if (rest && op_text_after(rest, " <") && op_text_ends_with(rest, ":")) {
@@ -189,7 +189,7 @@ static int compare_instructions(const void *left, const void *right, void *conte
 	return OP_COMPARE(a->address, b->address) ?: OP_COMPARE(a->first_line, b->first_line);
 }
 
-struct op_error *op_disassemble(const struct op_object *object, const struct op_spans *ranges,
+struct op_error *op_disassemble(const struct op_objfile *object, const struct op_spans *ranges,
 				const struct op_strings *params, struct op_disassembly *result)
 {
 	op_scoped(copy_free) struct copy copy = { object };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/buffer.h"
-#include "pp/symbol/object.h"
+#include "pp/symbol/objfile.h"
 #include "pp/symbol/spans.h"
 
 struct op_instruction {
@@ -21,7 +21,7 @@ struct op_disassembly {
 };
 
 /** @ranges have been indexed. The program is $OBJDUMP, or else objdump. */
-OP_CHECKED struct op_error *op_disassemble(const struct op_object *object,
+OP_CHECKED struct op_error *op_disassemble(const struct op_objfile *object,
 					   const struct op_spans *ranges,
 					   const struct op_strings *params,
 					   struct op_disassembly *result);

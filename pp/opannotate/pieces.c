@@ -1,6 +1,6 @@
 #include "pp/opannotate/pieces.h"
 
-#include "pp/symbol/object.h"
+#include "pp/symbol/objfile.h"
 
 /** Unnamed samples this many bytes apart, or fewer, are listed with the code between them. */
 #define MAX_STRIDE 128
@@ -11,9 +11,9 @@ static void add_piece(const struct op_listing *listing, struct op_piece piece,
 	op_autofree struct op_amount *sum = op_listing_sum(listing, piece.samples);
 	if (op_listing_share(listing, sum) < listing->options->query.threshold)
 		return;
-	const struct op_object *object = op_symtab_object(piece.table);
+	const struct op_objfile *object = op_symtab_object(piece.table);
 	piece.weight = sum[0].weight;
-	if (object && op_object_code(object, piece.start, piece.end - piece.start))
+	if (object && op_objfile_code(object, piece.start, piece.end - piece.start))
 		op_vec_push(pieces, piece);
 }
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "pp/symbol/object.h"
+#include "pp/symbol/objfile.h"
 
 #define GMON_VERSION 1
 #define GMON_SPARE_BYTES 12
@@ -30,7 +30,7 @@ struct gmon {
 	uint32_t image; // The chosen ones.
 	const struct op_event *event;
 	bool with_dependent;
-	const struct op_object *object;
+	const struct op_objfile *object;
 	struct op_buffer *out;
 };
 
@@ -72,12 +72,12 @@ static bool choose(struct gmon *gmon, bool with_dependent)
 
 static void put(const struct gmon *gmon, uint64_t value, size_t width)
 {
-	op_buffer_uint(gmon->out, value, width, op_object_is_big_endian(gmon->object));
+	op_buffer_uint(gmon->out, value, width, op_objfile_is_big_endian(gmon->object));
 }
 
 static void put_address(const struct gmon *gmon, uint64_t address)
 {
-	put(gmon, address, op_object_is_64bit(gmon->object) ? 8 : 4);
+	put(gmon, address, op_objfile_is_64bit(gmon->object) ? 8 : 4);
 }
 
 static void collect_hits(const struct gmon *gmon, struct hits *hits)

@@ -226,8 +226,11 @@ const char *op_query_demangle(struct op_query *query, const char *name)
 const char *op_query_function_name(struct op_query *query, uint32_t function)
 {
 	struct op_function *entry = &query->names->functions.at[function].value.function;
-	if (entry->symbol && !entry->name)
-		entry->name = op_query_demangle(query, entry->symbol->name);
+	if (entry->symbol && !entry->name) {
+		op_autofree char *name = op_symtab_function_name(entry->table, entry->symbol,
+								 query->options->demangle);
+		entry->name = op_pool_intern(&query->names->pool, name);
+	}
 	return entry->name;
 }
 
@@ -252,11 +255,14 @@ static bool is_listed(struct op_query *query, const struct op_strings *list, uin
 {
 	if (!list->len)
 		return false;
-	const struct op_symbol *symbol = op_query_function(query, function)->symbol;
+	const struct op_function *entry = op_query_function(query, function);
+	op_each(name, list)
+		if (entry->symbol && op_symtab_is_named(entry->table, entry->symbol, *name,
+							query->options->demangle))
+			return true;
 	const char *label = op_query_function_label(query, function);
 	op_autofree char *as_shown = op_text_printable(label, "");
-	return (symbol && op_strings_contain(list, symbol->name)) ||
-	       op_strings_contain(list, label) || op_strings_contain(list, as_shown);
+	return op_strings_contain(list, label) || op_strings_contain(list, as_shown);
 }
 
 bool op_query_function_wanted(struct op_query *query, uint32_t function)

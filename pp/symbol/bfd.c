@@ -1,3 +1,4 @@
+// Reading symbols through libbfd, from the bytes of an op_objfile.
 #include "pp/symbol/bfd.h"
 
 #include <bfd.h>
@@ -22,7 +23,7 @@ void free_pool(void *pool)
 
 /** An object, as a file for libbfd to read. */
 struct view {
-	struct op_object *object;
+	struct op_objfile *object;
 	/**
 	 * A libbfd that was not built for the object's machine refuses that machine's own types of
 	 * section, so it is shown SHT_PROGBITS at these offsets.
@@ -41,14 +42,14 @@ static void *view_open(bfd *file OP_UNUSED, void *view)
 static file_ptr view_read(bfd *file OP_UNUSED, void *stream, void *to, file_ptr size, file_ptr from)
 {
 	const struct view *view = stream;
-	const struct op_object *object = view->object;
+	const struct op_objfile *object = view->object;
 	if (from < 0 || size < 0 || (uint64_t)from >= object->size)
 		return 0;
 	size_t len = OP_MIN((uint64_t)size, object->size - (size_t)from);
 	memcpy(to, object->data + from, len);
 
 	op_autovec struct op_buffer plain = { 0 };
-	op_buffer_uint(&plain, SHT_PROGBITS, sizeof(Elf32_Word), op_object_is_big_endian(object));
+	op_buffer_uint(&plain, SHT_PROGBITS, sizeof(Elf32_Word), op_objfile_is_big_endian(object));
 	op_each(offset, &view->foreign_types)
 		if (len >= plain.len && *offset - (uint64_t)from <= len - plain.len)
 			memcpy((char *)to + (*offset - (uint64_t)from), plain.at, plain.len);
@@ -112,12 +113,14 @@ static bool names_code(const asymbol *symbol)
 	       !(symbol->flags & (BSF_SECTION_SYM | BSF_FILE));
 }
 
-// False for a module's start-up code, which has no lasting place.
-static bool place(const struct op_object *object, const asymbol *symbol, struct op_raw_symbol *raw)
+// False for a module's .init code, which the kernel frees once it has run.
+static bool set_address(const struct op_objfile *object, const asymbol *symbol,
+			struct op_raw_symbol *raw)
 {
 	uint64_t base = symbol->section->vma;
 	if (object->is_module) {
-		const struct op_section *code = op_object_code_named(object, symbol->section->name);
+		const struct op_section *code =
+			op_objfile_code_named(object, symbol->section->name);
 		if (!code)
 			return false;
 		base = code->address;
@@ -139,26 +142,27 @@ static struct op_raw_symbol describe(const asymbol *symbol, struct op_pool *name
 			   : global		    ? OP_BINDING_GLOBAL
 						    : OP_BINDING_LOCAL,
 		.is_function = symbol->flags & (BSF_FUNCTION | BSF_GNU_INDIRECT_FUNCTION),
+		.is_indirect = symbol->flags & BSF_GNU_INDIRECT_FUNCTION,
 		.is_dynamic = symbol->flags & BSF_DYNAMIC,
 		.is_obsolete = version[0] && version[1] != '@',
 	};
 }
 
 // The plain ELF targets read every machine's symbols alike, and naming one loads no plug-ins.
-static const char *plain_target(const struct op_object *object)
+static const char *plain_target(const struct op_objfile *object)
 {
 	static const char *const targets[2][2] = { { "elf32-little", "elf32-big" },
 						   { "elf64-little", "elf64-big" } };
-	return targets[op_object_is_64bit(object)][op_object_is_big_endian(object)];
+	return targets[op_objfile_is_64bit(object)][op_objfile_is_big_endian(object)];
 }
 
-static Elf_Data *section_data(struct op_object *object, uint32_t type)
+static Elf_Data *section_data(struct op_objfile *object, uint32_t type)
 {
 	GElf_Shdr header;
 	return elf_getdata(op_elf_section_of_type(object->elf, type, &header), NULL);
 }
 
-void op_bfd_read_symbols(struct op_object *object, uint32_t type, struct op_pool *names,
+void op_bfd_read_symbols(struct op_objfile *object, uint32_t type, struct op_pool *names,
 			 struct op_raw_symbols *out)
 {
 	Elf_Data *table = section_data(object, type);
@@ -170,8 +174,8 @@ void op_bfd_read_symbols(struct op_object *object, uint32_t type, struct op_pool
 
 	op_vec_reserve(out, (size_t)view.count);
 	for (int i = 0; i < view.count; i++) {
-		// libbfd publishes neither size nor version, but its list is the table less entry
-		// 0.
+		// libbfd gives no size or version. Its list is the ELF table without the null
+		// entry.
 		GElf_Sym entry;
 		GElf_Versym version;
 		if (!names_code(view.symbols[i]) || !gelf_getsym(table, i + 1, &entry))
@@ -180,12 +184,12 @@ void op_bfd_read_symbols(struct op_object *object, uint32_t type, struct op_pool
 		raw.size = entry.st_size;
 		if (versions && gelf_getversym(versions, i + 1, &version))
 			raw.is_obsolete = version & VERSION_HIDDEN;
-		if (place(object, view.symbols[i], &raw))
+		if (set_address(object, view.symbols[i], &raw))
 			op_vec_push(out, raw);
 	}
 }
 
-void op_bfd_read_plt(struct op_object *object, struct op_pool *names, struct op_raw_symbols *out)
+void op_bfd_read_plt(struct op_objfile *object, struct op_pool *names, struct op_raw_symbols *out)
 {
 	op_scoped(view_free) struct view view = { .object = object };
 	if (!view_load(&view, NULL, true))
@@ -195,7 +199,7 @@ void op_bfd_read_plt(struct op_object *object, struct op_pool *names, struct op_
 		bfd_get_synthetic_symtab(view.file, 0, NULL, view.count, view.symbols, &entries);
 	for (long i = 0; i < count; i++) {
 		struct op_raw_symbol raw = { .name = op_pool_intern(names, entries[i].name) };
-		if (place(object, &entries[i], &raw))
+		if (set_address(object, &entries[i], &raw))
 			op_vec_push(out, raw);
 	}
 }

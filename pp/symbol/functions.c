@@ -1,3 +1,4 @@
+// From the symbols of a file to its functions: which alias names an address, and where it ends.
 #include "pp/symbol/functions.h"
 
 #include "libop/base/text.h"
@@ -51,6 +52,16 @@ static const struct op_raw_symbol *choose_alias(const struct op_raw_symbols *raw
 	return best;
 }
 
+static void keep_aliases(struct op_functions *functions, const struct op_raw_symbols *raw,
+			 const struct op_raw_symbol *best, const struct op_span *first,
+			 size_t count)
+{
+	op_vec_push(&functions->aliases, *best);
+	for (size_t i = 0; i < count; i++)
+		if (&raw->at[first[i].item] != best)
+			op_vec_push(&functions->aliases, raw->at[first[i].item]);
+}
+
 void op_functions_choose(struct op_functions *functions, const struct op_raw_symbols *raw,
 			 enum op_symbol_rules rules)
 {
@@ -65,6 +76,7 @@ void op_functions_choose(struct op_functions *functions, const struct op_raw_sym
 	op_vec_reserve(&functions->spans, order.len);
 	uint64_t covered = 0;
 	for (size_t next = 0; next < order.len;) {
+		size_t first = next;
 		const struct op_raw_symbol *best = choose_alias(raw, &order, &next, rules);
 		uint64_t end = op_span_end(best->address, best->size);
 		if (rules == OP_RULES_LEGACY || best->size == 0) {
@@ -76,6 +88,8 @@ void op_functions_choose(struct op_functions *functions, const struct op_raw_sym
 			end = next < order.len ? order.at[next].start : UINT64_MAX;
 		}
 		end = OP_MIN(end, best->section_end);
+		if (next - first > 1)
+			keep_aliases(functions, raw, best, &order.at[first], next - first);
 		covered = OP_MAX(covered, end);
 		op_spans_add(&functions->spans, best->address, end, functions->symbols.len);
 		op_vec_push(&functions->symbols,
@@ -90,8 +104,19 @@ const struct op_symbol *op_functions_find(const struct op_functions *functions, 
 	return item == OP_NO_ITEM ? NULL : &functions->symbols.at[item];
 }
 
+struct op_raw_symbols op_functions_aliases(const struct op_functions *functions,
+					   const struct op_symbol *symbol)
+{
+	size_t end = op_vec_upper_bound(&functions->aliases, address, symbol->address), first = end;
+	while (first > 0 && functions->aliases.at[first - 1].address == symbol->address)
+		first--;
+	return first == end ? (struct op_raw_symbols){ 0 }
+			    : (struct op_raw_symbols){ functions->aliases.at + first, end - first };
+}
+
 void op_functions_free(struct op_functions *functions)
 {
+	op_vec_free(&functions->aliases);
 	op_vec_free(&functions->symbols);
 	op_vec_free(&functions->spans);
 }

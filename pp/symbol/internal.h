@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/image/kallsyms.h"
-#include "pp/symbol/dwarf.h"
+#include "pp/symbol/dwarf/dwarf.h"
 #include "pp/symbol/functions.h"
 #include "pp/symbol/go.h"
 
@@ -45,13 +45,15 @@ struct op_symtab {
 
 	/** Sets @file when it is first needed: a module with labels needs none for names. */
 	void (*find_file)(struct op_symtab *table);
-	struct op_object *file, *debug;
+	struct op_objfile *file, *debug;
 	struct op_functions functions, plt;
 	struct op_go_symbols *go;
 	bool go_read;
+	struct OP_MAP(uint64_t, struct op_symbol_names) folded; // By address, once asked for.
 	struct op_dwarf *dwarf;
 	struct op_cfi *cfi;
 	bool debug_sought, functions_read, plt_read, dwarf_opened, cfi_read;
+	bool warned_of_folding;
 };
 
 /** op_warn(), unless the same has been said before. */
@@ -62,6 +64,8 @@ bool op_symtab_open(struct op_symtab *table, const char *path);
 void op_symtab_close(struct op_symtab *table);
 /** The file's symbols, read now if need be. */
 const struct op_functions *op_symtab_functions(struct op_symtab *table);
+/** The DWARF of the file or its debug file, opened now if need be; or NULL. */
+struct op_dwarf *op_symtab_dwarf(struct op_symtab *table);
 /** Call it once the table's addresses are settled. */
 void op_symtab_add_labels(struct op_symtab *table, const struct op_u32s *labels);
 void op_symtab_free(struct op_symtab *table);

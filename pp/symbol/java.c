@@ -1,3 +1,4 @@
+// Turning the JVM's signature of a method into the form that Java source has.
 #include "pp/symbol/java.h"
 
 #include "libop/base/buffer.h"

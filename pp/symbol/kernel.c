@@ -23,11 +23,11 @@ static struct op_error *load_map(struct op_symbolizer *owner, const char *path)
 	if (!path || op_map_find(&owner->maps, path))
 		return NULL;
 	struct op_address_map map = { 0 };
-	op_auto(op_object) elf = NULL;
+	op_auto(op_objfile) elf = NULL;
 	// Only a regular file is probed: a pipe can be opened but once.
 	struct stat status;
 	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-		op_error_free(op_object_open(path, &elf));
+		op_error_free(op_objfile_open(path, &elf));
 	if (elf)
 		map.elf_path = op_strdup(path);
 	else
@@ -62,9 +62,9 @@ static struct op_error *add_guest(struct op_symbolizer *owner, const char *value
 	return load_map(owner, value);
 }
 
-static struct op_error *wrong_kernel(const struct op_object *vmlinux, const struct op_image *image)
+static struct op_error *wrong_kernel(const struct op_objfile *vmlinux, const struct op_image *image)
 {
-	if (!image->build_id || op_object_is_build(vmlinux, image->build_id))
+	if (!image->build_id || op_objfile_is_build(vmlinux, image->build_id))
 		return NULL;
 	return op_error_new("%s is not the kernel that was profiled: its build-id is %s, not %s",
 			    vmlinux->path, vmlinux->build_id ?: "missing", image->build_id);
@@ -73,8 +73,8 @@ static struct op_error *wrong_kernel(const struct op_object *vmlinux, const stru
 // Profiles of several machines may be merged, so it need only be one of their kernels.
 static struct op_error *check_vmlinux(const struct op_profile *profile, const char *path)
 {
-	op_auto(op_object) vmlinux = NULL;
-	OP_TRY(op_object_open(path, &vmlinux));
+	op_auto(op_objfile) vmlinux = NULL;
+	OP_TRY(op_objfile_open(path, &vmlinux));
 	op_auto(op_error) mismatch = NULL;
 	op_each(image, &profile->images) {
 		if (image->key.kind != OP_IMAGE_KERNEL)
@@ -150,7 +150,7 @@ bool op_use_given_kallsyms(struct op_symtab *table, const char *anchor)
 }
 
 // "_text" and "_stext" are aliases, so the chosen functions will not do.
-static bool find_anchor(struct op_object *object, const char *name, uint64_t *ret)
+static bool find_anchor(struct op_objfile *object, const char *name, uint64_t *ret)
 {
 	GElf_Shdr header;
 	Elf_Data *table =
@@ -168,8 +168,8 @@ static bool find_anchor(struct op_object *object, const char *name, uint64_t *re
 static struct op_error *use_vmlinux(struct op_symtab *table, const char *path)
 {
 	const struct op_image *image = &table->image;
-	op_auto(op_object) vmlinux = NULL;
-	OP_TRY(op_object_open(path, &vmlinux));
+	op_auto(op_objfile) vmlinux = NULL;
+	OP_TRY(op_objfile_open(path, &vmlinux));
 	OP_TRY(wrong_kernel(vmlinux, image));
 	if (image->anchor && !find_anchor(vmlinux, image->anchor, &table->bias))
 		return op_error_new("%s lacks the symbol %s; is it stripped?", path, image->anchor);
@@ -234,7 +234,7 @@ static const struct op_kallsyms *list_of_boot(struct op_symbolizer *owner)
 	return NULL;
 }
 
-// The layout of a module's file is only our reckoning, and the recorded names can check it.
+// Where a module's sections lie is worked out from its file. The recorded names can check that.
 static bool agrees_with_labels(struct op_symtab *table)
 {
 	op_each(label, &table->labels.symbols) {
@@ -256,7 +256,7 @@ static void find_module_file(struct op_symtab *table)
 		return;
 	op_autofree char *path = op_finder_binary(table->owner->finder, &wanted);
 	if (path)
-		op_error_free(op_object_open(path, &table->file));
+		op_error_free(op_objfile_open(path, &table->file));
 	if (table->file && !agrees_with_labels(table))
 		op_symtab_close(table);
 	if (table->file && unverified && !table->list)

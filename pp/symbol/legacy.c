@@ -34,7 +34,7 @@ static void set_up_kernel(struct op_symtab *table)
 	else if (!op_use_given_kallsyms(table, "_text") && !op_streq(recorded, "/proc/kallsyms"))
 		open_recorded(table, recorded);
 	const struct op_section *text =
-		table->file ? op_object_code_named(table->file, ".text") : NULL;
+		table->file ? op_objfile_code_named(table->file, ".text") : NULL;
 	table->bias = text ? text->address : 0;
 }
 

@@ -1,46 +1,36 @@
+// Spans are sorted by start. Each knows the highest end so far, which is how far back to search.
 #include "pp/symbol/spans.h"
 
-#define DIGIT_BITS 8
-#define DIGITS (1 << DIGIT_BITS)
+#include "libop/base/radix.h"
 
-static void sort_by_digit(const struct op_span *from, struct op_span *to, size_t len, int shift)
+static bool is_sorted(const struct op_spans *spans)
 {
-	size_t next[DIGITS + 1] = { 0 };
-	for (size_t i = 0; i < len; i++)
-		next[(from[i].start >> shift) % DIGITS + 1]++;
-	for (size_t digit = 1; digit < DIGITS; digit++)
-		next[digit] += next[digit - 1];
-	for (size_t i = 0; i < len; i++)
-		to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
+	for (size_t i = 1; i < spans->len; i++)
+		if (spans->at[i - 1].start > spans->at[i].start)
+			return false;
+	return true;
 }
 
-// A radix sort: the addresses of one file differ in three or four bytes, so it beats qsort().
 static void sort_by_start(struct op_spans *spans)
 {
-	uint64_t varying = 0;
-	bool sorted = true;
-	for (size_t i = 1; i < spans->len; i++) {
-		varying |= spans->at[i].start ^ spans->at[0].start;
-		sorted &= spans->at[i - 1].start <= spans->at[i].start;
-	}
-	if (sorted)
-		return;
+	op_scoped(op_sorter_free) struct op_sorter sorter = { 0 };
+	op_vec_reserve(&sorter.items, spans->len);
+	op_each(span, spans)
+		op_vec_push(&sorter.items, { span->start, (uint32_t)(span - spans->at) });
+	op_sorter_sort(&sorter);
+	op_vec_free(&sorter.spare);
 
-	op_autofree struct op_span *spare = op_calloc(spans->len, sizeof(*spare));
-	spans->cap = spans->len;
-	for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
-		if ((varying >> shift) % DIGITS == 0)
-			continue;
-		struct op_span *from = spans->at;
-		sort_by_digit(from, spare, spans->len, shift);
-		spans->at = spare;
-		spare = from;
-	}
+	op_autovec struct op_spans unsorted = *spans;
+	*spans = (struct op_spans){ 0 };
+	op_vec_reserve(spans, unsorted.len);
+	op_each(item, &sorter.items)
+		op_vec_push(spans, unsorted.at[item->index]);
 }
 
 void op_spans_index(struct op_spans *spans)
 {
-	sort_by_start(spans);
+	if (!is_sorted(spans))
+		sort_by_start(spans);
 	uint64_t reach = 0;
 	op_each(span, spans)
 		span->reach = reach = OP_MAX(reach, span->end);
@@ -55,5 +45,15 @@ uint32_t op_spans_find(const struct op_spans *spans, uint64_t address)
 		if (span->end > address && (found == OP_NO_ITEM || span->item > found))
 			found = span->item;
 	}
+	return found;
+}
+
+uint32_t op_spans_find_lowest(const struct op_spans *spans, uint64_t address)
+{
+	uint32_t found = OP_NO_ITEM;
+	size_t i = op_vec_upper_bound(spans, start, address);
+	while (i-- > 0 && spans->at[i].reach > address)
+		if (spans->at[i].end > address)
+			found = OP_MIN(found, spans->at[i].item);
 	return found;
 }

@@ -29,3 +29,5 @@ static inline void op_spans_add(struct op_spans *spans, uint64_t start, uint64_t
 void op_spans_index(struct op_spans *spans);
 /** The highest item among the spans that hold @address, or OP_NO_ITEM. */
 uint32_t op_spans_find(const struct op_spans *spans, uint64_t address);
+/** The same for the lowest item. */
+uint32_t op_spans_find_lowest(const struct op_spans *spans, uint64_t address);

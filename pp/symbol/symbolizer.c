@@ -1,11 +1,12 @@
+// The symbolizer: one table for each image, set up according to its kind when first asked for.
 #include "libop/base/text.h"
 #include "pp/symbol/internal.h"
 
 static struct op_error *check_vdsos(const struct op_strings *paths)
 {
 	for (size_t i = 0; paths && i < paths->len; i++) {
-		op_auto(op_object) vdso = NULL;
-		OP_TRY(op_error_wrap(op_object_open(paths->at[i], &vdso), "--vdso"));
+		op_auto(op_objfile) vdso = NULL;
+		OP_TRY(op_error_wrap(op_objfile_open(paths->at[i], &vdso), "--vdso"));
 	}
 	return NULL;
 }
@@ -17,6 +18,7 @@ struct op_error *op_symbolizer_new(const struct op_profile *profile,
 	op_auto(op_symbolizer) symbolizer = op_new(struct op_symbolizer);
 	symbolizer->profile = profile;
 	symbolizer->sources = *sources;
+	symbolizer->sources.search.warnings = &op_program_warnings;
 	symbolizer->finder = op_finder_new(&symbolizer->sources.search);
 	OP_TRY(check_vdsos(sources->vdsos));
 	OP_TRY(op_check_kernel_sources(symbolizer));

@@ -5,7 +5,7 @@
 
 bool op_symtab_open(struct op_symtab *table, const char *path)
 {
-	op_auto(op_error) err = op_object_open(path, &table->file);
+	op_auto(op_error) err = op_objfile_open(path, &table->file);
 	if (err)
 		op_symbolizer_warn(table->owner, "%s; its samples have no names",
 				   op_error_message(err));
@@ -15,8 +15,8 @@ bool op_symtab_open(struct op_symtab *table, const char *path)
 void op_symtab_close(struct op_symtab *table)
 {
 	op_functions_free(&table->functions);
-	op_object_free(op_steal(&table->debug));
-	op_object_free(op_steal(&table->file));
+	op_objfile_free(op_steal(&table->debug));
+	op_objfile_free(op_steal(&table->file));
 }
 
 void op_symtab_free(struct op_symtab *table)
@@ -28,6 +28,9 @@ void op_symtab_free(struct op_symtab *table)
 	op_functions_free(&table->plt);
 	op_functions_free(&table->labels);
 	op_vec_free(&table->line_labels);
+	op_each(names, &table->folded)
+		op_vec_free(&names->value);
+	op_map_free(&table->folded);
 	op_each(symbol, &table->listed)
 		free(symbol->value);
 	op_map_free(&table->listed);
@@ -43,7 +46,7 @@ struct op_wanted op_image_wanted(const struct op_image *image, const char *path)
 				   .padded_id = image->flags & OP_IMAGE_PADDED_ID };
 }
 
-static struct op_object *file_of(struct op_symtab *table)
+static struct op_objfile *file_of(struct op_symtab *table)
 {
 	void (*find_file)(struct op_symtab *) = op_steal(&table->find_file);
 	if (find_file)
@@ -51,11 +54,11 @@ static struct op_object *file_of(struct op_symtab *table)
 	return table->file;
 }
 
-static struct op_object *debug_file_of(struct op_symtab *table)
+static struct op_objfile *debug_file_of(struct op_symtab *table)
 {
-	struct op_object *file = file_of(table);
+	struct op_objfile *file = file_of(table);
 	if (!file || table->debug_sought ||
-	    (op_object_has_full_table(file) && op_object_has_lines(file)))
+	    (op_objfile_has_full_table(file) && op_objfile_has_lines(file)))
 		return table->debug;
 	table->debug_sought = true;
 
@@ -65,26 +68,47 @@ static struct op_object *debug_file_of(struct op_symtab *table)
 	wanted.build_id = file->build_id;
 	wanted.padded_id = false;
 	op_autofree char *path = op_finder_debug_file(table->owner->finder, &wanted, file->path);
-	op_auto(op_error) err = path ? op_object_open(path, &table->debug) : NULL;
+	op_auto(op_error) err = path ? op_objfile_open(path, &table->debug) : NULL;
 	if (err)
 		op_symbolizer_warn(table->owner, "%s", op_error_message(err));
 	return table->debug;
 }
 
+// "strip --discard-all" leaves a table, but no static function in it.
+static bool has_locals(const struct op_raw_symbols *raw)
+{
+	op_each(symbol, raw)
+		if (symbol->binding == OP_BINDING_LOCAL)
+			return true;
+	return false;
+}
+
+static void read_debug_symbols(struct op_symtab *table, struct op_raw_symbols *raw)
+{
+	size_t first = raw->len;
+	op_bfd_read_symbols(table->debug, SHT_SYMTAB, &table->names, raw);
+	uint64_t bias = op_objfile_bias(table->file, table->debug);
+	for (size_t i = first; i < raw->len; i++) {
+		raw->at[i].address -= bias;
+		raw->at[i].section_end -= bias;
+	}
+}
+
+// A debug file may have few symbols or none, so it adds to what the binary has and hides nothing.
 static void read_symbols(struct op_symtab *table, bool legacy, struct op_raw_symbols *raw)
 {
 	op_bfd_read_symbols(table->file, SHT_SYMTAB, &table->names, raw);
-	// "strip --discard-all" leaves a table, but no static function in it.
-	bool has_locals = false;
-	op_each(symbol, raw)
-		has_locals |= symbol->binding == OP_BINDING_LOCAL;
-	if ((legacy || !has_locals) && debug_file_of(table))
-		op_bfd_read_symbols(table->debug, SHT_SYMTAB, &table->names, raw);
-	if (raw->len || legacy)
+	if (has_locals(raw) && !legacy)
 		return;
-
+	if (debug_file_of(table))
+		read_debug_symbols(table, raw);
+	if (legacy)
+		return;
 	op_bfd_read_symbols(table->file, SHT_DYNSYM, &table->names, raw);
-	op_auto(op_object) packed = op_object_unpack_symbols(table->file);
+	op_auto(op_objfile) packed =
+		table->debug && op_objfile_has_lines(table->debug) && has_locals(raw)
+			? NULL
+			: op_objfile_unpack_symbols(table->file);
 	if (packed)
 		op_bfd_read_symbols(packed, SHT_SYMTAB, &table->names, raw);
 }
@@ -159,14 +183,14 @@ bool op_symtab_has_symbols(struct op_symtab *table)
 
 bool op_symtab_is_64bit(struct op_symtab *table)
 {
-	return !file_of(table) || op_object_is_64bit(table->file);
+	return !file_of(table) || op_objfile_is_64bit(table->file);
 }
 
 uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset)
 {
 	uint64_t address = offset + table->bias;
 	if (table->by_segment && table->file)
-		op_object_address(table->file, offset, &address);
+		op_objfile_address(table->file, offset, &address);
 	return address;
 }
 
@@ -208,8 +232,8 @@ static const struct op_symbol *find_listed(struct op_symtab *table, uint64_t add
 static const struct op_symbol *find_stub(struct op_symtab *table, uint64_t address)
 {
 	const struct op_section *code =
-		table->file ? op_object_code_at(table->file, address) : NULL;
-	if (!code || !strstr(code->name, "plt"))
+		table->file ? op_objfile_code_at(table->file, address) : NULL;
+	if (!code || !op_objfile_may_hold_stubs(table->file, code))
 		return NULL;
 	if ((table->image.flags & OP_IMAGE_LEGACY) && !table->functions.symbols.len)
 		return NULL; // OProfile shows a stripped file as one row.
@@ -236,15 +260,60 @@ bool op_symtab_unwind_start(struct op_symtab *table, uint64_t address, uint64_t 
 	return op_cfi_function(table->cfi, address, start);
 }
 
-static struct op_dwarf *dwarf_of(struct op_symtab *table)
+static const struct op_symbol *find_function(void *table, uint64_t address)
 {
-	if (!table->dwarf_opened && file_of(table)) {
-		struct op_object *source =
-			op_object_has_lines(table->file) ? table->file : debug_file_of(table);
-		table->dwarf = source ? op_dwarf_open(source, table->owner->finder) : NULL;
+	return op_functions_find(op_symtab_functions(table), address);
+}
+
+static void open_dwarf(struct op_symtab *table, struct op_objfile *object)
+{
+	if (!object || !op_objfile_has_lines(object))
+		return;
+	const struct op_dwarf_source source = {
+		.object = object,
+		.bias = op_objfile_bias(table->file, object),
+		.recorded_path = table->image.kind == OP_IMAGE_FILE ? table->image.name : NULL,
+		.finder = table->owner->finder,
+		.find_symbol = find_function,
+		.context = table,
+	};
+	op_auto(op_error) err = op_dwarf_open(&source, &table->dwarf);
+	if (err)
+		op_symbolizer_warn(table->owner, "%s; it gives no lines or inlined calls",
+				   op_error_message(err));
+}
+
+struct op_dwarf *op_symtab_dwarf(struct op_symtab *table)
+{
+	if (!table->dwarf_opened) {
+		open_dwarf(table, file_of(table));
+		if (!table->dwarf)
+			open_dwarf(table, debug_file_of(table));
+		table->dwarf_opened = true;
 	}
-	table->dwarf_opened = true;
 	return table->dwarf;
+}
+
+uint32_t op_symtab_first_line(struct op_symtab *table, uint64_t address)
+{
+	return op_symtab_dwarf(table) ? op_dwarf_first_line(table->dwarf, address) : 0;
+}
+
+// A name can say that it is one of several. A line has no room for that.
+static void warn_of_folded_lines(struct op_symtab *table, uint64_t address)
+{
+	if (table->warned_of_folding || table->image.kind != OP_IMAGE_FILE)
+		return;
+	const struct op_symbol *symbol = find_function(table, address);
+	if (!symbol || !op_symtab_folded(table, symbol)->len)
+		return;
+	op_autofree char *name = op_symtab_function_name(table, symbol, OP_DEMANGLE_NORMAL);
+	op_symbolizer_warn(
+		table->owner,
+		"%s: identical functions were folded into one, such as %.200s; the lines "
+		"shown for them may be those of another",
+		table->image.name, name);
+	table->warned_of_folding = true;
 }
 
 struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address)
@@ -257,21 +326,24 @@ struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address)
 	struct op_location in_go = op_go_symbols_locate(go_of(table), address);
 	if (in_go.file)
 		return in_go;
-	return dwarf_of(table) ? op_dwarf_locate(table->dwarf, address) : (struct op_location){ 0 };
+	if (!op_symtab_dwarf(table))
+		return (struct op_location){ 0 };
+	warn_of_folded_lines(table, address);
+	return op_dwarf_locate(table->dwarf, address);
 }
 
 void op_symtab_inlined(struct op_symtab *table, uint64_t address, struct op_inlined_calls *calls)
 {
-	if (!op_go_symbols_inlined(go_of(table), address, calls) && dwarf_of(table))
+	if (!op_go_symbols_inlined(go_of(table), address, calls) && op_symtab_dwarf(table))
 		op_dwarf_inlined(table->dwarf, address, calls);
 }
 
 const uint8_t *op_symtab_code(struct op_symtab *table, const struct op_symbol *symbol)
 {
-	return file_of(table) ? op_object_code(table->file, symbol->address, symbol->size) : NULL;
+	return file_of(table) ? op_objfile_code(table->file, symbol->address, symbol->size) : NULL;
 }
 
-const struct op_object *op_symtab_object(struct op_symtab *table)
+const struct op_objfile *op_symtab_object(struct op_symtab *table)
 {
 	return file_of(table);
 }

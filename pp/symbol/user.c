@@ -43,18 +43,18 @@ void op_set_up_file(struct op_symtab *table)
 				   image->name, op_streq(path, image->name) ? "the file" : path);
 }
 
-static const char *vdso_name(const struct op_object *vdso)
+static const char *vdso_name(const struct op_objfile *vdso)
 {
-	if (op_object_is_64bit(vdso))
+	if (op_objfile_is_64bit(vdso))
 		return "[vdso]";
 	return vdso->header.e_machine == EM_X86_64 ? "[vdsox32]" : "[vdso32]";
 }
 
 /** Take *@vdso as the table's file if it is the one. */
-static bool try_vdso(struct op_symtab *table, struct op_object **vdso)
+static bool try_vdso(struct op_symtab *table, struct op_objfile **vdso)
 {
 	const struct op_image *image = &table->image;
-	if (*vdso && (image->build_id ? op_object_is_build(*vdso, image->build_id)
+	if (*vdso && (image->build_id ? op_objfile_is_build(*vdso, image->build_id)
 				      : op_streq(vdso_name(*vdso), image->name)))
 		table->file = op_steal(vdso);
 	return table->file;
@@ -64,8 +64,8 @@ static bool try_given_vdsos(struct op_symtab *table)
 {
 	const struct op_strings *paths = table->owner->sources.vdsos;
 	for (size_t i = 0; paths && i < paths->len; i++) {
-		op_auto(op_object) vdso = NULL;
-		op_error_free(op_object_open(paths->at[i], &vdso));
+		op_auto(op_objfile) vdso = NULL;
+		op_error_free(op_objfile_open(paths->at[i], &vdso));
 		if (try_vdso(table, &vdso))
 			return true;
 	}
@@ -79,11 +79,11 @@ static bool try_running_vdso(struct op_symtab *table)
 	if (!own)
 		return false;
 	op_autovec struct op_buffer content = { 0 };
-	op_auto(op_object) vdso = NULL;
+	op_auto(op_objfile) vdso = NULL;
 	op_error_free(
 		op_vdso_capture(own->e_machine, own->e_ident[EI_CLASS] == ELFCLASS64, &content)
-			?: op_object_from((struct op_bytes){ content.at, content.len }, "[vdso]",
-					  &vdso));
+			?: op_objfile_from((struct op_bytes){ content.at, content.len }, "[vdso]",
+					   &vdso));
 	return try_vdso(table, &vdso);
 }
 
@@ -92,7 +92,7 @@ void op_set_up_vdso(struct op_symtab *table, struct op_bytes content)
 {
 	table->by_segment = true;
 	if (content.size) {
-		op_auto(op_error) err = op_object_from(content, table->image.name, &table->file);
+		op_auto(op_error) err = op_objfile_from(content, table->image.name, &table->file);
 		if (err)
 			op_symbolizer_warn(table->owner, "%s", op_error_message(err));
 		return;

@@ -12,7 +12,7 @@
 #define ELF(...) ((struct made_up_elf){ __VA_ARGS__ })
 #define WANTED(...) (&(struct op_wanted){ __VA_ARGS__ })
 
-static struct op_search_path search;
+static struct op_search_path search = { .warnings = &op_program_warnings };
 
 static const char *here(const char *name)
 {

@@ -44,7 +44,8 @@ static const char *only_copy(struct stat *st)
 
 static bool has_build(const char *build_id)
 {
-	op_auto(op_finder) finder = op_finder_new(NULL);
+	op_auto(op_finder) finder =
+		op_finder_new(&(struct op_search_path){ .warnings = &op_program_warnings });
 	op_autofree char *path =
 		op_finder_binary(finder, &(struct op_wanted){ .build_id = build_id });
 	return path;

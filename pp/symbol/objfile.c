@@ -1,4 +1,5 @@
-#include "pp/symbol/object.h"
+// Opening an ELF file for a report, and finding its sections, segments and code.
+#include "pp/symbol/objfile.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -9,6 +10,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "pp/symbol/headers.h"
 
 /** Over ten times the MiniDebugInfo of the largest programs. */
 #define MAX_UNPACKED_SIZE (256u << 20)
@@ -57,8 +59,8 @@ static bool grows_when_loaded(const char *name)
 	       op_streq(name, ".text.ftrace_trampoline");
 }
 
-// A module's code is laid out as the kernel does it: in order, with start-up code elsewhere.
-static void list_code(struct op_object *object)
+// A module's code is laid out as the kernel does it: in order, with .init code elsewhere.
+static void list_code(struct op_objfile *object)
 {
 	GElf_Shdr header;
 	const char *name;
@@ -85,7 +87,7 @@ static void list_code(struct op_object *object)
 	}
 }
 
-static void list_segments(struct op_object *object)
+static void list_segments(struct op_objfile *object)
 {
 	GElf_Phdr header;
 	for (int i = 0; gelf_getphdr(object->elf, i, &header); i++)
@@ -96,7 +98,36 @@ static void list_segments(struct op_object *object)
 							      .address = header.p_vaddr });
 }
 
-static struct op_error *parse(struct op_object *object, const char *name)
+static void release_data(struct op_objfile *object)
+{
+	elf_end(object->elf);
+	if (object->is_mapped)
+		munmap(object->data, object->size);
+	else
+		free(object->data);
+}
+
+static bool has_sections(Elf *elf)
+{
+	GElf_Shdr header;
+	const char *name;
+	return op_elf_next_section(elf, NULL, &header, &name);
+}
+
+static bool rebuild_sections(struct op_objfile *object)
+{
+	struct op_buffer copy = { 0 };
+	op_headers_rebuild(object->elf, &copy);
+	release_data(object);
+	object->data = copy.at;
+	object->size = copy.len;
+	object->is_mapped = false;
+	object->had_no_sections = true;
+	object->elf = elf_memory((char *)object->data, object->size);
+	return gelf_getehdr(object->elf, &object->header);
+}
+
+static struct op_error *parse(struct op_objfile *object, const char *name)
 {
 	elf_version(EV_CURRENT);
 	object->elf = elf_memory((char *)object->data, object->size);
@@ -107,12 +138,14 @@ static struct op_error *parse(struct op_object *object, const char *name)
 	ssize_t id_size = dwelf_elf_gnu_build_id(object->elf, &id);
 	if (id_size > 0)
 		object->build_id = op_text_hex(id, (size_t)id_size);
+	if (!has_sections(object->elf) && !rebuild_sections(object))
+		return op_error_errno(ENOEXEC, "%s: %s", name, elf_errmsg(-1));
 	list_code(object);
 	list_segments(object);
 	return NULL;
 }
 
-struct op_error *op_object_open(const char *path, struct op_object **ret)
+struct op_error *op_objfile_open(const char *path, struct op_objfile **ret)
 {
 	op_autoclose int fd = -1;
 	OP_TRY(op_file_open(path, O_RDONLY | O_NONBLOCK, &fd));
@@ -124,9 +157,10 @@ struct op_error *op_object_open(const char *path, struct op_object **ret)
 	if (data == MAP_FAILED)
 		return op_error_errno(errno, "%s", path);
 
-	op_auto(op_object) object = op_new(struct op_object);
+	op_auto(op_objfile) object = op_new(struct op_objfile);
 	object->path = op_strdup(path);
 	object->data = data;
+	object->is_mapped = true;
 	object->size = (size_t)status.st_size;
 	object->mtime = (uint64_t)status.st_mtime;
 	OP_TRY(parse(object, path));
@@ -134,9 +168,9 @@ struct op_error *op_object_open(const char *path, struct op_object **ret)
 	return NULL;
 }
 
-struct op_error *op_object_from(struct op_bytes content, const char *name, struct op_object **ret)
+struct op_error *op_objfile_from(struct op_bytes content, const char *name, struct op_objfile **ret)
 {
-	op_auto(op_object) object = op_new(struct op_object);
+	op_auto(op_objfile) object = op_new(struct op_objfile);
 	object->data = op_memdup(content.data, content.size);
 	object->size = content.size;
 	OP_TRY(parse(object, name));
@@ -161,28 +195,24 @@ static bool unpack_xz(const Elf_Data *packed, struct op_buffer *out)
 	return status == LZMA_STREAM_END;
 }
 
-struct op_object *op_object_unpack_symbols(struct op_object *object)
+struct op_objfile *op_objfile_unpack_symbols(struct op_objfile *object)
 {
 	GElf_Shdr header;
 	Elf_Data *packed =
 		elf_rawdata(op_elf_section_named(object->elf, ".gnu_debugdata", &header), NULL);
 	op_autovec struct op_buffer plain = { 0 };
-	struct op_object *symbols = NULL;
+	struct op_objfile *symbols = NULL;
 	if (packed && unpack_xz(packed, &plain))
 		op_error_free(
-			op_object_from((struct op_bytes){ plain.at, plain.len }, "", &symbols));
+			op_objfile_from((struct op_bytes){ plain.at, plain.len }, "", &symbols));
 	return symbols;
 }
 
-void op_object_free(struct op_object *object)
+void op_objfile_free(struct op_objfile *object)
 {
 	if (!object)
 		return;
-	elf_end(object->elf);
-	if (object->path)
-		munmap(object->data, object->size);
-	else
-		free(object->data);
+	release_data(object);
 	op_vec_free(&object->code);
 	op_vec_free(&object->segments);
 	free(object->build_id);
@@ -190,26 +220,55 @@ void op_object_free(struct op_object *object)
 	free(object);
 }
 
-bool op_object_is_build(const struct op_object *object, const char *build_id)
+bool op_objfile_is_build(const struct op_objfile *object, const char *build_id)
 {
 	const char *padding = object->build_id ? op_text_after(build_id, object->build_id) : NULL;
 	return padding && padding[strspn(padding, "0")] == '\0';
 }
 
-bool op_object_has_full_table(const struct op_object *object)
+bool op_objfile_has_full_table(const struct op_objfile *object)
 {
 	GElf_Shdr header;
 	return op_elf_section_of_type(object->elf, SHT_SYMTAB, &header);
 }
 
-bool op_object_has_lines(const struct op_object *object)
+bool op_objfile_has_lines(const struct op_objfile *object)
 {
 	GElf_Shdr header;
 	return op_elf_section_named(object->elf, ".debug_line", &header) ||
 	       op_elf_section_named(object->elf, ".zdebug_line", &header);
 }
 
-const struct op_section *op_object_code_named(const struct op_object *object, const char *name)
+// GNU ld cannot fold, and leaves no mark of its own.
+bool op_objfile_linker_can_fold(const struct op_objfile *object)
+{
+	static const char *const marks[] = { "Linker: ", "mold " };
+	GElf_Shdr header;
+	const Elf_Data *comment =
+		elf_rawdata(op_elf_section_named(object->elf, ".comment", &header), NULL);
+	for (size_t i = 0; comment && comment->d_buf && i < OP_ARRAY_LEN(marks); i++)
+		if (memmem(comment->d_buf, comment->d_size, marks[i], strlen(marks[i])))
+			return true;
+	return op_elf_section_named(object->elf, ".note.gnu.gold-version", &header);
+}
+
+bool op_objfile_may_hold_stubs(const struct op_objfile *object, const struct op_section *code)
+{
+	return object->had_no_sections || strstr(code->name, "plt");
+}
+
+uint64_t op_objfile_bias(const struct op_objfile *binary, const struct op_objfile *debug)
+{
+	const struct op_section *text = op_objfile_code_named(binary, ".text");
+	const struct op_section *debug_text = op_objfile_code_named(debug, ".text");
+	if (text && debug_text && !binary->had_no_sections)
+		return debug_text->address - text->address;
+	if (binary->segments.len && debug->segments.len)
+		return debug->segments.at[0].address - binary->segments.at[0].address;
+	return 0;
+}
+
+const struct op_section *op_objfile_code_named(const struct op_objfile *object, const char *name)
 {
 	op_each(section, &object->code)
 		if (op_streq(section->name, name))
@@ -217,7 +276,7 @@ const struct op_section *op_object_code_named(const struct op_object *object, co
 	return NULL;
 }
 
-const struct op_section *op_object_code_at(const struct op_object *object, uint64_t address)
+const struct op_section *op_objfile_code_at(const struct op_objfile *object, uint64_t address)
 {
 	op_each(section, &object->code)
 		if (address - section->address < section->size)
@@ -225,7 +284,7 @@ const struct op_section *op_object_code_at(const struct op_object *object, uint6
 	return NULL;
 }
 
-bool op_object_address(const struct op_object *object, uint64_t offset, uint64_t *ret)
+bool op_objfile_address(const struct op_objfile *object, uint64_t offset, uint64_t *ret)
 {
 	op_each(segment, &object->segments) {
 		if (offset - segment->offset < segment->size) {
@@ -236,9 +295,9 @@ bool op_object_address(const struct op_object *object, uint64_t offset, uint64_t
 	return false;
 }
 
-const uint8_t *op_object_code(const struct op_object *object, uint64_t address, uint64_t size)
+const uint8_t *op_objfile_code(const struct op_objfile *object, uint64_t address, uint64_t size)
 {
-	const struct op_section *section = op_object_code_at(object, address);
+	const struct op_section *section = op_objfile_code_at(object, address);
 	if (!section || !section->stored || size > section->size - (address - section->address))
 		return NULL;
 	return object->data + section->offset + (address - section->address);
