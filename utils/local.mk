@@ -33,6 +33,8 @@ bin_ophelp_SOURCES += utils/ophelp/advice.c
 bin_ophelp_SOURCES += utils/ophelp/advice.h
 bin_ophelp_SOURCES += utils/ophelp/listing.c
 bin_ophelp_SOURCES += utils/ophelp/listing.h
+bin_ophelp_SOURCES += utils/ophelp/metrics.c
+bin_ophelp_SOURCES += utils/ophelp/metrics.h
 bin_ophelp_SOURCES += utils/ophelp/text.c
 if REPORTS
 bin_ophelp_SOURCES += utils/ophelp/xml.c

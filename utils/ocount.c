@@ -8,7 +8,7 @@
 struct options {
 	const char *cpus, *processes, *threads, *interval;
 	int system_wide, separate_cpu, separate_thread, brief, verbose;
-	struct op_strings events;
+	struct op_strings events, metrics;
 };
 
 static const char *const legacy_names[] = {
@@ -63,8 +63,15 @@ static struct op_error *count(const struct options *opts, const struct op_string
 	job->brief = opts->brief;
 	job->verbose = opts->verbose;
 
-	const struct op_plan_request request = { &opts->events, .event_lists = true,
-						 .counting = true };
+	const struct op_plan_request request = {
+		.specs = &opts->events,
+		.metrics = &opts->metrics,
+		.event_lists = true,
+		.counting = true,
+		.per_task = target.kind != TARGET_CPUS,
+		.whole_machine = opts->system_wide && !opts->separate_cpu,
+		.warnings = &op_program_warnings,
+	};
 	op_scoped(op_plan_free) struct op_plan plan = { 0 };
 	OP_TRY(op_plan_make(&request, &plan));
 	if (plan.notice)
@@ -87,6 +94,9 @@ int main(int argc, const char **argv)
 		  "TIDS" },
 		{ "events", 'e', POPT_ARG_ARGV, &opts.events, 0,
 		  "what to count; ophelp lists the names", "NAME[:MASK[:KERNEL[:USER]]],..." },
+		{ "metrics", 0, POPT_ARG_ARGV, &opts.metrics, 0,
+		  "count what these need, and print them; ophelp --metrics lists them",
+		  "NAME|GROUP|NAME=FORMULA,..." },
 		{ "separate-cpu", 'c', POPT_ARG_NONE, &opts.separate_cpu, 0, "a count for each CPU",
 		  NULL },
 		{ "separate-thread", 't', POPT_ARG_NONE, &opts.separate_thread, 0,
@@ -111,5 +121,6 @@ int main(int argc, const char **argv)
 	if (!err && !line.finished)
 		err = count(&opts, &line.operands, &job);
 	op_strings_free(&opts.events);
+	op_strings_free(&opts.metrics);
 	return op_error_finish(err);
 }

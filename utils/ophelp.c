@@ -11,11 +11,12 @@
 #include "libop/legacy/cpu.h"
 #include "libop/legacy/file.h"
 #include "utils/ophelp/listing.h"
+#include "utils/ophelp/metrics.h"
 
 struct options {
 	const char *cpu_type, *cpu_id;
 	int get_cpu_type, get_default, check, unit_mask, extra_mask, encode;
-	int ignore_count, callgraph, xml;
+	int ignore_count, callgraph, xml, metrics;
 };
 
 typedef void show_plan(const struct op_plan *plan);
@@ -89,7 +90,7 @@ static struct op_error *explain_specs(const struct op_catalog *catalog, const st
 				      const struct op_strings *specs)
 {
 	struct op_plan_request request = { specs, opts->callgraph, .counting = opts->ignore_count,
-					   .catalog = catalog };
+					   .warnings = &op_program_warnings, .catalog = catalog };
 	if (!specs->len)
 		return op_error_legacy("No events given.");
 	if (opts->encode) {
@@ -177,6 +178,8 @@ static struct op_error *run(const struct options *opts, const struct op_strings 
 						   .catalog = &catalog };
 		return plan_and_show(&request, show_spec);
 	}
+	if (opts->metrics)
+		return metrics_print(&catalog, operands);
 	if (opts->encode || opts->check || opts->unit_mask || opts->extra_mask)
 		return explain_specs(&catalog, opts, operands);
 	return operands->len ? show_code(&catalog, operands) : list(&catalog, opts->xml);
@@ -206,6 +209,8 @@ int main(int argc, const char **argv)
 		  "the events have no COUNT, as for ocount", NULL },
 		{ "callgraph", 0, POPT_ARG_INT, &opts.callgraph, 0,
 		  "unless 0, apply the least counts for call graphs", "DEPTH" },
+		{ "metrics", 0, POPT_ARG_NONE, &opts.metrics, 0,
+		  "list the metrics and their groups, or those that are named", NULL },
 		{ "xml", 'X', POPT_ARG_NONE, &opts.xml, 0, "list the events in XML", NULL },
 		POPT_TABLEEND
 	};

@@ -115,6 +115,8 @@ static struct op_error *configure(struct recording *r)
 		.specs = options->events,
 		.callgraph = options->callgraph,
 		.event_lists = true,
+		.warn_of_cost = true,
+		.warnings = &op_program_warnings,
 		.stack_copies = op_copies_stacks(&r->config),
 	};
 	return op_plan_make(&request, &r->plan);

@@ -114,7 +114,9 @@ static struct op_error *plan_events(struct typed *typed, struct oprofiled_argume
 		OP_TRY(add_ibs_events(typed->feature, &typed->specs));
 	struct op_plan_request request = { .specs = &typed->specs,
 					   .callgraph = typed->depth > 0,
-					   .stack_copies = op_copies_stacks(&arguments->config) };
+					   .stack_copies = op_copies_stacks(&arguments->config),
+					   .warn_of_cost = true,
+					   .warnings = &op_program_warnings };
 	arguments->config.plan = &arguments->plan;
 	return op_plan_make(&request, &arguments->plan);
 }

@@ -254,6 +254,14 @@ double op_metric_value(const struct op_bound_metric *metric, const double *count
 	return isfinite(value) ? value : NAN;
 }
 
+char *op_metric_text(double value)
+{
+	if (isnan(value))
+		return op_strdup("-");
+	double size = value < 0 ? -value : value;
+	return op_format(size == 0 || (size >= 0.1 && size < 1e15) ? "%.3f" : "%.3g", value);
+}
+
 struct op_error *op_metric_input_modes(char *name, bool *kernel, bool *user)
 {
 	if (op_text_ends_with(name, ":R"))

@@ -56,6 +56,8 @@ OP_CHECKED struct op_error *op_metric_bind(const struct op_metric *metric,
 					   const struct op_metrics *known,
 					   const struct op_metric_scope *scope,
 					   struct op_bound_metrics *bound);
+/** The error for @item, which is neither a metric nor a group, with those that are like it. */
+OP_ALLOCATES struct op_error *op_metrics_unknown(const struct op_metrics *known, const char *item);
 void op_bound_metrics_free(struct op_bound_metrics *bound);
 
 /**
@@ -63,6 +65,9 @@ void op_bound_metrics_free(struct op_bound_metrics *bound);
  * where there is none: after a division by 0, or from a count that is NaN.
  */
 double op_metric_value(const struct op_bound_metric *metric, const double *counts, double seconds);
+
+/** @value for people: three decimals, more digits if it is small, and "-" for NaN. */
+OP_ALLOCATES char *op_metric_text(double value);
 
 /** Cut :k or :u off @name, in place, and say which modes it counts. */
 OP_CHECKED struct op_error *op_metric_input_modes(char *name, bool *kernel, bool *user);

@@ -54,7 +54,7 @@ static const struct {
 	{ "prefetches", ACCESS(PREFETCH, ACCESS) }, { "prefetch-misses", ACCESS(PREFETCH, MISS) },
 };
 
-// Compared without regard to case.
+// What the timer may stand in for. Compared without regard to case.
 static const char *const cycle_names[] = {
 	"CPU_CLK_UNHALTED",
 	"CPU_CLK",
@@ -71,6 +71,46 @@ static const char *const cycle_names[] = {
 	"cpu-cycles",
 	"ref-cycles",
 };
+
+// The vendors' names for a core's own cycles and its retired instructions, in either case.
+static const struct op_generic_spelling spellings[] = {
+	{ "cycles", "cycles" },
+	{ "cycles", "cpu-cycles" },
+	{ "cycles", "CPU_CLK_UNHALTED" },
+	{ "cycles", "CPU_CLK_UNHALTED.CORE" },
+	{ "cycles", "CPU_CLK_UNHALTED.CORE_P" },
+	{ "cycles", "CPU_CLK_UNHALTED.THREAD" },
+	{ "cycles", "CPU_CLK_UNHALTED.THREAD_P" },
+	{ "cycles", "CPU_CYCLES" },
+	{ "cycles", "CYCLES_NOT_IN_HALT" },
+	{ "cycles", "LS_NOT_HALTED_CYC" },
+	{ "cycles", "PM_CYC" },
+	{ "cycles", "PM_RUN_CYC" },
+	{ "cycles", "UNHALTED_CORE_CYCLES" },
+	{ "instructions", "instructions" },
+	{ "instructions", "EX_RET_INSTR" },
+	{ "instructions", "INSTRUCTIONS_RETIRED" },
+	{ "instructions", "INSTRUCTION_RETIRED" },
+	{ "instructions", "INST_RETIRED" },
+	{ "instructions", "INST_RETIRED.ANY" },
+	{ "instructions", "INST_RETIRED.ANY_P" },
+	{ "instructions", "PM_INST_CMPL" },
+	{ "instructions", "PM_RUN_INST_CMPL" },
+	{ "instructions", "RETIRED_INSTRUCTIONS" },
+};
+
+const struct op_generic_spelling *op_generic_spelling_at(size_t index)
+{
+	return index < OP_ARRAY_LEN(spellings) ? &spellings[index] : NULL;
+}
+
+const char *op_generic_name(const char *name)
+{
+	for (size_t i = 0; i < OP_ARRAY_LEN(spellings); i++)
+		if (strcasecmp(name, spellings[i].spelling) == 0)
+			return spellings[i].generic;
+	return NULL;
+}
 
 const struct op_builtin *op_builtin_at(size_t index)
 {

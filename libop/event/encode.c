@@ -1,10 +1,18 @@
 // From a resolved event to a perf_event_attr on each PMU that counts it.
+#include <errno.h>
+
 #include "libop/base/text.h"
 #include "libop/event/planner.h"
+#include "libop/event/trial.h"
 
 // Arm leaves the event numbers from here to there to each core's designer.
 #define ARM_OWN_FIRST 0xc0
 #define ARM_OWN_LAST 0x3fff
+
+// Intel's events for load latency, with a threshold in config1, count only through PEBS.
+#define LOAD_LATENCY 0x01cd
+#define NEHALEM_LOAD_LATENCY 0x100b
+#define PEBS_PRECISION 2
 
 #define IBS_PERIOD_STEP 16
 #define IBS_COUNTS_OPS 1 // A bit of the op events' mask.
@@ -30,32 +38,59 @@ struct op_planned_counter *op_planner_add_counter(struct op_planner *p, const st
 	return counter;
 }
 
-void op_planner_add_on_cores(struct op_planner *p, uint32_t type, uint64_t config)
-{
-	op_each(pmu, &p->catalog->cores) {
-		struct perf_event_attr *attr = &op_planner_add_counter(p, pmu)->attr;
-		attr->config = config;
-		if (type == PERF_TYPE_RAW)
-			continue;
-		attr->type = type;
-		if (p->catalog->cores.len > 1)
-			attr->config |= (uint64_t)pmu->type << 32;
-	}
-}
-
-static uint8_t precision_on(const struct op_pmu *pmu, const char *event, uint8_t wanted)
+static uint8_t precision_on(const struct op_planner *p, const struct op_pmu *pmu, uint8_t wanted)
 {
 	op_autofree char *line = wanted ? op_pmu_read(pmu, "caps", "max_precise") : NULL;
 	uint64_t most;
 	if (!line || !op_parse_u64(line, 10, &most) || most >= wanted)
 		return wanted;
-	op_warn("%s is sampled with precision %s, not %u: PMU %s offers no more", event, line,
-		wanted, pmu->name);
+	op_warnings_add(p->warnings,
+			"%s is sampled with precision %s, not %u: PMU %s offers no more",
+			op_vec_last(&p->plan->events)->name, line, wanted, pmu->name);
 	return (uint8_t)most;
 }
 
-static struct op_error *encode(const struct op_pmu *pmu, const struct op_choice *choice,
-			       struct perf_event_attr *attr)
+// Give @attr, which is encoded, the precision that is @wanted or that its event cannot do without.
+static void set_precision(const struct op_planner *p, const struct op_pmu *pmu, uint8_t wanted,
+			  struct perf_event_attr *attr)
+{
+	if (pmu->vendor == OP_VENDOR_INTEL && op_text_after(pmu->name, "cpu") && attr->config1 &&
+	    ((attr->config & 0xffff) == NEHALEM_LOAD_LATENCY ||
+	     (attr->config & 0xffff) == LOAD_LATENCY))
+		wanted = OP_MAX(wanted, PEBS_PRECISION);
+	if (attr->sample_period) // The kernel refuses it otherwise.
+		attr->precise_ip = precision_on(p, pmu, wanted) & 3;
+}
+
+// A generic event names its PMU in the upper half of config. Arm's PMUs take that only from Linux
+// 6.6 on; before, the event goes to the PMU of the CPU that it is opened on.
+static void choose_core_type(const struct op_planner *p, const struct op_pmu *pmu,
+			     struct op_planned_counter *counter)
+{
+	struct op_planned_counter probe = *counter;
+	probe.attr.sample_period = 0;
+	probe.attr.config = PERF_COUNT_HW_CPU_CYCLES | (uint64_t)pmu->type << 32;
+	probe.attr.type = PERF_TYPE_HARDWARE;
+	counter->per_cpu = p->live && op_trial_run(&probe, 1) == ENOENT;
+	if (!counter->per_cpu)
+		counter->attr.config |= (uint64_t)pmu->type << 32;
+}
+
+void op_planner_add_on_cores(struct op_planner *p, uint32_t type, uint64_t config)
+{
+	op_each(pmu, &p->catalog->cores) {
+		struct op_planned_counter *counter = op_planner_add_counter(p, pmu);
+		counter->attr.config = config;
+		if (type == PERF_TYPE_RAW)
+			continue;
+		counter->attr.type = type;
+		if (p->catalog->cores.len > 1)
+			choose_core_type(p, pmu, counter);
+	}
+}
+
+static struct op_error *encode(const struct op_planner *p, const struct op_pmu *pmu,
+			       const struct op_choice *choice, struct perf_event_attr *attr)
 {
 	// Intel's select has 8 bits, and what a table puts above them is the rest of the register.
 	uint64_t code = choice->event->code;
@@ -74,8 +109,7 @@ static struct op_error *encode(const struct op_pmu *pmu, const struct op_choice 
 	if (modifiers.fields)
 		OP_TRY(op_pmu_set_terms(pmu, modifiers.fields, attr));
 	attr->config1 |= modifiers.config1;
-	if (attr->sample_period)
-		attr->precise_ip = precision_on(pmu, choice->event->name, modifiers.precise) & 3;
+	set_precision(p, pmu, modifiers.precise, attr);
 	return NULL;
 }
 
@@ -106,7 +140,8 @@ static struct op_error *add_choice(struct op_planner *p, const struct op_choice 
 	op_each(pmu, &pmus) {
 		if (counts_on(p->plan, pmu->name) || is_foreign(p, pmu, choice->event))
 			continue;
-		struct op_error *err = encode(pmu, choice, &op_planner_add_counter(p, pmu)->attr);
+		struct op_error *err =
+			encode(p, pmu, choice, &op_planner_add_counter(p, pmu)->attr);
 		OP_TRY(op_error_wrap(err, "event %s", choice->event->name));
 	}
 	return NULL;
@@ -119,8 +154,9 @@ static void warn_of_idle_cores(const struct op_planner *p, const char *event)
 		covered += counts_on(p->plan, core->name);
 	op_each(core, &p->catalog->cores)
 		if (covered && !counts_on(p->plan, core->name))
-			op_warn("%s does not exist on the %s cores, so they are left out", event,
-				core->name);
+			op_warnings_add(p->warnings,
+					"%s does not exist on the %s cores, so they are left out",
+					event, core->name);
 }
 
 struct op_error *op_planner_add_choices(struct op_planner *p, const struct op_choices *choices)
@@ -149,6 +185,13 @@ struct op_error *op_planner_add_named(struct op_planner *p, const struct op_pmus
 			continue;
 		struct perf_event_attr *attr = &op_planner_add_counter(p, pmu)->attr;
 		OP_TRY(op_error_wrap(op_pmu_set_terms(pmu, terms, attr), "event %s", event));
+		bool memory = op_streq(name, "mem-loads") || op_streq(name, "mem-stores");
+		set_precision(p, pmu, memory && pmu->vendor == OP_VENDOR_INTEL ? PEBS_PRECISION : 0,
+			      attr);
+		op_autofree char *file = op_format("%s.scale", name);
+		op_autofree char *scale = op_pmu_read(pmu, "events", file);
+		if (scale)
+			op_vec_last(&p->plan->events)->scale = strtod(scale, NULL);
 	}
 	if (!strchr(event, '/'))
 		warn_of_idle_cores(p, event);

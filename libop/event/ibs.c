@@ -1,3 +1,4 @@
+// The events that are derived from AMD's IBS samples, by the bits of its registers.
 #include "libop/event/ibs.h"
 
 #define BIT(n) (UINT64_C(1) << (n))

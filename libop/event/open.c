@@ -1,3 +1,4 @@
+// Opening an event, and explaining the kernel's refusals.
 #include "libop/event/open.h"
 
 #include <errno.h>
@@ -21,11 +22,27 @@ static const struct {
 	{ ESRCH, "The process has ended, or never was." },
 };
 
-int op_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags)
+static int open_as_is(struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+		      unsigned long flags)
 {
 	attr->size = sizeof(*attr);
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group,
 			    flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int op_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags)
+{
+	int fd = open_as_is(attr, pid, cpu, group, flags), errnum = errno;
+	if (fd >= 0 || attr->exclude_guest || (errnum != EOPNOTSUPP && errnum != EBUSY))
+		return fd;
+	// Apple's cores cannot count in a guest, nor can any while a guest has the PMU to itself.
+	attr->exclude_guest = true;
+	fd = open_as_is(attr, pid, cpu, group, flags);
+	if (fd < 0) {
+		attr->exclude_guest = false;
+		errno = errno == EINVAL ? errnum : errno; // Some PMUs take no exclusions at all.
+	}
+	return fd;
 }
 
 bool op_event_is_unsupported(int errnum)

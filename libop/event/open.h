@@ -9,7 +9,7 @@
 
 #define OP_MAX_CPU_ID 65535
 
-/** The bare call, close-on-exec: a descriptor, or -1 and errno. */
+/** The call, close-on-exec: a descriptor, or -1 and errno. It sets exclude_guest if it must. */
 int op_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags);
 
 /** Whether @errnum from that call means that the machine has no such event, whoever asks. */

@@ -1,23 +1,20 @@
 // What each name stands for. encode.c makes the counters.
 #include <inttypes.h>
 
-#include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/event/builtin.h"
+#include "libop/event/open.h"
 #include "libop/event/planner.h"
 #include "libop/event/spelling.h"
-
-// A timer that stands in for cycles is no faster than this: in a guest, each tick is costly.
-#define STAND_IN_PERIOD (OP_SECOND / 4000)
-#define STAND_IN_PERIOD_WITH_STACKS (OP_SECOND / 1000)
-#define ASSUMED_KHZ 2000000
+#include "libop/event/trial.h"
 
 #define keep(planner, ...) op_pool_format(&(planner)->plan->pool, __VA_ARGS__)
 
-static struct op_error *need_catalog(struct op_planner *p)
+struct op_error *op_planner_need_catalog(struct op_planner *p)
 {
 	if (p->catalog->type.type)
 		return NULL;
+	p->own.warnings = p->warnings;
 	return op_catalog_open(p->machine, NULL, &p->own);
 }
 
@@ -40,8 +37,9 @@ static const char *full_spec(struct op_planner *p, const struct op_event_spec *s
 		    mask_name ? mask_name : keep(p, "%u", mask), spec->kernel, spec->user);
 }
 
-static struct op_planned_event *add_event(struct op_planner *p, const struct op_event_spec *spec,
-					  const char *name, uint64_t code, const char *description)
+struct op_planned_event *op_planner_add_event(struct op_planner *p,
+					      const struct op_event_spec *spec, const char *name,
+					      uint64_t code, const char *description)
 {
 	op_vec_push(&p->plan->events,
 		    {
@@ -55,8 +53,25 @@ static struct op_planned_event *add_event(struct op_planner *p, const struct op_
 			    .code = (uint32_t)code,
 			    .kernel = spec->kernel,
 			    .user = spec->user,
+			    .scale = 1,
 		    });
 	return op_vec_last(&p->plan->events);
+}
+
+void op_planner_rename(struct op_planner *p, const struct op_event_spec *spec)
+{
+	struct op_planned_event *event = op_vec_last(&p->plan->events);
+	event->name = keep(p, "%s", spec->name);
+	event->label = label_of(p, spec, spec->name);
+	event->spec = full_spec(p, spec, spec->mask_name, spec->mask);
+}
+
+void op_planner_truncate(struct op_planner *p, size_t count)
+{
+	struct op_plan *plan = p->plan;
+	plan->events.len = count;
+	while (plan->counters.len && op_vec_last(&plan->counters)->event >= count)
+		op_vec_free(&plan->counters.at[--plan->counters.len].cpus);
 }
 
 static struct op_error *check_count(const struct op_planner *p, const struct op_event_spec *spec,
@@ -85,35 +100,37 @@ static struct op_planned_event *add_software(struct op_planner *p, const struct 
 					     const struct op_builtin *builtin, uint64_t count)
 {
 	struct op_planned_event *event =
-		add_event(p, spec, builtin->name, builtin->config, builtin->description);
+		op_planner_add_event(p, spec, builtin->name, builtin->config, builtin->description);
 	event->count = count;
 	event->clock = builtin->config == PERF_COUNT_SW_CPU_CLOCK;
 	op_planner_add_counter(p, NULL)->attr.config = builtin->config;
 	return event;
 }
 
-static uint64_t stand_in_period(const struct op_planner *p, uint64_t cycles)
+// Some PMUs have no overflow interrupt: many of RISC-V's, the first Raspberry Pi's, some guests'.
+static bool can_sample(const struct op_planner *p)
 {
-	if (p->request->counting)
-		return 0;
-	uint64_t least = p->request->stack_copies ? STAND_IN_PERIOD_WITH_STACKS : STAND_IN_PERIOD;
-	if (cycles <= OP_DEFAULT_COUNT)
-		return least; // At any clock rate of this century.
-	uint64_t khz = op_machine_khz(p->machine);
-	double period = (double)cycles * OP_MILLISECOND / (double)(khz ? khz : ASSUMED_KHZ);
-	return OP_MAX(least, (uint64_t)OP_MIN(period, 0x1p62));
+	const struct op_planned_counter cycles = { .attr = { .type = PERF_TYPE_HARDWARE,
+							     .config = PERF_COUNT_HW_CPU_CYCLES,
+							     .sample_period = UINT32_C(1) << 30,
+							     .exclude_kernel = true } };
+	return p->has_counters && (!p->live || p->request->counting ||
+				   !op_event_is_unsupported(op_trial_run(&cycles, 1)));
 }
 
 static struct op_error *plan_stand_in(struct op_planner *p, const struct op_event_spec *spec)
 {
 	OP_TRY(check_count(p, spec, OP_USUAL_MINIMUM, false));
-	uint64_t period = stand_in_period(p, spec->count);
+	uint64_t period = op_planner_timer_period(p, spec->count);
 	struct op_planned_event *event = add_software(p, spec, op_builtin_find(OP_TIMER), period);
 	event->asked_name = spec->name;
 	const char *rate =
 		period ? keep(p, "a sample every %" PRIu64 " ns", period) : "nanoseconds";
-	p->plan->notice = keep(p, "no hardware counters here: using TIMER (%s of CPU time) for %s",
-			       rate, spec->name);
+	p->plan->notice =
+		keep(p, "%s: using TIMER (%s of CPU time) for %s",
+		     p->has_counters ? "the hardware counters here can count, but not sample"
+				     : "no hardware counters here",
+		     rate, spec->name);
 	return NULL;
 }
 
@@ -125,7 +142,8 @@ static struct op_error *plan_software(struct op_planner *p, const struct op_even
 	    !p->request->counting) {
 		// OProfile's timer had no rate to choose: it stored the count 0, and its manual
 		// gives 1.
-		add_software(p, spec, builtin, stand_in_period(p, 0))->asked_name = builtin->name;
+		add_software(p, spec, builtin, op_planner_timer_period(p, 0))->asked_name =
+			builtin->name;
 		return NULL;
 	}
 	OP_TRY(check_count(p, spec, builtin->minimum, false));
@@ -138,7 +156,8 @@ static void describe_choice(struct op_planner *p, const struct op_event_spec *sp
 {
 	const struct op_event_def *def = choice->event;
 	const struct op_mask *entry = choice->entry;
-	struct op_planned_event *event = add_event(p, spec, def->name, def->code, def->description);
+	struct op_planned_event *event =
+		op_planner_add_event(p, spec, def->name, def->code, def->description);
 	event->unit_mask = choice->mask;
 	event->mask_name = op_pool_intern(&p->plan->pool, entry ? entry->name : NULL);
 	event->mask_description = keep(
@@ -171,54 +190,25 @@ static struct op_error *plan_from_table(struct op_planner *p, const struct op_ev
 	return op_planner_add_choices(p, &choices);
 }
 
-// An event that no table describes. If @on_core, it takes one of the core's counters.
-static struct op_error *add_untabled(struct op_planner *p, const struct op_event_spec *spec,
-				     uint64_t code, const char *description, bool on_core)
+struct op_error *op_planner_add_untabled(struct op_planner *p, const struct op_event_spec *spec,
+					 uint64_t code, const char *description, bool on_core)
 {
 	OP_TRY(op_event_spec_expect_no_mask(spec));
 	OP_TRY(check_count(p, spec, OP_USUAL_MINIMUM, true));
-	add_event(p, spec, spec->name, code, description)->registers = on_core ? UINT32_MAX : 0;
+	op_planner_add_event(p, spec, spec->name, code, description)->registers =
+		on_core ? UINT32_MAX : 0;
 	return on_core ? check_counters(p, spec) : NULL;
 }
 
-static bool any_has(const struct op_pmus *pmus, const char *name)
-{
-	op_each(pmu, pmus) {
-		op_autofree char *terms = op_pmu_read(pmu, "events", name);
-		if (terms || strchr(name, '='))
-			return true;
-	}
-	return false;
-}
-
-// NAME on the cores, PMU/NAME/ or PMU/FIELD=VALUE,.../.
-static struct op_error *plan_from_sysfs(struct op_planner *p, const struct op_event_spec *spec)
-{
-	op_autofree char *copy = op_strdup(spec->name);
-	char *rest = copy;
-	const char *pmu = strchr(copy, '/') ? strsep(&rest, "/") : NULL;
-	const char *name = strsep(&rest, "/");
-	op_scoped(op_pmus_free) struct op_pmus pmus = { 0 };
-	OP_TRY(op_catalog_pmus(p->catalog, pmu, &pmus));
-	if ((rest && *rest) || !any_has(&pmus, name))
-		return op_catalog_hint(p->catalog, spec->name,
-				       op_error_legacy("Cannot find event %s", spec->name));
-	bool on_core = !pmu || op_text_after(pmu, "cpu");
-	OP_TRY(add_untabled(p, spec, 0, "An event that the kernel describes", on_core));
-	OP_TRY(op_planner_add_named(p, &pmus, name));
-	op_vec_last(&p->plan->events)->code =
-		(uint32_t)op_vec_last(&p->plan->counters)->attr.config;
-	return NULL;
-}
-
-static struct op_error *plan_spec(struct op_planner *p, struct op_event_spec *spec)
+struct op_error *op_planner_add_spec(struct op_planner *p, struct op_event_spec *spec)
 {
 	const struct op_builtin *builtin = op_builtin_find(spec->name);
 	bool software = builtin && builtin->type == PERF_TYPE_SOFTWARE;
-	if (!p->has_counters && !p->request->names_only && op_name_is_cycles(spec->name))
+	if (!p->no_stand_in && !p->request->names_only && op_name_is_cycles(spec->name) &&
+	    !can_sample(p))
 		return plan_stand_in(p, spec);
 	if (p->has_counters || !software)
-		OP_TRY(need_catalog(p));
+		OP_TRY(op_planner_need_catalog(p));
 	OP_TRY(op_catalog_respell(p->catalog, &p->plan->pool, spec));
 	const struct op_event_table *table = op_catalog_table_of(p->catalog, spec->name);
 	if (table && (p->has_counters || !software))
@@ -226,11 +216,19 @@ static struct op_error *plan_spec(struct op_planner *p, struct op_event_spec *sp
 	if (software)
 		return plan_software(p, spec, builtin);
 	uint64_t config = builtin ? builtin->config : 0;
-	if (!builtin && !op_name_is_raw(spec->name, &config))
-		return plan_from_sysfs(p, spec);
-	OP_TRY(add_untabled(p, spec, config, builtin ? builtin->description : "A raw event code",
-			    true));
-	op_planner_add_on_cores(p, builtin ? PERF_TYPE_HARDWARE : PERF_TYPE_RAW, config);
+	uint32_t type = PERF_TYPE_HARDWARE;
+	const char *description =
+		builtin ? builtin->description : "One of the kernel's cache events";
+	if (!builtin && op_name_is_cache_event(spec->name, &config)) {
+		type = PERF_TYPE_HW_CACHE;
+	} else if (!builtin && op_name_is_raw(spec->name, &config)) {
+		type = PERF_TYPE_RAW;
+		description = "A raw event code";
+	} else if (!builtin) {
+		return op_planner_add_sysfs(p, spec);
+	}
+	OP_TRY(op_planner_add_untabled(p, spec, config, description, true));
+	op_planner_add_on_cores(p, type, config);
 	return NULL;
 }
 
@@ -238,13 +236,16 @@ static struct op_error *parse_default(struct op_planner *p, struct op_event_spec
 {
 	op_autofree char *text = NULL;
 	if (p->has_counters || p->request->names_only) {
-		OP_TRY(need_catalog(p));
+		OP_TRY(op_planner_need_catalog(p));
 		text = op_catalog_default(p->catalog, p->request->callgraph);
 	} else {
 		text = op_format("%s:%d", p->machine->cpuid ? "CPU_CLK_UNHALTED" : "CPU_CYCLES",
 				 OP_DEFAULT_COUNT);
 	}
 	OP_TRY(op_event_spec_parse(text, (struct op_event_spec_syntax){ 0 }, &p->plan->pool, spec));
+	// OProfile's count dates from slower processors. The map of CPUs gives it as the least.
+	if (p->catalog->machine && can_sample(p))
+		spec->count = OP_MAX(spec->count, op_planner_usual_cycles(p));
 	spec->count = p->request->counting ? 0 : spec->count;
 	return NULL;
 }
@@ -255,11 +256,20 @@ static struct op_error *plan_text(struct op_planner *p, const char *text)
 	struct op_event_spec_syntax syntax = { request->counting, request->event_lists,
 					       request->event_lists };
 	struct op_event_spec spec;
-	if (op_streq(text, "default"))
+	if (op_streq(text, "default")) {
 		OP_TRY(parse_default(p, &spec));
-	else
-		OP_TRY(op_event_spec_parse(text, syntax, &p->plan->pool, &spec));
-	return plan_spec(p, &spec);
+		return op_planner_add_spec(p, &spec);
+	}
+	size_t before = p->plan->events.len;
+	struct op_error *err = op_event_spec_parse(text, syntax, &p->plan->pool, &spec)
+				       ?: op_planner_add_spec(p, &spec);
+	if (err) {
+		op_planner_truncate(p, before);
+		return op_planner_add_tracepoint(p, text, err);
+	}
+	if (request->warn_of_cost)
+		op_planner_check_cost(p, op_vec_last(&p->plan->events));
+	return NULL;
 }
 
 static bool same_event(const struct op_planned_event *a, const struct op_planned_event *b)
@@ -279,10 +289,13 @@ static struct op_error *drop_if_repeated(struct op_planner *p)
 		return NULL;
 	if (p->request->allocate_counters && op_streq(twin->spec, last->spec))
 		return op_error_legacy("All events must be distinct.");
-	plan->events.len--;
-	while (plan->counters.len && op_vec_last(&plan->counters)->event == plan->events.len)
-		op_vec_free(&plan->counters.at[--plan->counters.len].cpus);
+	op_planner_truncate(p, plan->events.len - 1);
 	return NULL;
+}
+
+static bool wants_metrics(const struct op_plan_request *request)
+{
+	return request->metrics && request->metrics->len;
 }
 
 static void gather(const struct op_plan_request *request, struct op_strings *texts)
@@ -295,7 +308,7 @@ static void gather(const struct op_plan_request *request, struct op_strings *tex
 		if (texts->len == before)
 			op_vec_push(texts, op_strdup(text));
 	}
-	if (!texts->len)
+	if (!texts->len && !wants_metrics(request))
 		op_vec_push(texts, op_strdup("default"));
 	if (request->event_lists)
 		op_strings_sort(texts);
@@ -317,24 +330,40 @@ static struct op_error *plan_all(struct op_planner *p)
 					       "maximum of %d.",
 					       OP_MAX_LISTED_EVENTS);
 	}
+	if (wants_metrics(request))
+		OP_TRY(op_planner_add_metrics(p));
+	if (!p->plan->events.len) // The metrics are constants.
+		OP_TRY(plan_text(p, "default"));
+	op_planner_group(p);
 	if (request->allocate_counters)
 		OP_TRY(op_plan_allocate(p->plan, op_catalog_counters(p->catalog)));
 	return NULL;
 }
 
+void op_planner_init(struct op_planner *p, const struct op_plan_request *request,
+		     struct op_plan *plan)
+{
+	*p = (struct op_planner){ request, request->machine ?: op_machine_host(), request->warnings,
+				  plan };
+	p->catalog = request->catalog ?: &p->own;
+	bool chosen = request->catalog && !request->catalog->machine;
+	p->live = !chosen && p->machine == op_machine_host();
+	p->has_counters = chosen ? !op_streq(p->catalog->type.type, op_timer_cpu.type)
+				 : op_machine_has_counters(p->machine);
+}
+
 struct op_error *op_plan_make(const struct op_plan_request *request, struct op_plan *plan)
 {
-	struct op_planner p = { request, request->machine ? request->machine : op_machine_host(),
-				plan };
-	p.catalog = request->catalog ? request->catalog : &p.own;
-	bool chosen = request->catalog && !request->catalog->machine;
-	p.has_counters = chosen ? !op_streq(p.catalog->type.type, op_timer_cpu.type)
-				: op_machine_has_counters(p.machine);
+	struct op_planner p;
+	op_planner_init(&p, request, plan);
 	struct op_error *err = plan_all(&p);
 
-	bool hardware = p.has_counters;
+	bool hardware = p.has_counters && !plan->notice;
 	op_each(counter, &plan->counters)
-		hardware |= counter->attr.type != PERF_TYPE_SOFTWARE;
+		hardware |= counter->attr.type != PERF_TYPE_SOFTWARE &&
+			    counter->attr.type != PERF_TYPE_TRACEPOINT;
+	if (hardware && !err) // Tracepoints alone have not needed it.
+		err = op_planner_need_catalog(&p);
 	const struct op_cpu_type *type = hardware ? &p.catalog->type : &op_timer_cpu;
 	plan->cpu_type = op_pool_intern(&plan->pool, type->type);
 	plan->cpu_name = op_pool_intern(&plan->pool, type->name);
@@ -350,5 +379,6 @@ void op_plan_free(struct op_plan *plan)
 		op_vec_free(&counter->cpus);
 	op_vec_free(&plan->counters);
 	op_vec_free(&plan->events);
+	op_bound_metrics_free(&plan->metrics);
 	op_pool_free(&plan->pool);
 }

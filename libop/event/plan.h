@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "libop/event/bind.h"
 #include "libop/event/catalog.h"
 
 #define OP_MAX_LISTED_EVENTS 24
@@ -20,6 +21,10 @@ struct op_planned_event {
 	struct op_modifiers modifiers;
 	bool kernel, user;
 	bool clock; // @count is nanoseconds of CPU time.
+	bool frequency; // @count is samples a second.
+	bool weighted; // Its samples differ in weight all the same.
+	bool copy; // Counting: an earlier event again, for a metric of another group.
+	double scale; // For metrics: what sysfs says to multiply its count by, or 1.
 	enum op_ibs_unit ibs;
 	uint32_t counter; // For an IBS event: the counter whose samples it is derived from.
 	uint32_t registers; // A bit for each general register of the core that it can use, if any.
@@ -28,7 +33,7 @@ struct op_planned_event {
 
 /** One thing to open. A hybrid CPU has several for one event; IBS has one for several events. */
 struct op_planned_counter {
-	/** Type, configs, period, precision and exclusions. What a sample holds is left open. */
+	/** Type, configs, period, precision and exclusions. sample_type has only what they need. */
 	struct perf_event_attr attr;
 	struct op_u32s cpus; // Where it can be opened; empty means everywhere.
 	uint32_t event; // Index in the plan's events; for IBS, the first that it feeds.
@@ -36,6 +41,15 @@ struct op_planned_counter {
 	enum op_ibs_unit ibs;
 	const char *pmu;
 	bool shared; // It counts for a whole package or cache, never for a task.
+	bool per_cpu; // Even for a task, it must be opened on each of its CPUs.
+
+	/** The index of the counter whose group it joins, and which is opened first; or its own. */
+	uint32_t leader;
+	/**
+	 * It is there for its group's sake, and counts nothing for @event. If it samples, its
+	 * samples read the group, whose other members only count.
+	 */
+	bool helper;
 };
 
 struct op_plan {
@@ -43,14 +57,15 @@ struct op_plan {
 	uint32_t cpu_family, cpu_model; // For op_ibs_value().
 	struct OP_VEC(struct op_planned_event) events;
 	struct OP_VEC(struct op_planned_counter) counters;
+	struct op_bound_metrics metrics; // Their inputs index the events.
 	const char *notice; // One line for stderr, if the timer stands in for something.
 	struct op_pool pool;
 };
 
 struct op_plan_request {
-	const struct op_strings *specs; // None, or the spec "default": the CPU's default event.
+	const struct op_strings *specs; // The spec "default" is the CPU's default event.
 	bool callgraph;
-	bool stack_copies; // Samples will carry user stacks, so a stand-in timer is slower.
+	bool stack_copies; // Samples will carry user stacks, so default rates are lower.
 
 	/** opcontrol's rule: the events are distinct, and fit the core's counters together. */
 	bool allocate_counters;
@@ -62,6 +77,12 @@ struct op_plan_request {
 	bool event_lists;
 	bool counting; // Specs have no COUNT, and nothing is sampled.
 	bool names_only; // Only look the events up: plan no counters, and let no timer stand in.
+	const struct op_strings
+		*metrics; // As --metrics takes them. With no specs either, the default.
+	bool per_task; // Counting is for tasks, not for CPUs.
+	bool whole_machine; // Everything on every CPU is counted or sampled.
+	bool warn_of_cost; // Of counts that ask for very many samples.
+	const struct op_warnings *warnings;
 
 	const struct op_machine *machine; // NULL: op_machine_host().
 	const struct op_catalog *catalog; // One that is open, perhaps for another CPU; or NULL.
@@ -71,3 +92,11 @@ struct op_plan_request {
 OP_CHECKED struct op_error *op_plan_make(const struct op_plan_request *request,
 					 struct op_plan *plan);
 void op_plan_free(struct op_plan *plan);
+
+/** Append the metrics of @catalog's processor, those of its highest layer first. */
+OP_CHECKED struct op_error *op_catalog_metrics(const struct op_catalog *catalog,
+					       struct op_metrics *metrics);
+/** Why @metric, one of @known, cannot be had under @request, which has a catalog; or NULL. */
+OP_CHECKED struct op_error *op_plan_check_metric(const struct op_plan_request *request,
+						 const struct op_metrics *known,
+						 const struct op_metric *metric);

@@ -1,3 +1,4 @@
+// Reading a PMU's folder in sysfs, and putting values in the fields that it describes.
 #include "libop/event/pmu.h"
 
 #include <fnmatch.h>
@@ -181,7 +182,16 @@ struct op_error *op_pmu_set(const struct op_pmu *pmu, const char *name, uint64_t
 	return NULL;
 }
 
-struct op_error *op_pmu_set_terms(const struct op_pmu *pmu, const char *terms,
+static void clear(const struct op_pmu *pmu, const char *name, struct perf_event_attr *attr)
+{
+	op_autovec struct op_u32s bits = { 0 };
+	__u64 *words[] = { &attr->config, &attr->config1, &attr->config2 };
+	__u64 *word = words[parse_format(pmu, name, &bits)];
+	op_each(bit, &bits)
+		*word &= ~(UINT64_C(1) << *bit);
+}
+
+static struct op_error *set_terms(const struct op_pmu *pmu, const char *terms, bool replace,
 				  struct perf_event_attr *attr)
 {
 	op_autofree char *copy = op_strdup(terms);
@@ -191,8 +201,22 @@ struct op_error *op_pmu_set_terms(const struct op_pmu *pmu, const char *terms,
 		uint64_t value = 1;
 		if (number && !op_parse_u64(number, 0, &value))
 			return op_error_new("field '%s' needs a number, not '%s'", name, number);
+		if (replace)
+			clear(pmu, name, attr);
 		if (!op_streq(name, "period")) // A suggestion; the count has been given.
 			OP_TRY(op_pmu_set(pmu, name, value, attr));
 	}
 	return NULL;
+}
+
+struct op_error *op_pmu_set_terms(const struct op_pmu *pmu, const char *terms,
+				  struct perf_event_attr *attr)
+{
+	return set_terms(pmu, terms, false, attr);
+}
+
+struct op_error *op_pmu_replace_terms(const struct op_pmu *pmu, const char *terms,
+				      struct perf_event_attr *attr)
+{
+	return set_terms(pmu, terms, true, attr);
 }

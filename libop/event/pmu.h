@@ -37,3 +37,6 @@ OP_CHECKED struct op_error *op_pmu_set(const struct op_pmu *pmu, const char *nam
 /** The same for a list such as "event=0x3c,umask=1,edge". */
 OP_CHECKED struct op_error *op_pmu_set_terms(const struct op_pmu *pmu, const char *terms,
 					     struct perf_event_attr *attr);
+/** The same, in place of what those fields held. */
+OP_CHECKED struct op_error *op_pmu_replace_terms(const struct op_pmu *pmu, const char *terms,
+						 struct perf_event_attr *attr);

@@ -119,7 +119,7 @@ static void look_up(const struct selection *s, const char *item, struct definiti
 	}
 }
 
-static struct op_error *unknown(const struct op_metrics *known, const char *item)
+struct op_error *op_metrics_unknown(const struct op_metrics *known, const char *item)
 {
 	op_autostrings struct op_strings names = { 0 };
 	op_each(metric, &known->all) {
@@ -137,7 +137,7 @@ static struct op_error *select_item(struct selection *s, const char *item)
 	op_autovec struct definitions found = { 0 };
 	look_up(s, item, &found);
 	if (!found.len)
-		return unknown(s->known, item);
+		return op_metrics_unknown(s->known, item);
 	op_auto(op_error) first = NULL;
 	size_t failures = 0;
 	op_each(metric, &found) {

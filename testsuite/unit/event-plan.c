@@ -17,7 +17,7 @@ static struct {
 	int probe;
 } fake;
 static struct op_machine machine;
-static struct op_plan_request request = { .machine = &machine };
+static struct op_plan_request request = { .machine = &machine, .warnings = &op_program_warnings };
 static struct op_plan plan;
 
 static struct op_cpuid fake_cpuid(uint32_t leaf)
@@ -126,10 +126,10 @@ static void expect_attrs(const char *specs, struct perf_event_attr *want, size_t
 TEST(plan_on_nehalem)
 {
 	make_intel(0x106a5, 4);
-	EXPECT_ATTRS("", ATTR(4, 0x3c, 100000));
+	EXPECT_ATTRS("", ATTR(4, 0x3c, 800000));
 	EXPECT_STR(plan.cpu_type, "i386/core_i7");
 	EXPECT_STR(plan.cpu_name, "Intel Core/i7");
-	EXPECT_STR(plan.events.at->spec, "CPU_CLK_UNHALTED:100000:0:1:1");
+	EXPECT_STR(plan.events.at->spec, "CPU_CLK_UNHALTED:800000:0:1:1");
 	EXPECT_ATTRS(
 		"UOPS_EXECUTED:6000:port2_core:0:1 LLC_MISSES:0x2000::1:0 OOF_CORE_RESPONSE_0:6000",
 		ATTR(4, 0x2004b1, 6000, .exclude_kernel = 1),
@@ -162,15 +162,16 @@ TEST(plan_on_an_unknown_intel)
 	add_pmu("cpu", "events/mem-loads=event=0xcd,umask=0x1,ldlat=3 format/ldlat=config1:0-15");
 	EXPECT_ATTRS(
 		"LLC_REFS:6000 r1a8:6000 mem-loads:6000 cpu/event=0xe,inv,cmask=1/:6000 branches:6000",
-		ATTR(4, 0x4f2e, 6000), ATTR(4, 0x1a8, 6000), ATTR(4, 0x1cd, 6000, .config1 = 3),
-		ATTR(4, 0x180000e, 6000), ATTR(0, 4, 6000));
+		ATTR(4, 0x4f2e, 6000), ATTR(4, 0x1a8, 6000),
+		ATTR(4, 0x1cd, 6000, .config1 = 3, .precise_ip = 2), ATTR(4, 0x180000e, 6000),
+		ATTR(0, 4, 6000));
 	EXPECT_STR(plan.cpu_type, "i386/arch_perfmon");
 	EXPECT_ERROR(try("cpu/event=0x100/:6000"), "does not fit the 8 bits");
 	fake.perfmon.eax = 3 | 8 << 8 | 4 << 24; // Only four bits of EBX are valid.
 	EXPECT_OK(try("LLC_REFS:6000"));
 	EXPECT_ERROR(try("LLC_MISSES:6000"), "withdraws");
 	fake.perfmon.eax = 0;
-	EXPECT_ATTRS("", ATTR(0, 0, 100000));
+	EXPECT_ATTRS("", ATTR(0, 0, 800000));
 	EXPECT_STR(plan.cpu_type, "generic");
 }
 
@@ -190,7 +191,7 @@ TEST(plan_on_alder_lake)
 			"event:0xc2 pmu:cpu_core um:big minimum:500 name:uops\n"
 			"event:0xc3 pmu:cpu_atom um:small minimum:500 name:uops\n");
 
-	EXPECT_ATTRS("", ATTR(10, 0x3c, 100000), ATTR(4, 0x3c, 100000));
+	EXPECT_ATTRS("", ATTR(10, 0x3c, 800000), ATTR(4, 0x3c, 800000));
 	EXPECT(plan.events.len == 1 && plan.counters.at[0].cpus.len == 4);
 	EXPECT(plan.counters.at[0].cpus.at[0] == 4 && plan.counters.at[1].cpus.at[0] == 0);
 	EXPECT_OK(try("UNHALTED_REFERENCE_CYCLES:6000"));
@@ -209,7 +210,7 @@ TEST(plan_on_family_10h_with_ibs)
 	EXPECT_STR(plan.cpu_type, "x86-64/family10");
 	EXPECT_ATTRS("IBS_OP_LOAD:100007:1:0:1 IBS_FETCH_ALL:50000 default IBS_OP_RESYNC:100007",
 		     ATTR(11, 1 << 19, 100000), ATTR(10, UINT64_C(1) << 57, 50000),
-		     ATTR(4, 0x76, 100000));
+		     ATTR(4, 0x76, 800000));
 	EXPECT(plan.events.len == 4 && plan.events.at[3].counter == 0 &&
 	       plan.events.at[1].counter == 1);
 	EXPECT(!plan.events.at[0].kernel && plan.events.at[0].count == 100000);
@@ -247,7 +248,7 @@ TEST(plan_on_big_little_arm)
 			"0x00000000411fd071\n");
 	add_pmu("armv8_cortex_a53", "type=8 cpus=0-1 format/event=config:0-15");
 	add_pmu("armv8_cortex_a57", "type=9 cpus=2-3 format/event=config:0-15");
-	EXPECT_ATTRS("", ATTR(8, 0x11, 100000), ATTR(9, 0x11, 100000));
+	EXPECT_ATTRS("", ATTR(8, 0x11, 800000), ATTR(9, 0x11, 800000));
 	EXPECT_STR(plan.cpu_type, "arm/armv8-ca53");
 	EXPECT_ATTRS("EXT_MEM_REQ:100000", ATTR(8, 0xc0, 100000)); // The A53's own number.
 	EXPECT_CONTAINS(test_warnings(), "armv8_cortex_a57");
@@ -288,11 +289,25 @@ TEST(without_counters_the_timer_stands_in_for_cycles)
 	EXPECT_ATTRS("cycles:1000000 PAGE_FAULTS:1", ATTR(1, 0, 1000000), ATTR(1, 2, 1));
 }
 
+TEST(the_default_count_aims_at_the_timers_rates_and_a_costly_one_is_obeyed)
+{
+	make_intel(0x106a5, 4);
+	test_write_file(machine.proc, "cpuinfo", "processor\t: 0\ncpu MHz\t\t: 3500.000\n");
+	request.warn_of_cost = true;
+	EXPECT_ATTRS("", ATTR(4, 0x3c, 900000));
+	EXPECT_ATTRS("CPU_CLK_UNHALTED:500000", ATTR(4, 0x3c, 500000));
+	EXPECT_STR(test_warnings(), "");
+	EXPECT_ATTRS("CPU_CLK_UNHALTED:100000", ATTR(4, 0x3c, 100000));
+	EXPECT_CONTAINS(test_warnings(), "about 35000 samples a second");
+	request.callgraph = request.stack_copies = true;
+	EXPECT_ATTRS("", ATTR(4, 0x3c, 3500000));
+}
+
 TEST(a_user_who_may_not_probe_still_gets_the_counters)
 {
 	make_intel(0x106a5, 4);
 	fake.probe = EACCES;
-	EXPECT_ATTRS("", ATTR(4, 0x3c, 100000));
+	EXPECT_ATTRS("", ATTR(4, 0x3c, 800000));
 }
 
 TEST(bad_specs_get_the_legacy_message_and_the_nearest_names)

@@ -13,20 +13,29 @@ struct row {
 	const char *label;
 	uint32_t id; // The CPU or the thread, if they are separated.
 	struct reading sum;
-	bool some_cores; // A task's event that some cores lack: time on those is no cause to scale.
+	double scale; // For metrics: see struct op_planned_event.
+	bool some_cores; // A task's event that some cores lack, so it is not scaled for time on
+			 // them.
+	bool has_counter;
+	bool hidden; // A copy of another event, for a metric.
 };
+
+#define NO_ROW SIZE_MAX
 
 struct counter {
 	int fd;
-	size_t row;
-	bool alternate; // For the same task as the one before, on another type of core.
+	size_t row; // NO_ROW for a leader that was not asked for.
+	bool alternate; // Its task has an earlier counter for this event, on other CPUs.
 	struct reading last;
 };
 
 /** Zeroed means empty. It borrows from the plan. */
 struct counters {
 	struct OP_VEC(struct counter) open;
-	struct OP_VEC(struct row) rows;
+	struct OP_VEC(struct row) rows; // For each of the plan's events, as many as @columns.
+	size_t columns; // The CPUs or threads that are kept apart, or 1.
+	uint64_t read_at,
+		elapsed; // The time of the last reading, and the nanoseconds that it covers.
 	uint64_t longest; // The most time for which one of them was enabled.
 	bool verbose;
 	bool user_only; // The kernel is closed to this user.

@@ -10,6 +10,7 @@ struct report {
 	const struct target *target;
 	bool brief;
 	uint64_t interval_ms; // 0 for the total of a whole run.
+	const struct op_bound_metrics *metrics; // May be NULL.
 	uint64_t now; // For an interval: its end, in nanoseconds since the epoch.
 };
 

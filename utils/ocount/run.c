@@ -1,3 +1,4 @@
+// Starting the counters, waiting for each interval or the end, and reporting.
 #include "utils/ocount/run.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@
 
 struct run {
 	const struct job *job;
+	const struct op_plan *plan;
 	struct target *target;
 	struct op_child child;
 	struct counters counters;
@@ -83,7 +85,8 @@ static struct op_error *count(struct run *run, FILE *out)
 		fflush(stdout);
 	}
 
-	struct report report = { &run->counters, run->target, job->brief, job->interval_ms };
+	struct report report = { &run->counters, run->target, job->brief, job->interval_ms,
+				 &run->plan->metrics };
 	uint64_t step = job->interval_ms * OP_MILLISECOND, deadline = op_clock_now(CLOCK_MONOTONIC);
 	bool more = true;
 	for (uint64_t done = 1; more; done++) {
@@ -101,7 +104,7 @@ static struct op_error *count(struct run *run, FILE *out)
 
 struct op_error *job_run(const struct job *job, const struct op_plan *plan, struct target *target)
 {
-	op_scoped(run_free) struct run run = { job, target, .counters.verbose = job->verbose,
+	op_scoped(run_free) struct run run = { job, plan, target, .counters.verbose = job->verbose,
 					       .signals = -1 };
 	OP_TRY(catch_signals(&run));
 	if (target->kind == TARGET_COMMAND) {

@@ -1,3 +1,4 @@
+// From ocount's options to the CPUs or threads that it counts on.
 #include "utils/ocount/target.h"
 
 #include "libop/base/child.h"

@@ -30,7 +30,9 @@ static struct op_error *make_plan(const struct settings *settings, struct op_pla
 	struct op_plan_request request = { .specs = &settings->events,
 					   .callgraph = config.depth,
 					   .stack_copies = op_copies_stacks(&config),
-					   .allocate_counters = true };
+					   .allocate_counters = true,
+					   .warn_of_cost = true,
+					   .warnings = &op_program_warnings };
 	op_auto(op_error) err = op_plan_make(&request, plan);
 	const char *message = err ? op_error_message(err) : "";
 	if (!op_text_after(message, "ERROR: ") && !op_text_after(message, "All IBS"))

@@ -20,4 +20,6 @@ const char *listing_ext(const struct op_event_def *event);
 bool listing_shows_masks(const struct op_event_def *event);
 
 void listing_print_text(const struct listing *listing);
+/** Indented and wrapped, as an event's description is. */
+void listing_print_paragraph(const char *text);
 void listing_print_xml(const struct listing *listing);

@@ -36,6 +36,11 @@ static void print_wrapped(const char *text, const char *tail, int indent)
 	putchar('\n');
 }
 
+void listing_print_paragraph(const char *text)
+{
+	print_wrapped(text, NULL, TAB_WIDTH);
+}
+
 static void print_counters(const struct op_event_def *event, uint32_t all)
 {
 	if (listing_ext(event)) {
