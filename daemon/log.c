@@ -1,3 +1,4 @@
+// Writes the log under a lock, and starts a new file when it has grown too large.
 #include "daemon/log.h"
 
 #include <errno.h>

@@ -17,6 +17,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/event/machine.h"
+#include "libop/image/binary.h"
 
 #define FLUSH_INTERVAL OP_SECOND
 #define EXIT_GRACE (OP_SECOND / 2)

@@ -2,42 +2,10 @@
 #pragma once
 
 #include <poll.h>
-#include <sys/types.h>
 
 #include "libop/event/plan.h"
+#include "libop/record/config.h"
 #include "libop/session/writer.h"
-#include "libop/unwind/unwind.h"
-
-enum op_target {
-	OP_TARGET_SYSTEM,
-	OP_TARGET_CGROUP, // @cgroup and those below it.
-	OP_TARGET_PROCESS, // @pids, which are running, with their threads and future children.
-	OP_TARGET_COMMAND, // @pid, which is about to exec.
-};
-
-#define OP_MAX_STACK_SIZE 65528
-#define OP_WHOLE_STACKS UINT32_MAX
-
-/** All borrowed for the sampler's life. A number left at 0 means the default. */
-struct op_sampler_config {
-	const struct op_plan *plan;
-	enum op_target target;
-	pid_t pid;
-	const struct op_u32s *pids;
-	const char *cgroup; // As /proc/PID/cgroup shows it, or a folder of the cgroup file system.
-
-	uint32_t depth; // Frames to keep of each stack; 0 takes no stacks.
-	enum op_unwind_method unwind;
-	uint32_t stack_size;
-
-	const struct op_strings *images; // Count only these programs and libraries; NULL for all.
-	uint32_t separate; // enum op_separate.
-	uint64_t slice_ns;
-	uint64_t ring_samples; // Room in each CPU's ring.
-
-	const char *kernel_alias; // The kernel's name in legacy reports: see struct op_image.
-	const char *xen; // The hypervisor's image, to name its samples.
-};
 
 struct op_sampler_stats {
 	uint64_t samples, kernel_samples, lost, unmapped, truncated, flushes;

@@ -1,3 +1,4 @@
+// Finds a process's JIT files, and reads them on a worker.
 #include "daemon/host/jitfiles.h"
 
 #include <inttypes.h>

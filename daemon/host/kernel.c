@@ -1,3 +1,4 @@
+// Names kernel addresses from /proc/kallsyms, and reads it again as modules come and go.
 #include "daemon/host/kernel.h"
 
 #include <fcntl.h>

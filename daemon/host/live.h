@@ -1,7 +1,7 @@
 // The running system, as the recorder sees it.
 #pragma once
 
-#include "daemon/sampler.h"
+#include "libop/record/config.h"
 #include "libop/record/host.h"
 
 struct op_live {

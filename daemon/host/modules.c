@@ -1,3 +1,4 @@
+// Parses /proc/modules, and remembers where unloaded modules lay.
 #include "daemon/host/modules.h"
 
 #include "libop/base/clock.h"

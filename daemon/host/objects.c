@@ -1,10 +1,9 @@
+// Gives each mapping its object, and has its file opened, read and stored.
 #include "daemon/host/objects.h"
 
 #include <elf.h>
 
 #include "daemon/host/opener.h"
-#include "daemon/options.h"
-#include "daemon/source/feeds.h"
 #include "libop/base/access.h"
 #include "libop/base/clock.h"
 #include "libop/image/store.h"

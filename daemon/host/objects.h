@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/host/worker.h"
-#include "daemon/sampler.h"
+#include "libop/record/config.h"
 #include "libop/record/host.h"
 
 struct op_objects;

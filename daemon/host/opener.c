@@ -1,3 +1,4 @@
+// The ways to a mapped file, and the checks that it is still what was mapped.
 #include "daemon/host/opener.h"
 
 #include <fcntl.h>

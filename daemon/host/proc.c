@@ -1,3 +1,4 @@
+// Parsers for the files of /proc/PID.
 #include "daemon/host/proc.h"
 
 #include <fcntl.h>

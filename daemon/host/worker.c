@@ -1,3 +1,4 @@
+// One thread, and its queue of jobs.
 #include "daemon/host/worker.h"
 
 #include <errno.h>

@@ -106,6 +106,7 @@ static struct op_error *configure(struct recording *r)
 			    (options->separate_cpu ? OP_SEPARATE_CPU : 0),
 		.kernel_alias = r->vmlinux ? r->vmlinux : "/proc/kallsyms",
 	};
+	r->max_size = OP_DEFAULT_MAX_SIZE;
 	OP_TRY(op_recording_options_apply(&options->recording, &r->config, &r->max_size));
 	if (options->duration &&
 	    !op_parse_seconds(options->duration, MAX_DURATION, &r->duration_ns))

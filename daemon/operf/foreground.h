@@ -1,7 +1,8 @@
 // One recording in the foreground, from the first check to the last message.
 #pragma once
 
-#include "daemon/options.h"
+#include "daemon/sampler.h"
+#include "libop/record/options.h"
 
 /** operf's command line. All borrowed; the ints are flags. */
 struct op_foreground_options {

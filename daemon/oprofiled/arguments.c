@@ -1,3 +1,4 @@
+// Parses and checks oprofiled's options.
 #include "daemon/oprofiled/arguments.h"
 
 #include "libop/base/file.h"
@@ -162,6 +163,7 @@ struct op_error *oprofiled_arguments_parse(int argc, const char **argv,
 			    (typed.thread ? OP_SEPARATE_THREAD : 0) |
 			    (typed.cpu ? OP_SEPARATE_CPU : 0),
 	};
+	arguments->max_size = OP_DEFAULT_MAX_SIZE;
 	OP_TRY(op_recording_options_apply(&typed.recording, &arguments->config,
 					  &arguments->max_size));
 	resolve_paths(&typed, arguments);

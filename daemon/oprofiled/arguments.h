@@ -1,7 +1,8 @@
 // oprofiled's command line, and the sampler's configuration that it stands for.
 #pragma once
 
-#include "daemon/options.h"
+#include "daemon/sampler.h"
+#include "libop/record/options.h"
 
 /** Zeroed means empty. It must not move once parsed. */
 struct oprofiled_arguments {

@@ -1,3 +1,4 @@
+// Takes requests from the control socket, and signals, between passes of the sampler.
 #include "daemon/oprofiled/server.h"
 
 #include <errno.h>

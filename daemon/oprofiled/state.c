@@ -1,3 +1,4 @@
+// Opens and closes the daemon's session, and carries out what it is asked to do.
 #include "daemon/oprofiled/state.h"
 
 #include <errno.h>

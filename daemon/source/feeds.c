@@ -2,21 +2,13 @@
 #include "daemon/source/feeds.h"
 
 #include <errno.h>
-#include <link.h>
 #include <time.h>
 
-#include "daemon/options.h"
 #include "libop/base/file.h"
+#include "libop/image/binary.h"
 #include "libop/perf/convert.h"
 
 #define TRACKING_RING ((size_t)512 << 10)
-
-extern const ElfW(Ehdr) __ehdr_start; // Our own ELF header, which the linker provides.
-
-uint16_t op_native_machine(void)
-{
-	return __ehdr_start.e_machine;
-}
 
 struct op_ring_feed op_feed_for_attr(struct perf_event_attr attr, const char *name)
 {

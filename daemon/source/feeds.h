@@ -1,11 +1,8 @@
 // What the kernel is asked to put in the rings.
 #pragma once
 
-#include "daemon/sampler.h"
 #include "libop/perf/decode.h"
-
-/** The ELF machine of this program, and so, for our purposes, of the kernel. */
-uint16_t op_native_machine(void);
+#include "libop/record/config.h"
 
 /** A feed to open on every CPU, with a ring of its own on each. */
 struct op_ring_feed {

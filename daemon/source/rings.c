@@ -10,7 +10,7 @@
 #define CROWDED_FRACTION 16
 
 struct rings {
-	struct op_source source;
+	struct op_sample_source source;
 	struct op_source_context *context;
 	struct op_channels channels;
 	struct op_converter converter;
@@ -31,12 +31,12 @@ static void handle_overflow(struct op_handler *handler, const struct op_queued *
 	lose_changes(((struct overflow_handler *)handler)->rings);
 }
 
-static void enable(struct op_source *source, bool sampling)
+static void enable(struct op_sample_source *source, bool sampling)
 {
 	op_channels_enable(&((struct rings *)source)->channels, sampling);
 }
 
-static enum op_activity collect(struct op_source *source, uint64_t limit)
+static enum op_activity collect(struct op_sample_source *source, uint64_t limit)
 {
 	struct rings *rings = (struct rings *)source;
 	struct op_queue *queue = &rings->context->queue;
@@ -61,7 +61,7 @@ static enum op_activity collect(struct op_source *source, uint64_t limit)
 }
 
 // A tracking ring may also have filled while its records were being handled.
-static void release(struct op_source *source)
+static void release(struct op_sample_source *source)
 {
 	struct rings *rings = (struct rings *)source;
 	bool overflowed = false;
@@ -97,7 +97,7 @@ static void follow_cpus(struct rings *rings)
 		lose_changes(rings);
 }
 
-static void flush(struct op_source *source, uint64_t now OP_UNUSED, enum op_flush_kind kind)
+static void flush(struct op_sample_source *source, uint64_t now OP_UNUSED, enum op_flush_kind kind)
 {
 	struct rings *rings = (struct rings *)source;
 	read_tallies(rings, kind != OP_FLUSH_ROUTINE);
@@ -105,7 +105,7 @@ static void flush(struct op_source *source, uint64_t now OP_UNUSED, enum op_flus
 		follow_cpus(rings);
 }
 
-static void free_rings(struct op_source *source)
+static void free_rings(struct op_sample_source *source)
 {
 	struct rings *rings = (struct rings *)source;
 	op_channels_close(&rings->channels);
@@ -129,7 +129,7 @@ static void make_feeds(struct rings *rings, const struct op_rings_hooks *hooks)
 }
 
 struct op_error *op_rings_open(struct op_source_context *context,
-			       const struct op_rings_hooks *hooks, struct op_source **ret)
+			       const struct op_rings_hooks *hooks, struct op_sample_source **ret)
 {
 	static const struct op_source_ops ops = { enable, collect, release, flush, free_rings };
 	static const struct op_rings_hooks no_hooks;

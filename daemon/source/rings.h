@@ -19,4 +19,4 @@ struct op_rings_hooks {
 /** @hooks may be NULL. */
 OP_CHECKED struct op_error *op_rings_open(struct op_source_context *context,
 					  const struct op_rings_hooks *hooks,
-					  struct op_source **ret);
+					  struct op_sample_source **ret);

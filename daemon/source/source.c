@@ -9,7 +9,7 @@
 struct op_error *op_sources_open(struct op_source_context *context, struct op_sources *sources)
 {
 	context->sampler = "rings";
-	struct op_source *rings;
+	struct op_sample_source *rings;
 	OP_TRY(op_rings_open(context, NULL, &rings));
 	op_vec_push(sources, rings);
 	return NULL;

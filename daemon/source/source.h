@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#include "daemon/sampler.h"
 #include "daemon/source/pace.h"
+#include "libop/record/config.h"
 #include "libop/record/queue.h"
 #include "libop/record/recorder.h"
 
@@ -54,30 +54,30 @@ enum op_flush_kind {
 	OP_FLUSH_COMPLETE, // For a dump or the end: count all that is still outstanding.
 };
 
-struct op_source;
+struct op_sample_source;
 
 /** Only free() must be set. */
 struct op_source_ops {
 	/** Start or stop sampling. Changes are followed from the first call on, either way. */
-	void (*enable)(struct op_source *source, bool sampling);
+	void (*enable)(struct op_sample_source *source, bool sampling);
 	/** Queue what happened up to @limit, on CLOCK_MONOTONIC. Later entries wait in the queue.
 	 */
-	enum op_activity (*collect)(struct op_source *source, uint64_t limit);
+	enum op_activity (*collect)(struct op_sample_source *source, uint64_t limit);
 	/** The queue no longer refers to what was collected. */
-	void (*release)(struct op_source *source);
+	void (*release)(struct op_sample_source *source);
 	/** After a pass up to @now, the counts are about to be stored: add tallies and open waits.
 	 */
-	void (*flush)(struct op_source *source, uint64_t now, enum op_flush_kind kind);
-	void (*free)(struct op_source *source);
+	void (*flush)(struct op_sample_source *source, uint64_t now, enum op_flush_kind kind);
+	void (*free)(struct op_sample_source *source);
 };
 
 /** The first member of each source's state. */
-struct op_source {
+struct op_sample_source {
 	const struct op_source_ops *ops;
 	uint64_t max_sleep; // Nanoseconds between passes, for a source that polls; else 0.
 };
 
-struct op_sources OP_VEC(struct op_source *);
+struct op_sources OP_VEC(struct op_sample_source *);
 
 /** Open, not yet sampling, the sources that the configuration calls for. All or none. */
 OP_CHECKED struct op_error *op_sources_open(struct op_source_context *context,

@@ -1,8 +1,10 @@
+// Finds an ELF file's build-id, or digests its content where it has none.
 #include "libop/image/binary.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,6 +15,13 @@
 #include "libop/image/elf.h"
 
 #define CHUNK_SIZE ((size_t)128 * 1024)
+
+extern const ElfW(Ehdr) __ehdr_start; // Our own ELF header, which the linker provides.
+
+uint16_t op_native_machine(void)
+{
+	return __ehdr_start.e_machine;
+}
 
 static void print_digest(XXH128_hash_t hash, char digest[OP_DIGEST_TEXT_SIZE])
 {

@@ -19,6 +19,9 @@ struct op_binary {
 	uint16_t machine; // EM_*
 };
 
+/** The ELF machine of this program, and so, for our purposes, of the kernel. */
+uint16_t op_native_machine(void);
+
 /**
  * Read the ELF file open at @fd into a zeroed @binary. The file may be hostile, and may shrink
  * meanwhile: it is never mapped. Safe on any thread.

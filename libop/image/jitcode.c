@@ -1,3 +1,4 @@
+// Indexes generated functions by page, and finds the one that held an address at a time.
 #include "libop/image/jitcode.h"
 
 #include "libop/base/clock.h"

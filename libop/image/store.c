@@ -1,3 +1,4 @@
+// Copies files into the image store, checks each copy, and links it under its build-id.
 #include "libop/image/store.h"
 
 #include <errno.h>

@@ -194,7 +194,7 @@ static void read_jit_file(const struct op_imported *imported, struct jit_files *
 	if (files->names)
 		op_jit_free(files->names);
 	files->names = op_jit_new(format);
-	op_warn_error(op_jit_update(files->names, fd, path));
+	op_warnings_add_error(imported->warnings, op_jit_update(files->names, fd, path));
 }
 
 static void *jit_follow(struct op_host *host, void *context, const struct op_mmap *map)
@@ -221,7 +221,7 @@ static struct op_jit *jit_names(struct op_host *host OP_UNUSED, void *files,
 }
 
 void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
-		      const struct op_search_path *search)
+		      const struct op_search_path *search, const struct op_warnings *warnings)
 {
 	*imported = (struct op_imported){
 		.host = {
@@ -233,6 +233,7 @@ void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
 			.jit_release = jit_release,
 		},
 		.info = info,
+		.warnings = warnings,
 		.search = search ? *search : (struct op_search_path){ 0 },
 	};
 }

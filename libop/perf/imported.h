@@ -9,6 +9,7 @@
 struct op_imported {
 	struct op_host host;
 	struct op_perf_info *info;
+	const struct op_warnings *warnings;
 	struct op_search_path search;
 	struct op_finder *finder;
 	bool unwinding; // Samples carry stacks, so binaries are needed now.
@@ -19,9 +20,9 @@ struct op_imported {
 	struct op_mapping kernel;
 };
 
-/** @info and @search, which may be NULL, are borrowed. */
+/** All are borrowed. @search and @warnings may be NULL. */
 void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
-		      const struct op_search_path *search);
+		      const struct op_search_path *search, const struct op_warnings *warnings);
 /** Mark as ambiguous the images in the profile whose path has since stood for another file. */
 void op_imported_review(struct op_imported *imported, struct op_recorder *recorder);
 void op_imported_free(struct op_imported *imported);

@@ -1,3 +1,4 @@
+// Tells perf's three forms of recording apart, and reads each one's records into a replay.
 #include "libop/perf/perfdata.h"
 
 #include <errno.h>
@@ -65,9 +66,9 @@ static void parts_free(struct parts *parts)
 	op_vec_free(parts);
 }
 
-static struct op_error *open_parts(const char *header_path, bool big_endian, struct parts *parts)
+static struct op_error *open_parts(const struct op_replay *replay, struct parts *parts)
 {
-	op_autofree char *dir = op_path_dir(header_path);
+	op_autofree char *dir = op_path_dir(replay->name);
 	op_autostrings struct op_strings names = { 0 };
 	OP_TRY(op_dir_list(dir, &names));
 	op_each(name, &names) {
@@ -77,7 +78,9 @@ static struct op_error *open_parts(const char *header_path, bool big_endian, str
 		struct part *part = op_new(struct part);
 		part->path = op_path_join(dir, *name);
 		part->source = op_source_of(-1, part->path);
-		part->stream = (struct op_perf_stream){ &part->source, UINT64_MAX, big_endian };
+		part->stream =
+			(struct op_perf_stream){ &part->source, UINT64_MAX, replay->info.big_endian,
+						 replay->import->warnings };
 		op_vec_push(parts, part);
 		OP_TRY(op_file_open(part->path, O_RDONLY, &part->source.fd));
 	}
@@ -88,7 +91,7 @@ static struct op_error *open_parts(const char *header_path, bool big_endian, str
 static struct op_error *read_directory(struct op_replay *replay)
 {
 	op_scoped(parts_free) struct parts parts = { 0 };
-	OP_TRY(open_parts(replay->name, replay->info.big_endian, &parts));
+	OP_TRY(open_parts(replay, &parts));
 	replay->ignore_rounds = true;
 	while (!replay->failure) {
 		struct part *last = NULL;
@@ -111,7 +114,7 @@ static struct op_error *read_directory(struct op_replay *replay)
 static struct op_error *read_file(struct op_replay *replay, const struct op_import *import, int fd)
 {
 	struct op_extent records;
-	OP_TRY(op_perf_file_read(fd, replay->name, &replay->info, &records));
+	OP_TRY(op_perf_file_read(fd, replay->name, &replay->info, &records, import->warnings));
 	if (lseek(fd, (off_t)records.offset, SEEK_SET) < 0)
 		return op_error_errno(errno, "%s: its records are said to start at byte %" PRIu64,
 				      replay->name, records.offset);
@@ -120,7 +123,8 @@ static struct op_error *read_file(struct op_replay *replay, const struct op_impo
 	uint64_t end = records.size > UINT64_MAX - records.offset ? UINT64_MAX
 								  : records.offset + records.size;
 	op_scoped(op_perf_stream_free) struct op_perf_stream stream = { &source, end,
-									replay->info.big_endian };
+									replay->info.big_endian,
+									import->warnings };
 	read_records(replay, import, &stream);
 	OP_TRY(op_source_error(&source));
 	return replay->info.is_directory ? read_directory(replay) : NULL;
@@ -154,7 +158,8 @@ static struct op_error *read_any(struct op_replay *replay, const struct op_impor
 	*piped = (replay->info.big_endian ? __builtin_bswap64(size) : size) == PIPE_HEADER_SIZE;
 	if (*piped) {
 		op_scoped(op_perf_stream_free) struct op_perf_stream stream = {
-			source, UINT64_MAX, replay->info.big_endian, .pending = PIPE_HEADER_SIZE
+			source, UINT64_MAX, replay->info.big_endian, import->warnings,
+			.pending = PIPE_HEADER_SIZE
 		};
 		read_records(replay, import, &stream);
 		return op_source_error(source);

@@ -11,8 +11,9 @@ struct op_import {
 	const struct op_search_path *search; // For the binaries that unwinding needs; may be NULL.
 	enum op_detail detail;
 	struct op_writer *writer; // If set, counts are handed to it as they mount up.
-	void (*progress)(const char *name, uint64_t done,
-			 uint64_t total); // May be NULL; @total may be 0.
+	// May be NULL. @total is 0 where it is not known.
+	void (*progress)(const char *name, uint64_t done, uint64_t total);
+	const struct op_warnings *warnings; // About damage, and what could not be read.
 };
 
 /** Whether @source starts like a perf recording. Nothing is consumed. */

@@ -1,3 +1,4 @@
+// Reads a perf.data file's header, its table of events and its feature sections.
 #include "libop/perf/perffile.h"
 
 #include <errno.h>
@@ -105,7 +106,7 @@ static bool read_features(const struct file *file, struct op_cursor bitmap, uint
 }
 
 struct op_error *op_perf_file_read(int fd, const char *name, struct op_perf_info *info,
-				   struct op_extent *records)
+				   struct op_extent *records, const struct op_warnings *warnings)
 {
 	struct stat st;
 	if (fstat(fd, &st) != 0)
@@ -131,14 +132,17 @@ struct op_error *op_perf_file_read(int fd, const char *name, struct op_perf_info
 	read_event_types(&file, event_types);
 
 	if (!records->size) {
-		op_warn("%s: perf did not finish this file; reading its records, without build-ids or event names",
+		op_warnings_add(
+			warnings,
+			"%s: perf did not finish this file; reading its records, without build-ids or event names",
 			name);
 		records->size = UINT64_MAX;
 	} else if (records->size <= file.size - OP_MIN(records->offset, file.size) &&
 		   !read_features(&file, bitmap, records->offset + records->size)) {
-		op_warn("%s: cut short at byte %" PRIu64
-			", after its records; build-ids or event names may be missing",
-			name, file.size);
+		op_warnings_add(warnings,
+				"%s: cut short at byte %" PRIu64
+				", after its records; build-ids or event names may be missing",
+				name, file.size);
 	}
 	return NULL;
 }

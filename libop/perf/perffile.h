@@ -12,4 +12,5 @@ struct op_extent {
  * never finished, they run to the end of the file and their size is UINT64_MAX.
  */
 OP_CHECKED struct op_error *op_perf_file_read(int fd, const char *name, struct op_perf_info *info,
-					      struct op_extent *records);
+					      struct op_extent *records,
+					      const struct op_warnings *warnings);

@@ -1,3 +1,4 @@
+// Parses perf's own records and feature sections, and describes its events.
 #include "libop/perf/perfinfo.h"
 
 #include <elf.h>

@@ -1,3 +1,4 @@
+// Splits perf's bytes into records, and unpacks the compressed ones.
 #include "libop/perf/perfstream.h"
 
 #include <inttypes.h>
@@ -18,8 +19,9 @@ enum {
 
 static bool stop(struct op_perf_stream *stream, const char *what)
 {
-	op_warn("%s: %s at byte %" PRIu64 "; what came before it was read", stream->source->name,
-		what, stream->source->offset);
+	op_warnings_add(stream->warnings,
+			"%s: %s at byte %" PRIu64 "; what came before it was read",
+			stream->source->name, what, stream->source->offset);
 	stream->end = 0;
 	return false;
 }

@@ -6,11 +6,12 @@
 
 struct ZSTD_DCtx_s;
 
-/** Zeroed, but for the first three members, is the start. */
+/** Zeroed, but for the first four members, is the start. */
 struct op_perf_stream {
 	struct op_source *source; // Borrowed.
 	uint64_t end; // The source's offset after the last record; UINT64_MAX for its end.
 	bool big_endian;
+	const struct op_warnings *warnings;
 
 	struct op_cursor payload; // The tracepoint formats that follow a pipe's record about them.
 	uint64_t pending; // Bytes of the last record, not yet stepped over.

@@ -24,7 +24,7 @@ void op_replay_init(struct op_replay *replay, const char *name, const struct op_
 		    struct op_profile *profile)
 {
 	*replay = (struct op_replay){ .name = name, .import = import, .profile = profile };
-	op_imported_init(&replay->host, &replay->info, import->search);
+	op_imported_init(&replay->host, &replay->info, import->search, import->warnings);
 }
 
 // On x86 the id is VENDOR,FAMILY,MODEL,STEPPING.
@@ -224,11 +224,14 @@ struct op_error *op_replay_finish(struct op_replay *replay)
 	release(replay, UINT64_MAX);
 	flush(replay);
 	if (replay->unknown_records)
-		op_warn("%s: skipped %" PRIu64 " records of unknown types", replay->name,
-			replay->unknown_records);
+		op_warnings_add(replay->import->warnings,
+				"%s: skipped %" PRIu64 " records of unknown types", replay->name,
+				replay->unknown_records);
 	if (replay->converter.malformed)
-		op_warn("%s: skipped %" PRIu64 " records that are too short for their fields",
-			replay->name, replay->converter.malformed);
+		op_warnings_add(replay->import->warnings,
+				"%s: skipped %" PRIu64
+				" records that are too short for their fields",
+				replay->name, replay->converter.malformed);
 	return op_steal(&replay->failure);
 }
 

@@ -1,3 +1,4 @@
+// Finds the id of a container in the names that runtimes give to cgroups.
 #include "libop/record/container.h"
 
 #include "libop/base/buffer.h"

@@ -1,3 +1,4 @@
+// Sums batches of samples into counts.
 #include "libop/record/counter.h"
 
 static void place_leaves(struct op_counter *counter, struct op_profile *profile)

@@ -1,3 +1,4 @@
+// Turns addresses in generated code into frames, and puts their names in the profile.
 #include "libop/record/jitted.h"
 
 #include "libop/base/text.h"

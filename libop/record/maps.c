@@ -1,3 +1,4 @@
+// Keeps an address space sorted and disjoint, and tells kinds of mapping by their names.
 #include "libop/record/maps.h"
 
 #include <fnmatch.h>

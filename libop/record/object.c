@@ -1,3 +1,4 @@
+// Counts references to objects, and owns their strings.
 #include "libop/record/object.h"
 
 #include "libop/unwind/cfi.h"

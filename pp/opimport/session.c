@@ -51,7 +51,8 @@ static struct op_error *store_input(const struct op_session_import *job, const c
 	const struct op_reading reading = { &profile, OP_READ_SLICES, .packed = &packed,
 					    .warnings = &op_program_warnings };
 	const struct op_import import = { &job->search, OP_READ_SLICES, writer,
-					  isatty(STDERR_FILENO) ? show_progress : NULL };
+					  isatty(STDERR_FILENO) ? show_progress : NULL,
+					  reading.warnings };
 	struct op_error *err = op_input_read(input, &import, &reading);
 	if (import.progress)
 		fputs(ERASE_LINE, stderr);

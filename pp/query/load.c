@@ -98,7 +98,8 @@ struct op_error *op_query_load(struct op_query *query)
 		.packed = &query->packed,
 		.warnings = &op_program_warnings,
 	};
-	const struct op_import import = { &query->sources.search, reading.detail };
+	const struct op_import import = { &query->sources.search, reading.detail,
+					  .warnings = reading.warnings };
 	op_each(path, inputs) {
 		OP_TRY(op_input_read(*path, &import, &reading));
 		say_read(query, *path);

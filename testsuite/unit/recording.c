@@ -129,5 +129,8 @@ struct op_error *recording_read(const void *data, size_t size, struct op_profile
 	op_autoclose int fd = memfd_create("recording", MFD_CLOEXEC);
 	EXPECT_EQ(pwrite(fd, data, size, 0), size);
 	op_scoped(op_source_free) struct op_source source = op_source_of(fd, "made-up");
-	return op_perfdata_read(&source, &(struct op_import){ .detail = OP_READ_SLICES }, profile);
+	return op_perfdata_read(
+		&source,
+		&(struct op_import){ .detail = OP_READ_SLICES, .warnings = &op_program_warnings },
+		profile);
 }

@@ -1,3 +1,4 @@
+// Creates the jitdump file, announces it with a mapping, and appends its records.
 #include "utils/opagent/dump.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Carries out the actions that a call asks for.
 #include "utils/opcontrol/actions.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Parses opcontrol's command line into settings and actions.
 #include "utils/opcontrol/call.h"
 
 #include "libop/base/file.h"

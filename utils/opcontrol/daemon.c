@@ -1,3 +1,4 @@
+// Starts oprofiled, finds a running one, and sends it requests.
 #include "utils/opcontrol/daemon.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Reads and writes the files in $HOME/.oprofile.
 #include "utils/opcontrol/home.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// The table of opcontrol's settings, and their form in daemonrc.
 #include "utils/opcontrol/settings.h"
 
 #include <ctype.h>

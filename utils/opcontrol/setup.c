@@ -1,12 +1,14 @@
+// Refuses settings that the daemon could not start with.
 #include "utils/opcontrol/setup.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "daemon/options.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/event/plan.h"
+#include "libop/record/options.h"
 
 static const char *if_set(const struct settings *settings, enum setting which)
 {

@@ -1,3 +1,4 @@
+// Prints the daemon's state and its settings, in OProfile's layout.
 #include "utils/opcontrol/status.h"
 
 #include "libop/base/file.h"

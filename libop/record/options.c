@@ -1,4 +1,5 @@
-#include "daemon/options.h"
+// Checks the recording options as typed, and turns them into a configuration.
+#include "libop/record/options.h"
 
 #include "libop/base/text.h"
 
@@ -45,7 +46,6 @@ struct op_error *op_recording_options_apply(const struct op_recording_options *o
 		config->target = OP_TARGET_CGROUP;
 		config->cgroup = options->cgroup;
 	}
-	*max_size = OP_DEFAULT_MAX_SIZE;
 	if (options->max_size &&
 	    (!op_parse_size(options->max_size, max_size) || *max_size < MIN_SESSION_SIZE))
 		return op_error_new("--max-size=%s: expected a size of 16K or more, such as 500M",

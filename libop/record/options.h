@@ -1,8 +1,8 @@
 // The recording options that OProfile did not have. operf, oprofiled and opcontrol all take them.
 #pragma once
 
-#include "daemon/sampler.h"
 #include "libop/base/options.h"
+#include "libop/record/config.h"
 
 /** As typed; NULL where not given. */
 struct op_recording_options {
@@ -19,13 +19,8 @@ struct op_recording_options {
 	{ "max-size", 0, POPT_ARG_STRING, &(options)->max_size, 0, "disk budget of the session (default: 64M)", "SIZE" }
 // clang-format on
 
-/** Check @options, and put them in @config and *@max_size. A cgroup becomes the target. */
+/** Check the @options that were given, and put them in @config and *@max_size. A cgroup becomes the
+ * target. */
 OP_CHECKED struct op_error *op_recording_options_apply(const struct op_recording_options *options,
 						       struct op_sampler_config *config,
 						       uint64_t *max_size);
-
-/** Whether samples will carry copies of the user stack. */
-static inline bool op_copies_stacks(const struct op_sampler_config *config)
-{
-	return config->depth && config->unwind != OP_UNWIND_FP;
-}
