@@ -8,6 +8,7 @@
 #include "libop/image/jit.h"
 #include "libop/record/change.h"
 #include "libop/record/maps.h"
+#include "libop/record/sample.h"
 
 struct op_running_thread {
 	uint32_t tid;
@@ -61,4 +62,7 @@ struct op_host {
 	/** Its names, read as far as @time; NULL if it has none so far. */
 	struct op_jit *(*jit_names)(struct op_host *host, void *files, uint64_t time);
 	void (*jit_release)(void *files);
+	/** Copy what can be had of @size bytes of the generated code of @sample's process. */
+	size_t (*read_code)(struct op_host *host, const struct op_sample *sample, uint64_t address,
+			    uint8_t *out, size_t size);
 };

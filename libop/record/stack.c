@@ -106,20 +106,12 @@ static void push_address(const struct walk *walk, enum op_mode mode, uint64_t ad
 		push_unknown(walk, mode);
 }
 
-// A chain begins with the interrupted address, for which the sample's own may already stand.
-// Returns false if it ran into something that is no code, as a missing frame pointer makes it do.
-static bool push_chain(const struct walk *walk, enum op_mode mode, struct op_cursor chain,
-		       bool skip_first)
+static void push_kernel_chain(const struct walk *walk)
 {
-	for (bool first = true; op_cursor_left(&chain); first = false) {
-		uint64_t address = op_cursor_u64(&chain);
-		if (first && skip_first)
-			continue;
-		if (mode == OP_MODE_USER && !first && !find_user(walk, address - 1))
-			return address == 0;
-		push_address(walk, mode, first ? address : address - 1);
-	}
-	return true;
+	struct op_cursor chain = walk->sample->kernel_chain;
+	op_cursor_u64(&chain); // The interrupted address, for which the sample's own stands.
+	while (op_cursor_left(&chain))
+		push_address(walk, OP_MODE_KERNEL, op_cursor_u64(&chain) - 1);
 }
 
 // The unwinder knows a mapping by its index among the process's.
@@ -136,16 +128,32 @@ static bool find_code(void *context, uint64_t address, struct op_code *ret)
 		.end = mapping->end,
 		.offset = mapping->offset,
 		.image = (uint32_t)(mapping - walk->process->maps.at),
+		.generated = mapping->object->image.kind == OP_IMAGE_ANON,
 	};
 	return true;
 }
 
-static bool push_unwound(struct walk *walk, bool skip_first)
+static size_t read_code(void *context, uint64_t address, uint8_t *out, size_t size)
+{
+	const struct walk *walk = context;
+	struct op_host *host = walk->recorder->host;
+	return host->read_code(host, walk->sample, address, out, size);
+}
+
+static bool push_user_frames(struct walk *walk, bool skip_first)
 {
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_sample *sample = walk->sample;
-	const struct op_unwinder unwinder = { recorder->config.unwind, recorder->config.depth,
-					      find_code, walk, &recorder->rules };
+	const struct op_unwinder unwinder = {
+		.method = recorder->config.unwind,
+		.depth = recorder->config.depth,
+		.find = find_code,
+		.context = walk,
+		.rules = &recorder->rules,
+		.read_code = recorder->host->read_code ? read_code : NULL,
+		// A JIT reuses addresses without a word, so what is inferred lasts about 4 seconds.
+		.code_version = sample->time >> 32 << 32 | sample->pid,
+	};
 	const struct op_unwind_sample input = {
 		.machine = recorder->config.machine,
 		.is_32bit = sample->is_32bit,
@@ -153,12 +161,16 @@ static bool push_unwound(struct walk *walk, bool skip_first)
 		.registers = sample->registers,
 		.stack = sample->stack,
 		.chain = sample->user_chain,
+		.chain_cut = sample->chain_cut,
 	};
 	recorder->unwound.len = 0;
 	bool whole = op_unwind(&unwinder, &input, &recorder->unwound);
 	for (size_t i = skip_first; i < recorder->unwound.len; i++) {
 		const struct op_unwound *frame = &recorder->unwound.at[i];
-		push(walk, walk->process->maps.at[frame->image].object, frame->offset);
+		if (frame->image == OP_UNWOUND_UNKNOWN)
+			push_unknown(walk, OP_MODE_USER);
+		else
+			push(walk, walk->process->maps.at[frame->image].object, frame->offset);
 	}
 	return whole;
 }
@@ -166,15 +178,12 @@ static bool push_unwound(struct walk *walk, bool skip_first)
 // Returns whether the stack is whole.
 static bool push_callers(struct walk *walk, enum op_mode mode)
 {
-	const struct op_sample *sample = walk->sample;
 	if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
 		return true; // Their chains are the host's, or empty.
 	bool in_user = mode == OP_MODE_USER;
 	if (!in_user)
-		push_chain(walk, OP_MODE_KERNEL, sample->kernel_chain, true);
-	if (sample->registers.size)
-		return push_unwound(walk, in_user);
-	return push_chain(walk, OP_MODE_USER, sample->user_chain, in_user) && !sample->chain_cut;
+		push_kernel_chain(walk);
+	return push_user_frames(walk, in_user);
 }
 
 struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sample *sample,

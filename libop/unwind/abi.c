@@ -1,3 +1,4 @@
+// The registers of the architectures that are unwound, in DWARF's numbering and in perf's.
 #include "libop/unwind/abi.h"
 
 #include <elf.h>
@@ -22,27 +23,15 @@ enum {
 	R14,
 	R15
 };
-enum {
-	X19 = 19,
-	X29 = 29,
-	X30,
-	ARM64_SP,
-	ARM64_PC
-};
-
 #define BIT(number) (UINT64_C(1) << (number))
 #define DWARF(number) ((number) + 1)
-
-/*
- * Prologues that realign the stack keep the frame's address in cx or r10 for a moment, assembly
- * code in ax or r11, and vfork() keeps its return address in di or cx.
- */
-#define X86_SAMPLED (BIT(IP) | BIT(SP) | BIT(BP) | BIT(BX) | BIT(AX) | BIT(CX) | BIT(DI))
+#define BITS(first, last) (BIT((last) + 1) - BIT(first))
 
 // clang-format off
 static const struct op_abi x86_64 = {
-	.machine = EM_X86_64, .word = 8, .pc = 16, .sp = 7, .fp = 6, .link = OP_NO_REGISTER, .base = 3,
-	.sampled = X86_SAMPLED | BIT(R10) | BIT(R11),
+	.machine = EM_X86_64, .word = 8, .pc = 16, .sp = 7, .fp = 6, .link = OP_NO_REGISTER,
+	.preserved = BIT(3) | BIT(6) | BITS(12, 15),
+	.sampled = BITS(AX, IP) | BITS(R8, R15),
 	.from_perf = {
 		[AX] = DWARF(0), [DX] = DWARF(1), [CX] = DWARF(2), [BX] = DWARF(3),
 		[SI] = DWARF(4), [DI] = DWARF(5), [BP] = DWARF(6), [SP] = DWARF(7),
@@ -53,8 +42,9 @@ static const struct op_abi x86_64 = {
 };
 
 static const struct op_abi x86_32 = {
-	.machine = EM_386, .word = 4, .pc = 8, .sp = 4, .fp = 5, .link = OP_NO_REGISTER, .base = 3,
-	.sampled = X86_SAMPLED,
+	.machine = EM_386, .word = 4, .pc = 8, .sp = 4, .fp = 5, .link = OP_NO_REGISTER,
+	.preserved = BIT(3) | BITS(5, 7),
+	.sampled = BITS(AX, IP),
 	.from_perf = {
 		[AX] = DWARF(0), [CX] = DWARF(1), [DX] = DWARF(2), [BX] = DWARF(3),
 		[SP] = DWARF(4), [BP] = DWARF(5), [SI] = DWARF(6), [DI] = DWARF(7),
@@ -63,8 +53,9 @@ static const struct op_abi x86_32 = {
 };
 
 static const struct op_abi arm64 = {
-	.machine = EM_AARCH64, .word = 8, .pc = 32, .sp = 31, .fp = 29, .link = 30, .base = 19,
-	.sampled = BIT(ARM64_PC) | BIT(ARM64_SP) | BIT(X30) | BIT(X29) | BIT(X19),
+	.machine = EM_AARCH64, .word = 8, .pc = 32, .sp = 31, .fp = 29, .link = 30,
+	.preserved = BITS(19, 29),
+	.sampled = BITS(0, 32),
 	.from_perf = { // The two numberings agree.
 		1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
 		18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33,

@@ -12,8 +12,9 @@ struct op_abi {
 	uint8_t word; // Bytes in an address.
 	uint8_t pc, sp, fp;
 	uint8_t link; // Where a call leaves its return address; OP_NO_REGISTER if it is pushed.
-	uint8_t base; // The callee-saved register that holds a frame once the stack is realigned.
-	uint64_t sampled; // The registers worth sampling, as a mask of perf's numbers.
+	uint64_t preserved; // Those that a function must give back unchanged, a bit for each.
+	uint64_t sampled; // All general registers, by perf's numbers: any may hold a frame's
+			  // address.
 	uint8_t from_perf[OP_MAX_REGISTERS]; // By perf's number: DWARF's plus one, or 0 for none.
 };
 

@@ -1,9 +1,12 @@
-// From a file offset to its rule. tables.c opens the file.
+// From a place in a file to its rule, by whichever source has one. tables.c opens the file.
+#include "libop/unwind/infer.h"
 #include "libop/unwind/tables.h"
 
 #define MAX_CACHED_RULES (1 << 18)
-/** Start-up code, the dynamic linker's above all, often has no rules. It is never longer. */
+/** Start-up code, the dynamic linker's above all, often has no table. It is never longer. */
 #define ENTRY_CODE_BYTES 96
+/** In a cache's key. Other keys are a file's serial number, an offset, and a bit for returns. */
+#define GENERATED (UINT64_C(1) << 63)
 
 static bool find_fde(const struct op_cfi *cfi, const struct op_indexed_table *indexed,
 		     uint64_t address, struct op_fde *fde)
@@ -41,23 +44,6 @@ static bool read_rule(const struct op_cfi *cfi, uint64_t address, struct op_cfi_
 	return false;
 }
 
-struct op_cfi_rule op_cfi_entry_rule(const struct op_abi *abi)
-{
-	struct op_cfi_rule rule = {
-		.kind = OP_CFI_CALLED,
-		.cfa = { .how = OP_CFI_SUM, .reg = abi->sp },
-		.return_address = { .how = OP_CFI_SUM, .reg = abi->link },
-		.fp = { .how = OP_CFI_SAME },
-		.base = { .how = OP_CFI_SAME },
-	};
-	if (abi->link == OP_NO_REGISTER) {
-		rule.cfa.offset = abi->word;
-		rule.return_address.reg = abi->sp;
-		rule.return_address.in_memory = true;
-	}
-	return rule;
-}
-
 static bool find_address(const struct op_cfi *cfi, uint64_t offset, uint64_t *address)
 {
 	op_each(segment, &cfi->segments) {
@@ -68,41 +54,112 @@ static bool find_address(const struct op_cfi *cfi, uint64_t offset, uint64_t *ad
 	return false;
 }
 
-static struct op_cfi_rule make_rule(const struct op_cfi *cfi, uint64_t offset)
+static size_t read_untabled(const void *context, uint64_t address, uint8_t *out, size_t size)
 {
-	struct op_cfi_rule rule = { .kind = OP_CFI_NONE };
-	uint64_t address;
-	if (!find_address(cfi, offset, &address) || read_rule(cfi, address, &rule))
-		return rule;
-	// Callers are looked up a byte early, which not every trampoline's rules allow for.
-	struct op_cfi_rule other = { .kind = OP_CFI_NONE };
-	if (read_rule(cfi, address + 1, &other) && other.kind == OP_CFI_SIGNAL)
-		return other;
+	const struct op_cfi *cfi = context;
+	uint64_t start = address - cfi->segments.at[0].address;
+	size_t below = op_vec_upper_bound(&cfi->untabled, start, start);
+	if (!below)
+		return 0;
+	const struct op_indexed_range *range = &cfi->untabled.at[below - 1];
+	uint64_t into = start - range->start;
+	if (into >= range->size)
+		return 0;
+	size = OP_MIN(size, range->size - into);
+	memcpy(out, cfi->code.at + range->position + into, size);
+	return size;
+}
+
+static bool is_entry_code(const struct op_cfi *cfi, const struct op_code_reader *reader,
+			  uint64_t address)
+{
+	uint64_t start;
+	// The entry of a 32-bit vDSO is an ordinary function, and has a table.
+	return cfi->entry && address - cfi->entry < ENTRY_CODE_BYTES &&
+	       !op_cfi_function(cfi, cfi->entry, &start) &&
+	       op_runs_straight_to(cfi->abi, reader, cfi->entry, address);
+}
+
+static struct op_cfi_rule untabled_rule(const struct op_cfi *cfi, uint64_t pc, bool is_return)
+{
+	const struct op_code_reader reader = { read_untabled, cfi, .is_file = true };
 	op_each(stubs, &cfi->stubs)
-		if (address - stubs->address < stubs->size)
+		if (pc - is_return - stubs->address < stubs->size)
 			return op_cfi_entry_rule(cfi->abi);
-	// The entry of a 32-bit vDSO is an ordinary function, and has rules.
-	if (cfi->entry && address - cfi->entry < ENTRY_CODE_BYTES &&
-	    !read_rule(cfi, cfi->entry, &other))
-		rule.kind = OP_CFI_OUTERMOST;
+	if (is_entry_code(cfi, &reader, pc - is_return))
+		return (struct op_cfi_rule){ .kind = OP_CFI_OUTERMOST };
+	return op_infer_rule(cfi->abi, &reader, pc, is_return);
+}
+
+/** As after an epilogue. A function that makes a call keeps its own return address elsewhere. */
+static bool has_no_frame(const struct op_abi *abi, const struct op_cfi_rule *rule)
+{
+	struct op_cfi_place cfa = op_cfi_entry_rule(abi).cfa;
+	return rule->kind == OP_CFI_CALLED && memcmp(&rule->cfa, &cfa, sizeof(cfa)) == 0;
+}
+
+static struct op_cfi_rule make_rule(const struct op_cfi *cfi, uint64_t offset, bool is_return)
+{
+	struct op_cfi_rule rule = { .kind = OP_CFI_NONE }, next;
+	uint64_t pc, start;
+	if (!find_address(cfi, offset - is_return, &pc))
+		return rule;
+	pc += is_return;
+	if (op_go_rule(&cfi->go, cfi->abi, pc, is_return, &rule))
+		return rule;
+	// A call may be a function's last instruction, so a caller is looked up a byte early.
+	bool has_table = read_rule(cfi, pc - is_return, &rule);
+	if (!has_table)
+		rule = untabled_rule(cfi, pc, is_return);
+	if (!is_return || !op_cfi_function(cfi, pc, &start) || start != pc)
+		return rule;
+
+	// It "returns" to the start of a function: a signal's trampoline, or a coroutine's.
+	if (read_rule(cfi, pc, &next) && next.kind == OP_CFI_SIGNAL)
+		return next;
+	if (has_table ? has_no_frame(cfi->abi, &rule)
+		      : rule.kind == OP_CFI_NONE && !rule.follows_call)
+		rule = (struct op_cfi_rule){ .kind = OP_CFI_PLANTED };
 	return rule;
 }
 
+static const struct op_cfi_rule *remember(struct op_cfi_cache *cache, uint64_t key,
+					  struct op_cfi_rule rule)
+{
+	if (cache->len == MAX_CACHED_RULES) // This is also how the rules of freed files go.
+		op_map_clear(cache);
+	struct op_cfi_rule *slot = op_map_slot(cache, key);
+	*slot = rule;
+	return slot;
+}
+
+static __attribute__((noinline)) const struct op_cfi_rule *
+add_rule(struct op_cfi_cache *cache, uint64_t key, const struct op_cfi *cfi)
+{
+	return remember(cache, key, make_rule(cfi, (uint32_t)(key >> 1), key & 1));
+}
+
 const struct op_cfi_rule *op_cfi_rule(struct op_cfi_cache *cache, const struct op_cfi *cfi,
-				      uint64_t offset)
+				      uint64_t offset, bool is_return)
 {
 	static const struct op_cfi_rule none = { .kind = OP_CFI_NONE };
 	if (!cfi || offset > UINT32_MAX)
 		return &none;
-	uint64_t key = (uint64_t)cfi->serial << 32 | offset;
-	struct op_cfi_rule *rule = op_map_find(cache, key);
-	if (rule)
-		return rule;
-	if (cache->len == MAX_CACHED_RULES) // This is also how the rules of freed files go.
-		op_map_clear(cache);
-	rule = op_map_slot(cache, key);
-	*rule = make_rule(cfi, offset);
-	return rule;
+	uint64_t key = ((uint64_t)cfi->serial << 33 | offset << 1 | is_return) & ~GENERATED;
+	return op_map_find(cache, key) ?: add_rule(cache, key, cfi);
+}
+
+const struct op_cfi_rule *op_cfi_generated_rule(struct op_cfi_cache *cache,
+						const struct op_abi *abi,
+						const struct op_code_reader *reader,
+						uint64_t version, uint64_t pc, bool is_return)
+{
+	// A version and an address do not fit in a key. Spread over 63 bits, they all but never
+	// meet.
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	uint64_t key = GENERATED | ((pc << 1 | is_return) + version * golden_ratio);
+	return op_map_find(cache, key)
+		       ?: remember(cache, key, op_infer_rule(abi, reader, pc, is_return));
 }
 
 struct op_cursor op_cfi_expression(const struct op_cfi *cfi, const struct op_cfi_place *place)

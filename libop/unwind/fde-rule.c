@@ -1,4 +1,4 @@
-// Running an FDE's instructions, for the few registers that lead to the next frame.
+// Running an FDE's instructions, which build the rule for each address from the one before.
 #include <dwarf.h>
 
 #include "libop/unwind/fde.h"
@@ -6,46 +6,29 @@
 #define MAX_REMEMBERED 16 // Compilers remember one row at a time.
 #define OPERAND_BITS 0x3f // Of the three instructions that hold their operand.
 
-enum column {
-	RETURN_ADDRESS,
-	FP,
-	BASE,
-	SP,
-	OTHER, // Every other register is written here, and never read.
-	COLUMN_COUNT
-};
+/** arm64: return addresses are signed from here on, with this instruction's address mixed in. */
+#define NEGATE_RA_STATE_WITH_PC 0x2c
+/** Vector registers and the like are all written to this column, which is never read. */
+#define OTHER OP_MAX_REGISTERS
 
 struct row {
 	uint64_t cfa_register, cfa_offset;
 	struct op_cfi_place cfa_expression; // It holds instead, unless it is OP_CFI_LOST.
-	struct op_cfi_place places[COLUMN_COUNT];
+	struct op_cfi_place places[OTHER + 1];
 };
 
 struct machine {
 	const struct op_frame_table *table;
 	const struct op_cie *cie;
-	const struct op_abi *abi;
 	uint64_t address;
-	struct row row, initial, remembered[MAX_REMEMBERED];
+	struct row row, initial;
+	struct row *remembered;
 	size_t depth;
 };
 
-static enum column column_of(const struct machine *m, uint64_t reg)
+static size_t column_of(uint64_t reg)
 {
-	if (reg == m->cie->return_column)
-		return RETURN_ADDRESS;
-	if (reg == m->abi->fp)
-		return FP;
-	if (reg == m->abi->base)
-		return BASE;
-	return reg == m->abi->sp ? SP : OTHER;
-}
-
-static struct op_cfi_place sum(uint8_t reg, uint64_t offset, bool in_memory)
-{
-	if ((int64_t)offset != (int32_t)offset)
-		return (struct op_cfi_place){ .how = OP_CFI_LOST };
-	return (struct op_cfi_place){ (int32_t)offset, OP_CFI_SUM, reg, 0, in_memory };
+	return reg < OTHER ? (size_t)reg : OTHER;
 }
 
 /** Nearly every expression is a register plus a constant. The others stay in the table. */
@@ -59,7 +42,7 @@ static struct op_cfi_place read_expression(struct op_cursor *at, bool in_memory)
 		return (struct op_cfi_place){ .how = OP_CFI_LOST };
 	uint64_t offset = (uint64_t)op_cursor_sleb(&code);
 	if (first >= DW_OP_breg0 && first <= DW_OP_breg31 && !code.overrun && code.pos == length)
-		return sum(first - DW_OP_breg0, offset, in_memory);
+		return op_cfi_sum(first - DW_OP_breg0, offset, in_memory);
 	return (struct op_cfi_place){ position, OP_CFI_EXPRESSION, 0, (uint8_t)length, in_memory };
 }
 
@@ -72,16 +55,16 @@ static uint64_t read_offset(const struct machine *m, struct op_cursor *at, bool 
 /** The instructions that say where the register @reg is. */
 static bool move_register(struct machine *m, uint8_t code, uint64_t reg, struct op_cursor *at)
 {
-	enum column column = column_of(m, reg);
+	size_t column = column_of(reg);
 	struct op_cfi_place *place = &m->row.places[column];
 	// clang-format off
 	switch (code) {
-	case DW_CFA_offset_extended: *place = sum(OP_CFI_CFA, read_offset(m, at, false), true); break;
-	case DW_CFA_offset_extended_sf: *place = sum(OP_CFI_CFA, read_offset(m, at, true), true); break;
-	case DW_CFA_GNU_negative_offset_extended: *place = sum(OP_CFI_CFA, -read_offset(m, at, false), true); break;
-	case DW_CFA_val_offset: *place = sum(OP_CFI_CFA, read_offset(m, at, false), false); break;
-	case DW_CFA_val_offset_sf: *place = sum(OP_CFI_CFA, read_offset(m, at, true), false); break;
-	case DW_CFA_register: *place = sum(op_cfi_register(op_cursor_varint(at)), 0, false); break;
+	case DW_CFA_offset_extended: *place = op_cfi_sum(OP_CFI_CFA, read_offset(m, at, false), true); break;
+	case DW_CFA_offset_extended_sf: *place = op_cfi_sum(OP_CFI_CFA, read_offset(m, at, true), true); break;
+	case DW_CFA_GNU_negative_offset_extended: *place = op_cfi_sum(OP_CFI_CFA, -read_offset(m, at, false), true); break;
+	case DW_CFA_val_offset: *place = op_cfi_sum(OP_CFI_CFA, read_offset(m, at, false), false); break;
+	case DW_CFA_val_offset_sf: *place = op_cfi_sum(OP_CFI_CFA, read_offset(m, at, true), false); break;
+	case DW_CFA_register: *place = op_cfi_sum(op_cfi_register(op_cursor_varint(at)), 0, false); break;
 	case DW_CFA_expression: *place = read_expression(at, true); break;
 	case DW_CFA_val_expression: *place = read_expression(at, false); break;
 	case DW_CFA_restore_extended: *place = m->initial.places[column]; break;
@@ -145,6 +128,7 @@ static bool execute(struct machine *m, struct op_cursor *at)
 		op_cursor_varint(at);
 		return true;
 	case DW_CFA_nop:
+	case NEGATE_RA_STATE_WITH_PC:
 	case DW_CFA_AARCH64_negate_ra_state: // The unwinder strips any signature that it meets.
 		return true;
 
@@ -165,30 +149,13 @@ static bool run(struct machine *m, struct op_cursor at, uint64_t address)
 	return !at.overrun;
 }
 
-static bool is_saved_at(const struct op_cfi_place *place, uint8_t reg)
-{
-	return place->how == OP_CFI_SUM && place->in_memory && place->reg == reg;
-}
-
-static bool is_chained(const struct op_abi *abi, const struct op_cfi_rule *rule)
-{
-	if (is_saved_at(&rule->fp, abi->fp)) // A frame that realigned the stack.
-		return rule->fp.offset == 0;
-	if (!is_saved_at(&rule->fp, OP_CFI_CFA) ||
-	    !is_saved_at(&rule->return_address, OP_CFI_CFA) ||
-	    rule->return_address.offset != (int64_t)rule->fp.offset + abi->word)
-		return false;
-	// On x86 the register may have been saved there only to be put to another use.
-	return abi->link != OP_NO_REGISTER ||
-	       (rule->cfa.how == OP_CFI_SUM && rule->cfa.reg == abi->fp);
-}
-
 bool op_fde_rule(const struct op_frame_table *table, const struct op_fde *fde,
 		 const struct op_abi *abi, uint64_t address, struct op_cfi_rule *ret)
 {
-	struct machine m = { table, &fde->cie, abi, fde->start,
-			     .row.cfa_register = OP_NO_REGISTER };
-	for (enum column column = 0; column < COLUMN_COUNT; column++)
+	struct row remembered[MAX_REMEMBERED];
+	struct machine m = { table, &fde->cie, fde->start, .row.cfa_register = OP_NO_REGISTER,
+			     .remembered = remembered };
+	for (size_t column = 0; column < OTHER; column++)
 		m.row.places[column].how = OP_CFI_SAME;
 	if (!run(&m, fde->cie.instructions, address))
 		return false;
@@ -200,17 +167,14 @@ bool op_fde_rule(const struct op_frame_table *table, const struct op_fde *fde,
 	*ret = (struct op_cfi_rule){
 		.kind = fde->cie.is_signal ? OP_CFI_SIGNAL : OP_CFI_CALLED,
 		.cfa = row->cfa_expression,
-		.return_address = row->places[RETURN_ADDRESS],
-		.fp = row->places[FP],
-		.base = row->places[BASE],
-		.sp = row->places[SP],
+		.return_address = row->places[column_of(fde->cie.return_column)],
 	};
 	if (ret->cfa.how == OP_CFI_LOST)
-		ret->cfa = sum(op_cfi_register(row->cfa_register), row->cfa_offset, false);
+		ret->cfa = op_cfi_sum(op_cfi_register(row->cfa_register), row->cfa_offset, false);
 	if (ret->return_address.how == OP_CFI_UNDEFINED)
 		ret->kind = OP_CFI_OUTERMOST;
 	else if (ret->return_address.how == OP_CFI_SAME)
-		ret->return_address = sum(abi->link, 0, false);
-	ret->chained = is_chained(abi, ret);
+		ret->return_address = op_cfi_sum(abi->link, 0, false);
+	op_cfi_set_registers(ret, abi, row->places);
 	return true;
 }

@@ -1,3 +1,4 @@
+// Parsing CIEs and FDEs: DWARF 5, section 6.4.1, with the LSB's changes for .eh_frame.
 #include "libop/unwind/fde.h"
 
 #include <dwarf.h>

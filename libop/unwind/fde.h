@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "libop/unwind/abi.h"
 #include "libop/unwind/cfi.h"
 
 struct op_frame_table {

@@ -1,3 +1,4 @@
+// One step of a walk: computing the caller's registers by a rule, or from a frame record.
 #include "libop/unwind/frame.h"
 
 #include <dwarf.h>
@@ -114,9 +115,15 @@ static inline bool locate(const struct scope *scope, const struct op_cfi_place *
 	return true;
 }
 
+/** In an epilogue, GCC's rules go on naming the slot that a register was popped from. */
+static inline bool was_popped(const struct scope *scope, uint64_t slot)
+{
+	return scope->regs->interrupted && slot < scope->regs->value[scope->stack->abi->sp];
+}
+
 /** The caller's value of @reg. */
-static inline bool restore(const struct scope *scope, const struct op_cfi_place *place, uint8_t reg,
-			   uint64_t *ret)
+static inline __attribute__((always_inline)) bool
+restore(const struct scope *scope, const struct op_cfi_place *place, uint8_t reg, uint64_t *ret)
 {
 	if (place->how == OP_CFI_SAME)
 		return op_register_get(scope->regs, reg, ret);
@@ -124,10 +131,18 @@ static inline bool restore(const struct scope *scope, const struct op_cfi_place 
 		return false;
 	if (!place->in_memory)
 		return true;
-	// In an epilogue, GCC's rules go on naming the slot that a register was popped from.
-	if (scope->regs->interrupted && *ret < scope->regs->value[scope->stack->abi->sp])
-		return op_register_get(scope->regs, reg, ret);
-	return op_stack_read(scope->stack, *ret, ret);
+	return was_popped(scope, *ret) ? op_register_get(scope->regs, reg, ret)
+				       : op_stack_read(scope->stack, *ret, ret);
+}
+
+static inline bool restore_fp(const struct scope *scope, const struct op_cfi_rule *rule,
+			      uint64_t *ret)
+{
+	uint8_t fp = scope->stack->abi->fp;
+	if (rule->fp_only_if_chained && scope->regs->interrupted &&
+	    op_register_get(scope->regs, fp, ret) && *ret != scope->cfa + (uint64_t)rule->fp.offset)
+		return true;
+	return restore(scope, &rule->fp, fp, ret);
 }
 
 static inline bool find_cfa(struct scope *scope, const struct op_cfi_rule *rule)
@@ -136,11 +151,16 @@ static inline bool find_cfa(struct scope *scope, const struct op_cfi_rule *rule)
 	uint64_t cfa;
 	if (scope->regs->vague_sp && rule->cfa.reg == abi->sp) {
 		// Work back from where the rule says that the frame record lies.
-		if (!rule->chained || !op_register_get(scope->regs, abi->fp, &cfa))
+		if (!rule->chained || rule->fp.reg != OP_CFI_CFA ||
+		    !op_register_get(scope->regs, abi->fp, &cfa))
 			return false;
 		cfa -= (uint64_t)(int64_t)rule->fp.offset;
 	} else if (!locate(scope, &rule->cfa, &cfa)) {
 		return false;
+	} else if (rule->cfa.in_memory) {
+		if (!op_stack_read(scope->stack, cfa, &cfa))
+			return false;
+		cfa += (uint64_t)rule->cfa_addend;
 	}
 	scope->cfa = cfa;
 	// A handler may have a stack of its own. Otherwise callers lie above those they call.
@@ -148,35 +168,53 @@ static inline bool find_cfa(struct scope *scope, const struct op_cfi_rule *rule)
 	return rule->kind == OP_CFI_SIGNAL || cfa > sp || (cfa == sp && scope->regs->interrupted);
 }
 
-static inline void enter_caller(const struct op_abi *abi, struct op_registers *regs, uint64_t pc,
-				uint64_t sp)
+/** Load the registers that @others lists, from around @base. Returns those that are now known. */
+static inline uint64_t restore_others(const struct op_stack_copy *stack,
+				      const struct op_cfi_others *others, uint64_t base,
+				      uint64_t popped_below, struct op_registers *regs)
 {
-	regs->known = 0;
-	regs->interrupted = regs->vague_sp = false;
-	op_register_set(regs, abi->pc, pc);
-	op_register_set(regs, abi->sp, sp);
+	uint64_t known = regs->known, lowest = base + (uint64_t)others->offset;
+	size_t word = stack->abi->word;
+	struct op_cursor area = op_stack_from(stack, OP_MAX(lowest, popped_below));
+	uint64_t skipped = OP_MAX(lowest, popped_below) - lowest;
+	const uint8_t *slot = others->slots;
+	for (uint32_t left = others->saved; left; left &= left - 1) {
+		int reg = __builtin_ctz(left);
+		uint64_t offset = *slot++ * word;
+		if (offset < skipped)
+			continue;
+		struct op_cursor at = area;
+		op_cursor_seek(&at, offset - skipped);
+		regs->value[reg] = word == 8 ? op_cursor_u64(&at) : op_cursor_u32(&at);
+		known = at.overrun ? known & ~(UINT64_C(1) << reg) : known | UINT64_C(1) << reg;
+	}
+	return known;
 }
 
 bool op_step_by_rule(const struct op_stack_copy *stack, const struct op_cfi *cfi,
 		     const struct op_cfi_rule *rule, struct op_registers *regs)
 {
 	const struct op_abi *abi = stack->abi;
+	const struct op_cfi_others *others = &rule->others;
 	struct scope scope = { stack, cfi, regs, 0 };
-	uint64_t pc, sp, fp, base;
+	uint64_t pc, fp = 0, base;
 	if (!find_cfa(&scope, rule) || !restore(&scope, &rule->return_address, abi->link, &pc))
 		return false;
-	bool has_fp = restore(&scope, &rule->fp, abi->fp, &fp);
-	bool has_base = restore(&scope, &rule->base, abi->base, &base);
-	if (rule->kind != OP_CFI_SIGNAL || rule->sp.how == OP_CFI_SAME ||
-	    !restore(&scope, &rule->sp, abi->sp, &sp))
-		sp = scope.cfa;
+	bool has_fp = restore_fp(&scope, rule, &fp);
+	bool has_others = others->saved && read_register(&scope, others->base, &base);
+	uint64_t popped_below = regs->interrupted ? regs->value[abi->sp] : 0;
 
-	enter_caller(abi, regs, pc, sp);
-	regs->interrupted = rule->kind == OP_CFI_SIGNAL;
-	if (has_fp)
-		op_register_set(regs, abi->fp, fp);
-	if (has_base)
-		op_register_set(regs, abi->base, base);
+	// A register that the rule does not name keeps its value, even one that a call may change:
+	// assembly code keeps its frame's address in such, across calls to its own helpers.
+	regs->value[abi->sp] = scope.cfa;
+	uint64_t known = has_others ? restore_others(stack, others, base, popped_below, regs)
+				    : regs->known & ~(uint64_t)others->saved;
+	known &= ~(others->lost | UINT64_C(1) << abi->fp);
+	regs->known = known | (uint64_t)has_fp << abi->fp | UINT64_C(1) << abi->sp;
+	regs->value[abi->fp] = fp;
+	regs->value[abi->pc] = pc;
+	regs->interrupted = rule->kind != OP_CFI_CALLED;
+	regs->vague_sp = false;
 	return true;
 }
 
@@ -188,7 +226,7 @@ bool op_step_by_frame_pointer(const struct op_stack_copy *stack, struct op_regis
 	    record % abi->word || !op_stack_read(stack, record, &fp) ||
 	    !op_stack_read(stack, record + abi->word, &pc))
 		return false;
-	enter_caller(abi, regs, pc, record + abi->word + abi->word);
+	op_enter_caller(abi, regs, pc, record + abi->word + abi->word);
 	op_register_set(regs, abi->fp, fp);
 	// With a link register, the record may lie anywhere in its frame.
 	regs->vague_sp = abi->link != OP_NO_REGISTER;
@@ -205,8 +243,7 @@ bool op_step_over_arm64_signal(const struct op_stack_copy *stack, struct op_regi
 	const struct op_abi *abi = stack->abi;
 	if (abi->machine != EM_AARCH64 || regs->vague_sp)
 		return false;
-	struct op_cursor frame = stack->bytes;
-	op_cursor_seek(&frame, regs->value[abi->sp] - stack->address);
+	struct op_cursor frame = op_stack_from(stack, regs->value[abi->sp]);
 	frame = op_cursor_part(&frame, SIGFRAME_FPSIMD + sizeof(uint32_t));
 	op_cursor_seek(&frame, SIGFRAME_FPSIMD);
 	if (op_cursor_u32(&frame) != FPSIMD_MAGIC)

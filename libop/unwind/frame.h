@@ -2,13 +2,18 @@
 #pragma once
 
 #include "libop/base/cursor.h"
-#include "libop/unwind/abi.h"
 #include "libop/unwind/cfi.h"
 
-struct op_stack_copy {
-	struct op_cursor bytes;
+struct op_stack_part {
+	const uint8_t *data;
 	uint64_t address; // Of the first byte.
+	size_t size;
+};
+
+struct op_stack_copy {
+	struct op_stack_part parts[2]; // The stack in use, and any that a signal handler left.
 	const struct op_abi *abi;
+	bool big_endian;
 };
 
 struct op_registers {
@@ -18,10 +23,20 @@ struct op_registers {
 	bool vague_sp; // The stack pointer is only a lower bound.
 };
 
+/** The copy from @address up; empty if it does not have that. */
+static inline struct op_cursor op_stack_from(const struct op_stack_copy *stack, uint64_t address)
+{
+	const struct op_stack_part *part = stack->parts;
+	part += address - part->address >= part->size;
+	uint64_t into = address - part->address;
+	if (into >= part->size)
+		return op_cursor_over(NULL, 0, stack->big_endian);
+	return op_cursor_over(part->data + into, part->size - into, stack->big_endian);
+}
+
 static inline bool op_stack_read(const struct op_stack_copy *stack, uint64_t address, uint64_t *ret)
 {
-	struct op_cursor at = stack->bytes;
-	op_cursor_seek(&at, address - stack->address);
+	struct op_cursor at = op_stack_from(stack, address);
 	*ret = stack->abi->word == 8 ? op_cursor_u64(&at) : op_cursor_u32(&at);
 	return !at.overrun;
 }
@@ -40,9 +55,19 @@ static inline void op_register_set(struct op_registers *regs, uint8_t reg, uint6
 	regs->known |= UINT64_C(1) << reg;
 }
 
+/** Make @regs those of a caller of which only @pc and @sp are known. */
+static inline void op_enter_caller(const struct op_abi *abi, struct op_registers *regs, uint64_t pc,
+				   uint64_t sp)
+{
+	regs->known = 0;
+	regs->interrupted = regs->vague_sp = false;
+	op_register_set(regs, abi->pc, pc);
+	op_register_set(regs, abi->sp, sp);
+}
+
 /* Each turns @regs into the caller's, or returns false and leaves them alone. */
 
-/** By @rule, which is one of @cfi's. */
+/** By @rule, which is one of @cfi's if it has expressions. */
 bool op_step_by_rule(const struct op_stack_copy *stack, const struct op_cfi *cfi,
 		     const struct op_cfi_rule *rule, struct op_registers *regs);
 bool op_step_by_frame_pointer(const struct op_stack_copy *stack, struct op_registers *regs);

@@ -43,6 +43,7 @@ bool op_go_table_init(struct op_go_table *table, struct op_cursor bytes,
 		return false;
 	struct op_go_table read = {
 		.text = location->text,
+		.text_end = location->text_end,
 		.function_count = (uint32_t)op_cursor_uint(&header, word),
 		.instruction_size = instruction_size,
 		.has_start_lines = magic == OP_GO_MAGIC_1_20,

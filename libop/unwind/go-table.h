@@ -22,7 +22,7 @@ bool op_go_locate(struct op_elf *elf, struct op_go_location *ret);
 /** It borrows its bytes, and so do the strings that it gives. */
 struct op_go_table {
 	struct op_cursor names, units, files, values, functions;
-	uint64_t text;
+	uint64_t text, text_end;
 	uint32_t function_count;
 	uint8_t instruction_size; // The smallest: addresses advance in multiples of it.
 	bool has_start_lines; // Go 1.20 added them to functions and to inlined calls.

@@ -1,27 +1,14 @@
-#include "libop/unwind/unwind.h"
-
+/*
+ * The stack walker. It steps from frame to frame over the copy of the stack, by the rule for each
+ * frame's address (cfi.c), or with untabled.c's help where no table has one. Where the copy ends,
+ * and for samples without one, it reads the chain of frame records that the kernel followed.
+ */
 #include <elf.h>
 
-#include "libop/unwind/frame.h"
+#include "libop/unwind/walk.h"
 
 /** More than any copy holds, so that rules that lead in a circle come to an end. */
 #define MAX_FRAMES 32768
-/** The default of kernel.perf_event_max_stack: a chain this long was cut there. */
-#define KERNEL_CHAIN_LIMIT 127
-
-struct walk {
-	const struct op_unwinder *unwinder;
-	const struct op_unwind_sample *sample;
-	struct op_unwound_frames *frames;
-	size_t room; // For more frames.
-
-	struct op_stack_copy stack;
-	struct op_registers regs;
-	uint64_t first_fp; // Where the kernel's chain began.
-
-	struct op_code code; // The current frame's mapping, and most often the next one's too.
-	uint64_t offset; // The current frame's.
-};
 
 uint64_t op_unwind_register_mask(uint16_t machine)
 {
@@ -29,64 +16,112 @@ uint64_t op_unwind_register_mask(uint16_t machine)
 	return abi ? abi->sampled : 0;
 }
 
-static bool load_registers(struct walk *walk)
+static bool load_registers(struct op_walk *walk)
 {
 	const struct op_abi *abi = walk->stack.abi;
 	struct op_cursor values = walk->sample->registers;
 	if (!abi)
 		return false;
+	uint64_t known = 0, used_bits = abi->word == 8 ? UINT64_MAX : UINT32_MAX;
 	for (uint64_t mask = walk->sample->register_mask; mask; mask &= mask - 1) {
 		int number = __builtin_ctzll(mask);
 		uint64_t value = op_cursor_u64(&values);
-		if (number < OP_MAX_REGISTERS && abi->from_perf[number])
-			op_register_set(&walk->regs, abi->from_perf[number] - 1,
-					abi->word == 8 ? value : (uint32_t)value);
+		if (number >= OP_MAX_REGISTERS || !abi->from_perf[number])
+			continue;
+		walk->regs.value[abi->from_perf[number] - 1] = value & used_bits;
+		known |= UINT64_C(1) << (abi->from_perf[number] - 1);
 	}
-	uint64_t pc;
+	walk->regs.known = known;
+	walk->regs.interrupted = true;
 	op_register_get(&walk->regs, abi->fp, &walk->first_fp);
-	return !values.overrun && op_register_get(&walk->regs, abi->pc, &pc) &&
-	       op_register_get(&walk->regs, abi->sp, &walk->stack.address);
+	return !values.overrun && known >> abi->pc & known >> abi->sp & 1;
 }
 
-static inline bool find_code(struct walk *walk, uint64_t address)
+static struct op_stack_part part_of(struct op_cursor bytes, uint64_t address)
 {
-	struct op_code *code = &walk->code;
-	if (address - code->start >= code->end - code->start) {
-		struct op_code found;
-		if (!walk->unwinder->find(walk->unwinder->context, address, &found))
-			return false;
-		*code = found;
-	}
-	walk->offset = address - code->start + code->offset;
+	size_t size = op_cursor_left(&bytes);
+	return (struct op_stack_part){ op_cursor_bytes(&bytes, size), address, size };
+}
+
+static void load_stack(struct op_walk *walk)
+{
+	const struct op_unwind_sample *sample = walk->sample;
+	uint64_t sp = walk->regs.value[walk->stack.abi->sp];
+	walk->stack.parts[0] = part_of(sample->stack, sample->stack_address ?: sp);
+	walk->stack.parts[1] = part_of(sample->second_stack, sample->second_stack_address);
+	walk->stack.big_endian = sample->stack.big_endian;
+}
+
+static inline bool is_within(const struct op_code *code, uint64_t address)
+{
+	return address - code->start < code->end - code->start;
+}
+
+static bool look_up(struct op_walk *walk, uint64_t address)
+{
+	struct op_code found;
+	if (!walk->unwinder->find(walk->unwinder->context, address, &found))
+		return false;
+	walk->code = found;
 	return true;
 }
 
-/** A sample does not say how many bits of an arm64 address are left to its signature. */
-static bool find_signed_code(struct walk *walk, uint64_t address)
+bool op_walk_find_code(struct op_walk *walk, uint64_t *address)
 {
+	if (is_within(&walk->code, *address) || look_up(walk, *address))
+		return true;
+	// A sample does not say how many bits of an arm64 address are left to its signature.
 	static const uint8_t address_bits[] = { 48, 47, 42, 39 };
-	for (size_t i = 0; i < OP_ARRAY_LEN(address_bits); i++)
-		if (address >> address_bits[i] &&
-		    find_code(walk, address & ((UINT64_C(1) << address_bits[i]) - 1)))
+	for (size_t i = 0; walk->sample->machine == EM_AARCH64 && i < OP_ARRAY_LEN(address_bits);
+	     i++) {
+		uint64_t stripped = *address & ((UINT64_C(1) << address_bits[i]) - 1);
+		if (stripped != *address && look_up(walk, stripped)) {
+			*address = stripped;
 			return true;
+		}
+	}
 	return false;
 }
 
-/** Append the frame at @pc and return its rule; NULL if it is in no mapping or there is no room. */
-static inline const struct op_cfi_rule *visit(struct walk *walk, uint64_t pc, bool interrupted)
+static inline bool append(struct op_walk *walk, struct op_unwound frame)
 {
-	pc -= !interrupted;
-	if (!walk->room || !(find_code(walk, pc) ||
-			     (walk->sample->machine == EM_AARCH64 && find_signed_code(walk, pc))))
+	if (walk->frames->len == walk->limit)
+		return false;
+	op_vec_push(walk->frames, frame);
+	return true;
+}
+
+static bool append_unknown(struct op_walk *walk)
+{
+	return append(walk, (struct op_unwound){ .image = OP_UNWOUND_UNKNOWN });
+}
+
+/** Append the frame at @address; false if that is in no mapping or there is no room. */
+static inline bool append_at(struct op_walk *walk, uint64_t address, uint64_t sp)
+{
+	const struct op_code *code = &walk->code;
+	return (is_within(code, address) || op_walk_find_code(walk, &address)) &&
+	       append(walk,
+		      (struct op_unwound){ address - code->start + code->offset, sp, code->image });
+}
+
+/** Append the frame at @pc and return its rule; NULL if it could not be appended. */
+static inline const struct op_cfi_rule *visit(struct op_walk *walk, uint64_t pc, uint64_t sp,
+					      bool is_return)
+{
+	if (!append_at(walk, pc - is_return, sp))
 		return NULL;
-	const struct op_cfi_rule *rule =
-		op_cfi_rule(walk->unwinder->rules, walk->code.cfi, walk->offset);
-	// A handler returns to its trampoline's first instruction, which follows no call.
-	bool at_trampoline = rule->kind == OP_CFI_SIGNAL && !interrupted;
-	op_vec_push(walk->frames,
-		    (struct op_unwound){ walk->offset + at_trampoline, walk->code.image });
-	walk->room--;
+	struct op_unwound *frame = op_vec_last(walk->frames);
+	const struct op_cfi_rule *rule = op_cfi_rule(walk->unwinder->rules, walk->code.cfi,
+						     frame->offset + is_return, is_return);
+	if (rule->kind == OP_CFI_SIGNAL || rule->kind == OP_CFI_PLANTED)
+		frame->offset += is_return; // What precedes it is no call, and another function.
 	return rule;
+}
+
+static bool is_first_frame(const struct op_cfi_rule *rule)
+{
+	return rule->kind == OP_CFI_OUTERMOST || rule->kind == OP_CFI_PLANTED;
 }
 
 /* The kernel's chain: the sampled address, then the return address in each frame record. */
@@ -96,50 +131,22 @@ static bool chain_has_more(const struct op_cursor *chain)
 	return op_cursor_left(chain) >= sizeof(uint64_t);
 }
 
-static bool chain_was_cut(const struct op_cursor *chain)
-{
-	return chain->size / sizeof(uint64_t) == KERNEL_CHAIN_LIMIT;
-}
-
-/** The caller of a leaf that made no frame record, where a link register still holds it. */
-static bool find_linked_caller(struct walk *walk, const struct op_cfi_rule *rule, uint64_t *ret)
-{
-	return walk->stack.abi && rule->kind == OP_CFI_CALLED &&
-	       rule->return_address.how == OP_CFI_SUM && !rule->return_address.in_memory &&
-	       rule->return_address.reg == walk->stack.abi->link &&
-	       op_register_get(&walk->regs, walk->stack.abi->link, ret);
-}
-
-/** Take the chain on trust. It usually ends in the C library, a frame or two from the entry. */
-static bool follow_chain(struct walk *walk, bool has_registers)
+/** Take the chain on trust, unless it leads to what is no code, as a missing record makes it do. */
+static bool follow_chain(struct op_walk *walk)
 {
 	struct op_cursor chain = walk->sample->chain;
-	uint64_t pc = op_cursor_u64(&chain);
-	if (chain.overrun &&
-	    !(has_registers && op_register_get(&walk->regs, walk->stack.abi->pc, &pc)))
-		return false;
-	const struct op_cfi_rule *rule = visit(walk, pc, true);
-	if (!rule)
-		return false;
-	if (has_registers && find_linked_caller(walk, rule, &pc) &&
-	    !(rule = visit(walk, pc, false)))
-		return false;
-	if (!chain_has_more(&chain))
-		return rule->kind == OP_CFI_OUTERMOST ||
-		       (rule->kind == OP_CFI_NONE && !chain.overrun);
-
-	while (chain_has_more(&chain) && rule->kind != OP_CFI_OUTERMOST) {
-		pc = op_cursor_u64(&chain);
-		if (pc == 0)
-			return true;
-		if (!(rule = visit(walk, pc, false)))
-			return false;
+	if (chain_has_more(&chain) && !append_at(walk, op_cursor_u64(&chain), 0))
+		append_unknown(walk);
+	while (chain_has_more(&chain)) {
+		uint64_t pc = op_cursor_u64(&chain);
+		if (!append_at(walk, pc - 1, 0))
+			return pc == 0 && !walk->sample->chain_cut;
 	}
-	return !chain_was_cut(&chain);
+	return !walk->sample->chain_cut;
 }
 
 /** Step @chain to the current frame's caller, by retracing the kernel's walk inside the copy. */
-static bool find_place_in_chain(const struct walk *walk, struct op_cursor *chain)
+static bool find_place_in_chain(const struct op_walk *walk, struct op_cursor *chain)
 {
 	uint64_t wanted, record = walk->first_fp;
 	if (!op_register_get(&walk->regs, walk->stack.abi->fp, &wanted))
@@ -153,86 +160,102 @@ static bool find_place_in_chain(const struct walk *walk, struct op_cursor *chain
 	return false;
 }
 
-/** Go on past the copy, for as long as no frame is known to be missing from the chain. */
-static bool splice_chain(struct walk *walk, const struct op_cfi_rule *rule)
+/**
+ * Go on past the copy, from the record that the frame pointer is at, for as long as no frame is
+ * missing from the chain unnoticed. With @has_gap, the current frame made no record.
+ */
+static bool splice_chain(struct op_walk *walk, bool has_gap)
 {
 	struct op_cursor chain = walk->sample->chain;
 	if (walk->unwinder->method == OP_UNWIND_DWARF || !find_place_in_chain(walk, &chain))
 		return false;
-	while (rule && (rule->chained || rule->kind == OP_CFI_NONE) && chain_has_more(&chain))
-		rule = visit(walk, op_cursor_u64(&chain), false);
-	return rule && rule->kind == OP_CFI_OUTERMOST;
+	while (chain_has_more(&chain) && (!has_gap || append_unknown(walk))) {
+		const struct op_cfi_rule *rule = visit(walk, op_cursor_u64(&chain), 0, true);
+		if (!rule || is_first_frame(rule))
+			return rule;
+		has_gap = rule->skips_frames && !rule->chained;
+		if (!rule->chained && !has_gap && rule->kind != OP_CFI_NONE)
+			break;
+	}
+	return false;
 }
 
 /* The copy */
 
-/** A leaf without rules or a frame, such as clone() at its system call, was just called. */
-static bool step_as_entered(struct walk *walk)
+static enum op_step step_by_table(struct op_walk *walk, const struct op_cfi_rule *rule)
 {
-	struct op_cfi_rule entry = op_cfi_entry_rule(walk->stack.abi);
-	struct walk trial = *walk;
-	if (!op_step_by_rule(&walk->stack, NULL, &entry, &trial.regs) ||
-	    !find_code(&trial, trial.regs.value[walk->stack.abi->pc] - 1) ||
-	    op_cfi_rule(walk->unwinder->rules, trial.code.cfi, trial.offset)->kind == OP_CFI_NONE)
-		return false;
-	walk->regs = trial.regs;
-	return true;
+	if (op_step_by_rule(&walk->stack, walk->code.cfi, rule, &walk->regs))
+		// A null return address is the usual mark at the start of a coroutine's stack.
+		return walk->regs.value[walk->stack.abi->pc] || walk->regs.interrupted
+			       ? OP_STEP_TAKEN
+			       : OP_STEP_NONE;
+	return rule->chained ? OP_STEP_BY_CHAIN : OP_STEP_FAILED;
 }
 
-static bool step_without_rule(struct walk *walk)
+/** The frames on the other stack are in the chain if they all made records. If not, leave a gap. */
+static enum op_step step_over_other_stack(struct op_walk *walk, struct op_cfi_rule rule)
 {
-	bool was_interrupted = walk->regs.interrupted;
-	if (op_step_over_arm64_signal(&walk->stack, &walk->regs)) {
-		op_vec_last(walk->frames)->offset += !was_interrupted;
+	size_t count = walk->frames->len;
+	if (splice_chain(walk, !rule.chained))
+		return OP_STEP_NONE;
+	if (!rule.chained)
+		return OP_STEP_FAILED;
+	walk->frames->len = count;
+	return append_unknown(walk) && op_step_by_rule(&walk->stack, NULL, &rule, &walk->regs)
+		       ? OP_STEP_TAKEN
+		       : OP_STEP_FAILED;
+}
+
+static bool walk_copy(struct op_walk *walk)
+{
+	const struct op_abi *abi = walk->stack.abi;
+	const struct op_registers *regs = &walk->regs;
+	enum op_step step;
+	do {
+		const struct op_cfi_rule *rule =
+			visit(walk, regs->value[abi->pc], regs->value[abi->sp], !regs->interrupted);
+		if (!rule || is_first_frame(rule))
+			return rule;
+		if (rule->kind == OP_CFI_NONE || rule->inferred)
+			step = op_step_without_table(walk, *rule);
+		else if (rule->skips_frames)
+			step = step_over_other_stack(walk, *rule);
+		else
+			step = step_by_table(walk, rule);
+	} while (step == OP_STEP_TAKEN);
+	return step == OP_STEP_NONE || (step == OP_STEP_BY_CHAIN && splice_chain(walk, false));
+}
+
+bool op_unwind_from(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
+		    const struct op_registers *start, struct op_unwound_frames *frames)
+{
+	if (unwinder->first_generated)
+		unwinder->first_generated->index = SIZE_MAX;
+	struct op_walk walk = {
+		.unwinder = unwinder,
+		.sample = sample,
+		.frames = frames,
+		.limit = frames->len + OP_MIN(unwinder->depth, MAX_FRAMES),
+		.certain = SIZE_MAX,
+		.stack.abi = op_abi_find(sample->machine, sample->is_32bit),
+	};
+	if (unwinder->method == OP_UNWIND_FP || !sample->registers.size)
+		return follow_chain(&walk);
+	if (!load_registers(&walk)) // Without a chain either, nothing shows that it has no callers.
+		return follow_chain(&walk) && chain_has_more(&sample->chain);
+	load_stack(&walk);
+	if (start)
+		walk.regs = *start;
+	if (walk_copy(&walk))
 		return true;
-	}
-	return walk->unwinder->method == OP_UNWIND_AUTO &&
-	       (op_step_by_frame_pointer(&walk->stack, &walk->regs) ||
-		(was_interrupted && step_as_entered(walk)));
-}
-
-/** Code that starts a stack clears the frame pointer before its first call. */
-static bool has_null_frame_pointer(const struct walk *walk)
-{
-	uint64_t fp;
-	return !walk->regs.interrupted && op_register_get(&walk->regs, walk->stack.abi->fp, &fp) &&
-	       fp == 0;
-}
-
-static bool walk_copy(struct walk *walk)
-{
-	static const struct op_cfi_rule no_rule = { .kind = OP_CFI_NONE };
-	struct op_registers *regs = &walk->regs;
-	for (;;) {
-		uint64_t pc = regs->value[walk->stack.abi->pc];
-		const struct op_cfi_rule *rule = visit(walk, pc, regs->interrupted);
-		if (!rule)
-			return false;
-		if (rule->kind == OP_CFI_OUTERMOST)
-			return true;
-		if (rule->kind != OP_CFI_NONE) {
-			if (!op_step_by_rule(&walk->stack, walk->code.cfi, rule, regs))
-				return splice_chain(walk, rule);
-		} else if (!step_without_rule(walk)) {
-			return has_null_frame_pointer(walk) || splice_chain(walk, &no_rule);
-		}
-	}
+	// Only reaching the start of the stack confirms a guess.
+	if (frames->len < walk.limit)
+		frames->len = OP_MIN(frames->len, walk.certain);
+	return false;
 }
 
 bool op_unwind(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
 	       struct op_unwound_frames *frames)
 {
-	struct walk walk = {
-		.unwinder = unwinder,
-		.sample = sample,
-		.frames = frames,
-		.room = OP_MIN(unwinder->depth, MAX_FRAMES),
-		.stack = { sample->stack, 0, op_abi_find(sample->machine, sample->is_32bit) },
-		.regs.interrupted = true,
-	};
-	walk.stack.bytes = op_cursor_part(&walk.stack.bytes, op_cursor_left(&sample->stack));
-	bool has_registers = load_registers(&walk);
-	if (!has_registers || unwinder->method == OP_UNWIND_FP)
-		return follow_chain(&walk, has_registers);
-	return walk_copy(&walk);
+	return op_unwind_from(unwinder, sample, NULL, frames);
 }

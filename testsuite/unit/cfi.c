@@ -38,6 +38,20 @@ static void expect_same_slot(Dwarf_Frame *frame, int reg, const struct op_cfi_pl
 		EXPECT_EQ(place->offset, ops[1].number);
 }
 
+static void expect_same_others(Dwarf_Frame *frame, const struct op_abi *abi,
+			       const struct op_cfi_others *others)
+{
+	const uint8_t *slot = others->slots;
+	for (int reg = 0; reg < abi->pc; reg++) {
+		struct op_cfi_place place = { .how = OP_CFI_SAME };
+		if (others->saved >> reg & 1)
+			place = op_cfi_sum(others->base,
+					   (uint64_t)(others->offset + *slot++ * abi->word), true);
+		if (reg != abi->fp && reg != abi->sp)
+			expect_same_slot(frame, reg, &place);
+	}
+}
+
 /** Returns how many rules were compared. */
 static size_t compare_file(const char *path)
 {
@@ -60,15 +74,15 @@ static size_t compare_file(const char *path)
 			if (dwarf_cfi_addrframe(theirs, segment.p_vaddr + into, &frame) != 0)
 				continue;
 			const struct op_cfi_rule *rule =
-				op_cfi_rule(&cache, ours, segment.p_offset + into);
-			if (rule->kind == OP_CFI_NONE)
+				op_cfi_rule(&cache, ours, segment.p_offset + into, false);
+			if (rule->kind == OP_CFI_NONE || rule->inferred)
 				FAIL("%s has no rule at 0x%zx", path,
 				     (size_t)(segment.p_vaddr + into));
 			expect_same_cfa(frame, &rule->cfa);
 			expect_same_slot(frame, dwarf_frame_info(frame, NULL, NULL, NULL),
 					 &rule->return_address);
 			expect_same_slot(frame, abi->fp, &rule->fp);
-			expect_same_slot(frame, abi->base, &rule->base);
+			expect_same_others(frame, abi, &rule->others);
 			compared++;
 		}
 	}

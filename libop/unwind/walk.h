@@ -1,0 +1,31 @@
+// The state of one sample's walk. Private to this folder.
+#pragma once
+
+#include "libop/unwind/unwind.h"
+
+struct op_walk {
+	const struct op_unwinder *unwinder;
+	const struct op_unwind_sample *sample;
+	struct op_unwound_frames *frames;
+	size_t limit; // Of frames->len.
+	size_t certain; // How many frames were found before the first guess; SIZE_MAX without one.
+
+	struct op_stack_copy stack;
+	struct op_registers regs;
+	uint64_t first_fp; // Where the kernel's chain began.
+
+	struct op_code code; // The mapping last looked up, and most often the next one too.
+};
+
+/** Make the mapping that holds *@address the walk's, and strip any signature from the address. */
+bool op_walk_find_code(struct op_walk *walk, uint64_t *address);
+
+enum op_step {
+	OP_STEP_TAKEN,
+	OP_STEP_NONE, // The stack begins with this frame.
+	OP_STEP_BY_CHAIN, // The frame pointer is sound, but leads out of the copy.
+	OP_STEP_FAILED,
+};
+
+/** Step from a frame that no table covers. @rule is what its file's code gave, if anything. */
+enum op_step op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule);
