@@ -7,6 +7,7 @@
 #include "daemon/host/cgroup.h"
 #include "daemon/host/jitfiles.h"
 #include "daemon/host/kernel.h"
+#include "daemon/host/memory.h"
 #include "daemon/host/objects.h"
 #include "daemon/host/proc.h"
 #include "libop/base/clock.h"
@@ -78,6 +79,12 @@ static struct op_jit *jit_names(struct op_host *host, void *files, uint64_t time
 	return op_jit_files_names(live_of(host)->opening, files, time);
 }
 
+static size_t read_code(struct op_host *host, const struct op_sample *sample, uint64_t address,
+			uint8_t *out, size_t size)
+{
+	return op_memory_read(live_of(host)->memory, sample, address, out, size);
+}
+
 void op_live_init(struct op_live *live, const struct op_sampler_config *config)
 {
 	live->host = (struct op_host){
@@ -92,9 +99,11 @@ void op_live_init(struct op_live *live, const struct op_sampler_config *config)
 		.jit_follow = jit_follow,
 		.jit_names = jit_names,
 		.jit_release = op_job_unref,
+		.read_code = read_code,
 	};
 	live->opening = op_worker_new(OPEN_PATIENCE);
 	live->objects = op_objects_new(config, live->opening);
+	live->memory = op_memory_new();
 	live->kernel = op_kernel_new(config->kernel_alias);
 }
 
@@ -107,6 +116,7 @@ void op_live_free(struct op_live *live)
 {
 	if (!live->opening)
 		return;
+	op_memory_free(live->memory);
 	op_kernel_free(live->kernel);
 	if (op_worker_free(live->opening))
 		op_objects_free(live->objects);

@@ -9,6 +9,7 @@ struct op_live {
 	struct op_worker *opening;
 	struct op_objects *objects;
 	struct op_kernel *kernel;
+	struct op_memory *memory;
 	bool namespaces_reported; // The sources tell of new namespaces; otherwise /proc must.
 };
 

@@ -1,0 +1,19 @@
+/*
+ * Reading a profiled process's memory. It may have mapped a file that never answers, so the reads
+ * are made on a worker's thread.
+ */
+#pragma once
+
+#include "libop/record/sample.h"
+
+struct op_memory;
+
+OP_ALLOCATES struct op_memory *op_memory_new(void);
+/**
+ * Copy as many of the @size bytes at @address in @sample's process as can be read now, and say how
+ * many. Reads for one sample that are close together cost one system call.
+ */
+size_t op_memory_read(struct op_memory *memory, const struct op_sample *sample, uint64_t address,
+		      uint8_t *out, size_t size);
+/** Does nothing for NULL. */
+void op_memory_free(struct op_memory *memory);
