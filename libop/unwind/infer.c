@@ -58,7 +58,7 @@ struct inference {
 	struct value loaded_from[MAX_SYMBOLS]; // By symbol.
 };
 
-static struct op_instruction decode(const struct op_abi *abi, const uint8_t *code, size_t size)
+static struct op_decoded decode(const struct op_abi *abi, const uint8_t *code, size_t size)
 {
 	struct op_cursor at = op_cursor_over(code, size, false);
 	return abi->machine == EM_AARCH64 ? op_decode_arm64(abi, at) : op_decode_x86(abi, at);
@@ -259,7 +259,7 @@ static bool follow(struct inference *in, struct path *path, struct op_cfi_rule *
 		if (!size && jumped && in->reader->is_file) // A tail call.
 			return make_rule(in, path, ret);
 		in->incomplete |= !size && !path->after_call;
-		struct op_instruction next = decode(in->abi, code, size);
+		struct op_decoded next = decode(in->abi, code, size);
 		for (size_t i = 0; i < next.effect_count; i++)
 			apply(in, path, &next.effects[i]);
 		uint64_t target = path->pc + (uint64_t)next.target;
@@ -350,7 +350,7 @@ static bool follows_call(struct inference *in, uint64_t pc)
 	for (size_t size = 2; size <= sizeof(before); size++) {
 		if (in->reader->read(in->reader->context, pc - size, before, size) != size)
 			break;
-		struct op_instruction call = decode(in->abi, before, size);
+		struct op_decoded call = decode(in->abi, before, size);
 		if (call.flow == OP_FLOW_CALL && call.size == size)
 			return true;
 	}
@@ -388,7 +388,7 @@ bool op_runs_straight_to(const struct op_abi *abi, const struct op_code_reader *
 	for (uint64_t pc = start;;) {
 		uint8_t code[OP_MAX_INSTRUCTION_SIZE];
 		size_t size = reader->read(reader->context, pc, code, sizeof(code));
-		struct op_instruction next = decode(abi, code, size);
+		struct op_decoded next = decode(abi, code, size);
 		if (!size || address - pc < OP_MAX(next.size, 1))
 			return true;
 		if (next.flow == OP_FLOW_STOP || next.flow == OP_FLOW_JUMP ||

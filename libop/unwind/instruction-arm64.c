@@ -42,16 +42,16 @@ static uint8_t base_of(uint32_t word)
 }
 
 /** A load or a store of the register named at @shift. Only whole general registers are followed. */
-static void transfer(struct op_instruction *out, uint32_t word, unsigned shift, bool is_whole,
+static void transfer(struct op_decoded *out, uint32_t word, unsigned shift, bool is_whole,
 		     int32_t offset)
 {
 	uint8_t reg = (uint8_t)field(word, shift, 5);
 	if (is_whole)
-		op_instruction_add(out, field(word, 22, 1) ? OP_EFFECT_LOAD : OP_EFFECT_STORE,
-				   reg == ZERO_OR_SP ? OP_NO_REGISTER : reg, base_of(word), offset);
+		op_add_effect(out, field(word, 22, 1) ? OP_EFFECT_LOAD : OP_EFFECT_STORE,
+			      reg == ZERO_OR_SP ? OP_NO_REGISTER : reg, base_of(word), offset);
 }
 
-static void add_pair(struct op_instruction *out, uint32_t word)
+static void add_pair(struct op_decoded *out, uint32_t word)
 {
 	bool is_vector = field(word, 26, 1), writes_back = field(word, 23, 1);
 	uint32_t width = field(word, 30, 2);
@@ -60,10 +60,10 @@ static void add_pair(struct op_instruction *out, uint32_t word)
 	transfer(out, word, 0, !is_vector && width == 2, first);
 	transfer(out, word, 10, !is_vector && width == 2, first + 8);
 	if (writes_back)
-		op_instruction_add(out, OP_EFFECT_SET, base_of(word), base_of(word), offset);
+		op_add_effect(out, OP_EFFECT_SET, base_of(word), base_of(word), offset);
 }
 
-static void add_single(struct op_instruction *out, uint32_t word)
+static void add_single(struct op_decoded *out, uint32_t word)
 {
 	bool is_whole = (word & 0xfe800000) == 0xf8000000;
 	if (field(word, 24, 1)) {
@@ -76,10 +76,10 @@ static void add_single(struct op_instruction *out, uint32_t word)
 	bool writes_back = field(word, 10, 1);
 	transfer(out, word, 0, is_whole, writes_back && !field(word, 11, 1) ? 0 : offset);
 	if (writes_back)
-		op_instruction_add(out, OP_EFFECT_SET, base_of(word), base_of(word), offset);
+		op_add_effect(out, OP_EFFECT_SET, base_of(word), base_of(word), offset);
 }
 
-static void add_effects(struct op_instruction *out, uint32_t word)
+static void add_effects(struct op_decoded *out, uint32_t word)
 {
 	uint8_t result = (uint8_t)field(word, 0, 5);
 	if ((word & 0x3a000000) == 0x28000000) {
@@ -88,24 +88,24 @@ static void add_effects(struct op_instruction *out, uint32_t word)
 		add_single(out, word);
 	} else if ((word & 0xbf800000) == 0x91000000) { // add or sub of a constant; mov with sp.
 		int32_t constant = (int32_t)(field(word, 10, 12) << 12 * field(word, 22, 1));
-		op_instruction_add(out, OP_EFFECT_SET, result, base_of(word),
-				   field(word, 30, 1) ? -constant : constant);
+		op_add_effect(out, OP_EFFECT_SET, result, base_of(word),
+			      field(word, 30, 1) ? -constant : constant);
 	} else if ((word & 0xffe0ffe0) == 0xaa0003e0 && result != ZERO_OR_SP) { // mov
 		uint8_t source = (uint8_t)field(word, 16, 5);
-		op_instruction_add(out, OP_EFFECT_SET, result,
-				   source == ZERO_OR_SP ? OP_NO_REGISTER : source, 0);
+		op_add_effect(out, OP_EFFECT_SET, result,
+			      source == ZERO_OR_SP ? OP_NO_REGISTER : source, 0);
 	} else if ((word & 0xbfe00000) == 0x8b200000 || (word & 0xff800000) == 0x92000000 ||
 		   (word & 0xffe0f800) == 0x04205000) {
 		// The others that can write sp: add or sub of a register, "and", and SVE's addvl.
-		op_instruction_add(out, OP_EFFECT_SET, result, OP_NO_REGISTER, 0);
+		op_add_effect(out, OP_EFFECT_SET, result, OP_NO_REGISTER, 0);
 	}
 }
 
-struct op_instruction op_decode_arm64(const struct op_abi *abi, struct op_cursor code)
+struct op_decoded op_decode_arm64(const struct op_abi *abi, struct op_cursor code)
 {
 	code.big_endian = false;
 	uint32_t word = op_cursor_u32(&code);
-	struct op_instruction out = { .size = 4, .flow = OP_FLOW_NEXT };
+	struct op_decoded out = { .size = 4, .flow = OP_FLOW_NEXT };
 	for (size_t i = 0; i < OP_ARRAY_LEN(flow_classes); i++) {
 		const struct flow_class *class = &flow_classes[i];
 		if ((word & class->mask) != class->bits)
@@ -115,7 +115,7 @@ struct op_instruction op_decode_arm64(const struct op_abi *abi, struct op_cursor
 			out.target =
 				signed_field(word, class->target_shift, class->target_width) * 4;
 		if (out.flow == OP_FLOW_CALL)
-			op_instruction_add(&out, OP_EFFECT_SET, abi->link, OP_NO_REGISTER, 0);
+			op_add_effect(&out, OP_EFFECT_SET, abi->link, OP_NO_REGISTER, 0);
 		return out;
 	}
 	add_effects(&out, word);

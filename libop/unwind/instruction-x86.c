@@ -225,25 +225,25 @@ static enum op_flow flow_of(const struct decoder *d)
 	// clang-format on
 }
 
-static void push(const struct decoder *d, struct op_instruction *out, uint8_t reg)
+static void push(const struct decoder *d, struct op_decoded *out, uint8_t reg)
 {
-	op_instruction_add(out, OP_EFFECT_STORE, reg, d->abi->sp, -d->abi->word);
-	op_instruction_add(out, OP_EFFECT_SET, d->abi->sp, d->abi->sp, -d->abi->word);
+	op_add_effect(out, OP_EFFECT_STORE, reg, d->abi->sp, -d->abi->word);
+	op_add_effect(out, OP_EFFECT_SET, d->abi->sp, d->abi->sp, -d->abi->word);
 }
 
-static void pop(const struct decoder *d, struct op_instruction *out, uint8_t reg)
+static void pop(const struct decoder *d, struct op_decoded *out, uint8_t reg)
 {
-	op_instruction_add(out, OP_EFFECT_SET, d->abi->sp, d->abi->sp, d->abi->word);
-	op_instruction_add(out, OP_EFFECT_LOAD, reg, d->abi->sp, -d->abi->word);
+	op_add_effect(out, OP_EFFECT_SET, d->abi->sp, d->abi->sp, d->abi->word);
+	op_add_effect(out, OP_EFFECT_LOAD, reg, d->abi->sp, -d->abi->word);
 }
 
-static void overwrite(struct op_instruction *out, uint8_t reg)
+static void overwrite(struct op_decoded *out, uint8_t reg)
 {
-	op_instruction_add(out, OP_EFFECT_SET, reg, OP_NO_REGISTER, 0);
+	op_add_effect(out, OP_EFFECT_SET, reg, OP_NO_REGISTER, 0);
 }
 
 /** mov, lea, and arithmetic with a constant, on whole registers. False for anything else. */
-static bool add_move(const struct decoder *d, struct op_instruction *out)
+static bool add_move(const struct decoder *d, struct op_decoded *out)
 {
 	enum {
 		ADD = 0,
@@ -253,22 +253,22 @@ static bool add_move(const struct decoder *d, struct op_instruction *out)
 		return false;
 	bool has_constant = (d->opcode == 0x81 || d->opcode == 0x83) && !d->in_memory;
 	if (d->opcode == 0x89 && d->in_memory)
-		op_instruction_add(out, OP_EFFECT_STORE, d->reg, d->rm, d->displacement);
+		op_add_effect(out, OP_EFFECT_STORE, d->reg, d->rm, d->displacement);
 	else if (d->opcode == 0x89)
-		op_instruction_add(out, OP_EFFECT_SET, d->rm, d->reg, 0);
+		op_add_effect(out, OP_EFFECT_SET, d->rm, d->reg, 0);
 	else if (d->opcode == 0x8b && d->in_memory)
-		op_instruction_add(out, OP_EFFECT_LOAD, d->reg, d->rm, d->displacement);
+		op_add_effect(out, OP_EFFECT_LOAD, d->reg, d->rm, d->displacement);
 	else if (d->opcode == 0x8b || d->opcode == 0x8d)
-		op_instruction_add(out, OP_EFFECT_SET, d->reg, d->rm, d->displacement);
+		op_add_effect(out, OP_EFFECT_SET, d->reg, d->rm, d->displacement);
 	else if (has_constant && operation_of(d) == ADD)
-		op_instruction_add(out, OP_EFFECT_SET, d->rm, d->rm, d->immediate);
+		op_add_effect(out, OP_EFFECT_SET, d->rm, d->rm, d->immediate);
 	else if (has_constant && operation_of(d) == SUB && d->immediate != INT32_MIN)
-		op_instruction_add(out, OP_EFFECT_SET, d->rm, d->rm, -d->immediate);
+		op_add_effect(out, OP_EFFECT_SET, d->rm, d->rm, -d->immediate);
 	return out->effect_count;
 }
 
 /** The other common ways to write a register, which are all that move a stack pointer. */
-static void add_arithmetic(const struct decoder *d, struct op_instruction *out)
+static void add_arithmetic(const struct decoder *d, struct op_decoded *out)
 {
 	enum {
 		CMP = 7
@@ -284,7 +284,7 @@ static void add_arithmetic(const struct decoder *d, struct op_instruction *out)
 		overwrite(out, d->rm);
 }
 
-static void add_effects(const struct decoder *d, struct op_instruction *out)
+static void add_effects(const struct decoder *d, struct op_decoded *out)
 {
 	switch (d->opcode) {
 	case 0x50 ... 0x57:
@@ -303,7 +303,7 @@ static void add_effects(const struct decoder *d, struct op_instruction *out)
 		pop(d, out, OP_NO_REGISTER);
 		break;
 	case 0xc9: // leave
-		op_instruction_add(out, OP_EFFECT_SET, d->abi->sp, d->abi->fp, 0);
+		op_add_effect(out, OP_EFFECT_SET, d->abi->sp, d->abi->fp, 0);
 		pop(d, out, d->abi->fp);
 		break;
 	case 0xe8: // A call to the next instruction is how 32-bit code learns its address.
@@ -320,15 +320,15 @@ static void add_effects(const struct decoder *d, struct op_instruction *out)
 	}
 }
 
-struct op_instruction op_decode_x86(const struct op_abi *abi, struct op_cursor code)
+struct op_decoded op_decode_x86(const struct op_abi *abi, struct op_cursor code)
 {
 	struct decoder d = { abi, op_cursor_part(&code, OP_MIN(op_cursor_left(&code),
 							       OP_MAX_INSTRUCTION_SIZE)) };
 	d.code.big_endian = false;
 	read_opcode(&d);
 	if (!read_operands(&d))
-		return (struct op_instruction){ .flow = OP_FLOW_STOP };
-	struct op_instruction out = {
+		return (struct op_decoded){ .flow = OP_FLOW_STOP };
+	struct op_decoded out = {
 		.target = (int32_t)((uint32_t)d.immediate + (uint32_t)d.code.pos),
 		.size = (uint8_t)d.code.pos,
 		.flow = flow_of(&d),

@@ -33,7 +33,7 @@ struct op_effect {
 	uint8_t reg, base;
 };
 
-struct op_instruction {
+struct op_decoded {
 	int32_t target; // Of a branch or a jump, from this instruction's start.
 	uint8_t size;
 	uint8_t flow; // enum op_flow.
@@ -42,11 +42,11 @@ struct op_instruction {
 };
 
 /** The instruction at the start of @code. */
-struct op_instruction op_decode_x86(const struct op_abi *abi, struct op_cursor code);
-struct op_instruction op_decode_arm64(const struct op_abi *abi, struct op_cursor code);
+struct op_decoded op_decode_x86(const struct op_abi *abi, struct op_cursor code);
+struct op_decoded op_decode_arm64(const struct op_abi *abi, struct op_cursor code);
 
-static inline void op_instruction_add(struct op_instruction *instruction, enum op_effect_kind kind,
-				      uint8_t reg, uint8_t base, int32_t offset)
+static inline void op_add_effect(struct op_decoded *instruction, enum op_effect_kind kind,
+				 uint8_t reg, uint8_t base, int32_t offset)
 {
 	instruction->effects[instruction->effect_count++] =
 		(struct op_effect){ offset, kind, reg, base };

@@ -112,14 +112,14 @@ static bool record_is_own(struct op_walk *walk)
 	return true;
 }
 
-static enum op_step follow_frame_pointer(struct op_walk *walk)
+static enum op_step_result follow_frame_pointer(struct op_walk *walk)
 {
 	return op_step_by_frame_pointer(&walk->stack, &walk->regs) ? OP_STEP_TAKEN
 								   : OP_STEP_BY_CHAIN;
 }
 
 /** Return to @pc, from a frame of @words that has left the frame pointer alone. */
-static enum op_step return_to(struct op_walk *walk, uint64_t pc, size_t words)
+static enum op_step_result return_to(struct op_walk *walk, uint64_t pc, size_t words)
 {
 	const struct op_abi *abi = walk->stack.abi;
 	uint64_t fp;
@@ -131,14 +131,14 @@ static enum op_step return_to(struct op_walk *walk, uint64_t pc, size_t words)
 }
 
 /** The same, on evidence that the rest of the walk has to confirm. */
-static enum op_step guess(struct op_walk *walk, uint64_t pc, size_t words)
+static enum op_step_result guess(struct op_walk *walk, uint64_t pc, size_t words)
 {
 	walk->certain = OP_MIN(walk->certain, walk->frames->len);
 	return return_to(walk, pc, words);
 }
 
-static enum op_step step_from_x86_leaf(struct op_walk *walk, const struct op_cfi_rule *rule,
-				       bool generated)
+static enum op_step_result step_from_x86_leaf(struct op_walk *walk, const struct op_cfi_rule *rule,
+					      bool generated)
 {
 	uint64_t top = word_at(walk, 0), fp = frame_pointer(walk);
 	if (top == fp && as_return_address(walk, word_at(walk, 1))) // It has pushed it, no more.
@@ -157,7 +157,7 @@ static enum op_step step_from_x86_leaf(struct op_walk *walk, const struct op_cfi
 }
 
 /** Once a leaf has called anything, the link register points into the leaf, which has no table. */
-static enum op_step step_from_linked_leaf(struct op_walk *walk)
+static enum op_step_result step_from_linked_leaf(struct op_walk *walk)
 {
 	uint64_t link;
 	if (!op_register_get(&walk->regs, walk->stack.abi->link, &link) ||
@@ -180,7 +180,7 @@ static bool may_be_trampoline(struct op_walk *walk)
 }
 
 /** A function that never returns has no epilogue to read. Start-up code calls several such. */
-static enum op_step step_to_start(struct op_walk *walk)
+static enum op_step_result step_to_start(struct op_walk *walk)
 {
 	size_t slot = find_return_address(walk, UINT64_MAX);
 	if (slot == SEARCHED_WORDS) // Code that starts a stack clears the frame pointer.
@@ -190,7 +190,7 @@ static enum op_step step_to_start(struct op_walk *walk)
 	return follow_frame_pointer(walk);
 }
 
-static enum op_step step_from_caller(struct op_walk *walk, const struct op_cfi_rule *rule)
+static enum op_step_result step_from_caller(struct op_walk *walk, const struct op_cfi_rule *rule)
 {
 	uint64_t recorded = recorded_return_address(walk);
 	if (!rule->inferred && may_be_trampoline(walk)) {
@@ -211,8 +211,8 @@ static bool is_at_record(const struct op_abi *abi, const struct op_cfi_rule *rul
 	return rule->chained && rule->cfa.reg == abi->fp && !rule->cfa.in_memory;
 }
 
-static enum op_step step_by_inference(struct op_walk *walk, const struct op_cfi_rule *rule,
-				      bool generated)
+static enum op_step_result step_by_inference(struct op_walk *walk, const struct op_cfi_rule *rule,
+					     bool generated)
 {
 	const struct op_abi *abi = walk->stack.abi;
 	if (rule->kind != OP_CFI_NONE) {
@@ -246,7 +246,7 @@ static void note_generated(const struct op_walk *walk)
 						      walk->stack };
 }
 
-enum op_step op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule)
+enum op_step_result op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule)
 {
 	const struct op_unwinder *unwinder = walk->unwinder;
 	struct op_registers *regs = &walk->regs;

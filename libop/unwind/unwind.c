@@ -182,7 +182,7 @@ static bool splice_chain(struct op_walk *walk, bool has_gap)
 
 /* The copy */
 
-static enum op_step step_by_table(struct op_walk *walk, const struct op_cfi_rule *rule)
+static enum op_step_result step_by_table(struct op_walk *walk, const struct op_cfi_rule *rule)
 {
 	if (op_step_by_rule(&walk->stack, walk->code.cfi, rule, &walk->regs))
 		// A null return address is the usual mark at the start of a coroutine's stack.
@@ -193,7 +193,7 @@ static enum op_step step_by_table(struct op_walk *walk, const struct op_cfi_rule
 }
 
 /** The frames on the other stack are in the chain if they all made records. If not, leave a gap. */
-static enum op_step step_over_other_stack(struct op_walk *walk, struct op_cfi_rule rule)
+static enum op_step_result step_over_other_stack(struct op_walk *walk, struct op_cfi_rule rule)
 {
 	size_t count = walk->frames->len;
 	if (splice_chain(walk, !rule.chained))
@@ -210,7 +210,7 @@ static bool walk_copy(struct op_walk *walk)
 {
 	const struct op_abi *abi = walk->stack.abi;
 	const struct op_registers *regs = &walk->regs;
-	enum op_step step;
+	enum op_step_result step;
 	do {
 		const struct op_cfi_rule *rule =
 			visit(walk, regs->value[abi->pc], regs->value[abi->sp], !regs->interrupted);

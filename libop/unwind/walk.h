@@ -20,7 +20,7 @@ struct op_walk {
 /** Make the mapping that holds *@address the walk's, and strip any signature from the address. */
 bool op_walk_find_code(struct op_walk *walk, uint64_t *address);
 
-enum op_step {
+enum op_step_result {
 	OP_STEP_TAKEN,
 	OP_STEP_NONE, // The stack begins with this frame.
 	OP_STEP_BY_CHAIN, // The frame pointer is sound, but leads out of the copy.
@@ -28,4 +28,4 @@ enum op_step {
 };
 
 /** Step from a frame that no table covers. @rule is what its file's code gave, if anything. */
-enum op_step op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule);
+enum op_step_result op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule);
