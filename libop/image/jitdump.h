@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
 // The numbers of the jitdump format. Also for libopagent, which links nothing of ours.
 #pragma once
 

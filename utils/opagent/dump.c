@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
 // Creates the jitdump file, announces it with a mapping, and appends its records.
 #include "utils/opagent/dump.h"
 

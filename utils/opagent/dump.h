@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
 // One process's jitdump file. The caller serialises. Functions return 0, or -1 with errno set.
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
 // Names a JVM's compiled code: java -agentpath:LIBDIR/oprofile/libjvmti_oprofile.so
 #include <errno.h>
 #include <jvmti.h>

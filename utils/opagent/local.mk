@@ -1,4 +1,4 @@
-# These run inside other programs, so they link nothing from libop.
+# These run inside other programs, so they link nothing from libop, and are under the LGPL.
 agentdir = $(libdir)/oprofile
 agent_LTLIBRARIES = utils/opagent/libopagent.la
 include_HEADERS = utils/opagent/opagent.h

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
 // This runs inside other programs: it links nothing of ours, and reports a lack of memory.
 #include "utils/opagent/opagent.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * libopagent: tell the profiler about code that a program generates as it runs.
  *
