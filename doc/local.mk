@@ -1,3 +1,8 @@
+# OProfile's clients look for the schemas in its folder.
+legacydocdir = $(datarootdir)/doc/oprofile
+legacydoc_DATA = doc/ophelp.xsd pp/format/opreport.xsd
+
+dist_man_MANS += doc/man/oprofile.1
 dist_man_MANS += doc/man/opevents.1
 dist_doc_DATA += doc/names.md
 dist_doc_DATA += doc/format.md

@@ -17,6 +17,19 @@ test_each_page_has_every_option_of_its_program() {
 	done
 }
 
+test_oprofile_1_introduces_every_program() {
+	local program
+	for program in $programs; do
+		expect_in "$OP_SRCDIR/doc/man/oprofile.1" "Xr $program 1"
+	done
+}
+
+test_schemas_are_installed_where_oprofiles_clients_look() {
+	MAKEFLAGS='' make -s -C "$OP_BUILDDIR" install-legacydocDATA DESTDIR="$PWD/root"
+	expect_eq "$(find root -path '*/share/doc/oprofile/*' -printf '%f\n' | sort | paste -sd' ')" \
+		"ophelp.xsd opreport.xsd"
+}
+
 test_pages_are_clean() {
 	need_command mandoc
 	# Whether a page that is referred to is installed is no fault of the page.
