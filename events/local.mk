@@ -1,5 +1,5 @@
 # The event tables. Ours are copied to share/oprofile in the build tree, libpfm4's are written beside
-# them, and the vendors' in its folder "vendor". Two files list them, for installing and removing.
+# them, and the vendors' in its folder "vendor". Three files list them, for installing and removing.
 
 event_files =
 event_files += events/arm/armv8-ca53/events
@@ -41,19 +41,22 @@ event_files += events/x86-64/ibs/events
 event_files += events/x86-64/ibs/unit_masks
 EXTRA_DIST += $(event_files)
 
-if IMPORT_LIBPFM4
-event_importer = bin/opevents$(EXEEXT)
-endif
-
-events/files: $(event_files) $(event_importer) Makefile
+events/files: $(event_files) Makefile
 	$(AM_V_GEN)$(MKDIR_P) events && root=share/oprofile lists=$@ && $(remove_events) && \
 	for file in $(event_files:events/%=%); do \
 		$(MKDIR_P) "share/oprofile/`dirname $$file`" && \
 		cp -f "$(srcdir)/events/$$file" "share/oprofile/$$file" && echo "$$file" || exit; \
-	done >$@.tmp
+	done >$@.tmp && mv $@.tmp $@
+
+if IMPORT_LIBPFM4
+event_importer = bin/opevents$(EXEEXT)
+endif
+
+events/libpfm4-files: events/files $(event_importer)
+	$(AM_V_GEN)root=share/oprofile lists=$@ && $(remove_events) && : >$@.tmp
 if IMPORT_LIBPFM4
 	$(AM_V_at)OPROFILE_EVENTS_DIR=share/oprofile \
-		$(event_importer) import --output=share/oprofile libpfm4 >>$@.tmp
+		$(event_importer) import --output=share/oprofile libpfm4 >$@.tmp
 endif
 	$(AM_V_at)mv $@.tmp $@
 
@@ -76,7 +79,7 @@ events/linux: events/vendor-source
 		--wildcards '*pmu-events/arch/*/*' && mv $@.tmp $@
 
 events/vendor-files: $(unpacked_lists) events/vendor-source $(event_files) $(bin_opevents_SOURCES) \
-		| events/files bin/opevents$(EXEEXT)
+		| events/libpfm4-files bin/opevents$(EXEEXT)
 	$(AM_V_GEN)root=share/oprofile lists=$@ && $(remove_events) && : >$@.tmp
 if HAVE_VENDOR_EVENTS
 	$(AM_V_at)bin/opevents import --output=share/oprofile/vendor '$(vendor_lists)' >$@.tmp
@@ -88,7 +91,7 @@ remove_events = cat $$lists 2>/dev/null | while read -r file; do \
 		rm -f "$$root/$$file" || exit; \
 		(cd "$$root" && rmdir -p "$${file%/*}") 2>/dev/null || :; \
 	done
-event_lists = events/files events/vendor-files
+event_lists = events/files events/libpfm4-files events/vendor-files
 
 all-local: $(event_lists)
 install-data-local: install-events

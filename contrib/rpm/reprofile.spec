@@ -1,13 +1,22 @@
+%bcond_without java
+# To add the vendors' tables: rpmbuild --define 'vendor_events /usr/src/linux-VERSION.tar.xz'
+
 Name:           reprofile
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        System profiler with OProfile's commands
-License:        GPL-3.0-or-later
+License:        GPL-3.0-or-later AND MIT
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  binutils-devel elfutils-devel gcc java-devel jq json-c-devel libpfm-devel
-BuildRequires:  libxml2-devel libzstd-devel make popt-devel systemd-rpm-macros xxhash-devel
+BuildRequires:  binutils-devel elfutils-devel gcc jq json-c-devel libpfm-devel libxml2-devel
+BuildRequires:  libzstd-devel make ncurses-devel popt-devel systemd-rpm-macros xxhash-devel
 BuildRequires:  xz-devel zlib-devel
+%ifarch x86_64 aarch64
+BuildRequires:  clang libbpf-devel
+%endif
+%if %{with java}
+BuildRequires:  java-devel
+%endif
 Requires:       %{name}-events
 Recommends:     binutils
 Conflicts:      oprofile
@@ -20,7 +29,7 @@ sessions and perf's recordings.
 
 %package events
 Summary:        Processor event tables for Reprofile
-License:        GPL-3.0-or-later AND MIT
+License:        GPL-3.0-or-later%{?vendor_events: AND GPL-2.0-only}
 BuildArch:      noarch
 Conflicts:      oprofile
 
@@ -30,6 +39,7 @@ data only: upgrading it adds processors to the installed programs.
 
 %package -n libopagent
 Summary:        Library by which runtimes name their generated code for Reprofile
+License:        LGPL-2.1-or-later
 Conflicts:      oprofile-jit
 
 %description -n libopagent
@@ -37,6 +47,7 @@ OProfile's interface for just-in-time compilers, and an agent for Java.
 
 %package -n libopagent-devel
 Summary:        Development files for libopagent
+License:        LGPL-2.1-or-later
 Requires:       libopagent%{?_isa} = %{version}-%{release}
 Conflicts:      oprofile-devel
 
@@ -47,12 +58,16 @@ The header and the pkg-config file of libopagent.
 %autosetup
 
 %build
-%configure --enable-static-bfd --with-systemdsystemunitdir=%{_unitdir} --docdir=%{_pkgdocdir}
+%configure --enable-static-bfd --with-systemdsystemunitdir=%{_unitdir} --docdir=%{_pkgdocdir} \
+	%{!?with_java:--without-java} --with-vendor-events=%{?vendor_events}%{!?vendor_events:no}
 %make_build
 
 %install
 %make_install
 find %{buildroot} -name '*.la' -delete
+# libpfm4 knows only its own architecture's cores, so its tables go with the programs.
+sed 's,^,%{_datadir}/oprofile/,' events/libpfm4-files >libpfm4.list
+sed 's,^,%%exclude ,' libpfm4.list >events.list
 
 %check
 %make_build check
@@ -66,24 +81,27 @@ find %{buildroot} -name '*.la' -delete
 %postun
 %systemd_postun_with_restart reprofile.service
 
-%files
-%license COPYING
+%files -f libpfm4.list
+%license COPYING COPYING.libpfm4
 %{_pkgdocdir}/
+%{_datadir}/doc/oprofile/
 %{_bindir}/*
 %{_libexecdir}/reprofile/
 %{_unitdir}/reprofile.service
 %{_datadir}/bash-completion/completions/*
 %{_mandir}/man[15]/*
 
-%files events
-%license COPYING COPYING.libpfm4
+%files events -f events.list
+%license COPYING
 %{_datadir}/oprofile/
 
 %files -n libopagent
-%license COPYING
+%license COPYING.LESSER
 %dir %{_libdir}/oprofile
 %{_libdir}/oprofile/*.so.*
+%if %{with java}
 %{_libdir}/oprofile/libjvmti_oprofile.so
+%endif
 
 %files -n libopagent-devel
 %{_includedir}/opagent.h

@@ -29,11 +29,16 @@ clone() {
 	as dev 'git clone -q -u "git -c safe.directory=/mnt/reprofile.git upload-pack" file:///mnt/reprofile.git'
 }
 
+archive_labelled() {
+	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
+}
+
 make_fresh() {
-	local archive
-	archive=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	[ -n "$archive" ] || skip "apt knows no Debian archive here (has apt-get update been run?)"
+	local archive security
+	archive=$(archive_labelled Debian) security=$(archive_labelled Debian-Security)
+	[[ $archive && $security ]] || skip "apt knows no Debian archives here (has apt-get update been run?)"
 	nice unshare --mount debootstrap --variant=minbase --include=git,sudo $suite "$root" "$archive"
+	echo "deb $security $suite-security main" >>"$root/etc/apt/sources.list" # It has linux-source-6.12.
 	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d" # Start no service.
 	echo "127.0.0.1 localhost $HOSTNAME" >"$root/etc/hosts"
 	echo 'dev ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/dev"
@@ -43,7 +48,7 @@ make_fresh() {
 make_builder() {
 	(cached fresh)
 	cp -a "$work/fresh" "$root"
-	install_packages lintian rpm
+	install_packages autopkgtest lintian rpm
 	clone
 	as dev 'sudo apt-get -qq build-dep ./reprofile && sudo apt-get clean && rm -rf reprofile'
 }
