@@ -5,11 +5,6 @@
 
 RC=home/.oprofile/daemonrc
 
-test_the_timer_event_of_oprofiles_manual_gets_the_usual_period() {
-	run 0 opcontrol --event=TIMER:1
-	expect_in $RC CHOSEN_EVENTS_0=TIMER:250000:0:1:1
-}
-
 test_settings_are_saved_in_oprofiles_order_and_shown() {
 	opcontrol --session-dir=s --no-vmlinux -p=thread,none,cpu -e=TIMER:500000 \
 		--event PAGE_FAULTS:10:0:0 -c 0x10 --buffer-size=010 -i a,/b/g++

@@ -27,6 +27,18 @@ Profiler running."
 	expect_in "$SESSION/samples/oprofiled.log" "oprofiled stopped "
 }
 
+test_the_timer_event_of_oprofiles_manual_gets_the_usual_period() {
+	need_root
+	set_up
+	opcontrol --event=TIMER:1
+	opcontrol --start
+	./ratio 0.2
+	opcontrol --dump
+	run 0 opreport --session-dir="$SESSION"
+	expect_in stdout "count 250000"
+	expect_between 700 "$(total)" 900 "the samples of 0.2 s"
+}
+
 is_stopped() {
 	grep -q '^State:.T' "/proc/$1/status"
 }
