@@ -7,14 +7,14 @@ AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
 	-DOP_BINDIR='"$(bindir)"' -DOP_DATADIR='"$(datadir)"' \
 	-DOP_PKGLIBEXECDIR='"$(pkglibexecdir)"' -DOP_SYSCONFDIR='"$(sysconfdir)"' \
 	$(POPT_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) \
-	$(XML_CFLAGS) $(JSON_CFLAGS) $(LZMA_CFLAGS)
+	$(BPF_CFLAGS) $(XML_CFLAGS) $(JSON_CFLAGS) $(LZMA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 # A program loads only the libraries that it calls: start-up time is part of every report.
 AM_LDFLAGS = -Xcompiler -Wl,--as-needed
 ARFLAGS = cr
 
 LIBOP = libop/libop.a $(POPT_LIBS) $(DW_LIBS) $(ELF_LIBS) $(ZSTD_LIBS) $(ZLIB_LIBS) -lm
-LIBDAEMON = daemon/libdaemon.a $(LIBOP)
+LIBDAEMON = daemon/libdaemon.a $(BPF_LIBS) $(LIBOP)
 LIBPP = pp/libpp.a $(LIBOP) $(BFD_LIBS) $(XML_LIBS) $(JSON_LIBS) $(LZMA_LIBS)
 LDADD = $(LIBOP)
 
@@ -47,6 +47,7 @@ include libop/perf/local.mk
 include libop/legacy/local.mk
 include daemon/local.mk
 include daemon/source/local.mk
+include daemon/source/bpf/local.mk
 include daemon/host/local.mk
 include utils/local.mk
 include utils/opagent/local.mk

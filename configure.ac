@@ -62,6 +62,7 @@ AS_IF([test "$enable_reports" = yes], [
 ])
 AC_SUBST([BFD_LIBS])
 
+m4_include([daemon/source/bpf/bpf.m4])
 m4_include([events/tables.m4])
 m4_include([utils/opagent/jvmti.m4])
 
@@ -77,5 +78,7 @@ AS_IF([test -z "$PFM_LIBS" && test "$with_libpfm4" != no],
 	[OP_LEFT_OUT([libpfm4's event tables], [libpfm4-dev], [libpfm-devel])])
 AS_IF([test -z "$VENDOR_EVENTS" && test "$with_vendor_events,$can_import_lists" = check,yes],
 	[AC_MSG_WARN([building without vendors' event tables and metrics: install linux-source-6.12 (Debian), or give --with-vendor-events])])
+AS_IF([test -n "$bpf_missing"], [OP_LEFT_OUT([BPF, so stacks and waits cost more, and stacks end at 64 KB],
+	[clang and libbpf-dev], [clang and libbpf-devel])])
 AS_IF([test "$jdk" = no && test "$with_java" != no],
 	[OP_LEFT_OUT([the Java agent], [default-jdk-headless], [java-latest-openjdk-devel])])

@@ -410,6 +410,7 @@ struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)
 		.unmapped = stats.unmapped,
 		.truncated = stats.truncated,
 		.flushes = sampler->flushes,
+		.sampler = sampler->context.sampler,
 		.kernel_refused = sampler->context.kernel_refused,
 		.kernel_hidden = op_kernel_hidden(sampler->live.kernel),
 		.write_failure =

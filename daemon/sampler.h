@@ -9,6 +9,7 @@
 
 struct op_sampler_stats {
 	uint64_t samples, kernel_samples, lost, unmapped, truncated, flushes;
+	const char *sampler; // "bpf" or "rings".
 	bool kernel_refused; // This user may sample only user mode.
 	bool kernel_hidden; // Kernel samples have no names: kptr_restrict.
 	const char *write_failure; // Why nothing is reaching the disk just now, or NULL. Borrowed.

@@ -14,7 +14,7 @@ pp_unit_tests =
 cli_tests =
 if REPORTS
 testsuite_bin_unit_SOURCES += $(pp_unit_tests)
-testsuite_bin_unit_LDADD = daemon/libdaemon.a $(LIBPP)
+testsuite_bin_unit_LDADD = daemon/libdaemon.a $(BPF_LIBS) $(LIBPP)
 TESTS += $(cli_tests)
 else
 testsuite_bin_unit_LDADD = $(LIBDAEMON)
@@ -73,6 +73,7 @@ cli_tests += testsuite/cli/html.sh
 cli_tests += testsuite/cli/names-jit.sh
 cli_tests += testsuite/cli/names-tasks.sh
 cli_tests += testsuite/cli/names.sh
+cli_tests += testsuite/cli/samplers.sh
 cli_tests += testsuite/cli/stacks.sh
 cli_tests += testsuite/cli/operf-targets.sh
 cli_tests += testsuite/cli/operf.sh

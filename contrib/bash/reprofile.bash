@@ -10,6 +10,7 @@ _reprofile_words() {
 	--format) echo text xml json jsonl csv folded html pprof stream ;;
 	--group-by) echo image build-id symbol line address app comm tgid tid cpu mode cgroup container guest host time timestamp ;;
 	--unwind) echo auto fp dwarf ;;
+	--sampler) echo auto bpf rings ;;
 	--separate) echo none lib kernel thread cpu all ;;
 	--sort) echo sample image app-name symbol debug vma ;;
 	--merge) echo cpu lib tid tgid unitmask all ;;

@@ -17,6 +17,9 @@ BuildRequires:  clang libbpf-devel
 %if %{with java}
 BuildRequires:  java-devel
 %endif
+%ifarch x86_64 aarch64
+BuildRequires:  clang libbpf-devel
+%endif
 Requires:       %{name}-events
 Recommends:     binutils
 Conflicts:      oprofile

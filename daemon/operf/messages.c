@@ -73,8 +73,9 @@ void op_summarise_run(const struct op_run_facts *run)
 	if (run->options->verbose)
 		fprintf(stderr,
 			"operf: %" PRIu64 " samples, %" PRIu64 " in the kernel, %" PRIu64
-			" in no mapping, %" PRIu64 " with a stack cut short\n",
-			stats->samples, stats->kernel_samples, stats->unmapped, stats->truncated);
+			" in no mapping, %" PRIu64 " with a stack cut short; sampler: %s\n",
+			stats->samples, stats->kernel_samples, stats->unmapped, stats->truncated,
+			stats->sampler);
 	op_log_statistics(stats);
 }
 

@@ -37,7 +37,7 @@ void op_attr_add_stacks(struct perf_event_attr *attr, const struct op_sampler_co
 	if (!attr->sample_regs_user)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attr->sample_stack_user = config->stack_size ? config->stack_size : OP_MAX_STACK_SIZE;
+	attr->sample_stack_user = op_ring_stack_size(config);
 	attr->exclude_callchain_user = config->unwind == OP_UNWIND_DWARF;
 }
 

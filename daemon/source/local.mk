@@ -1,5 +1,8 @@
+daemon_libdaemon_a_SOURCES += daemon/source/capture.h
 daemon_libdaemon_a_SOURCES += daemon/source/channels.c
 daemon_libdaemon_a_SOURCES += daemon/source/channels.h
+daemon_libdaemon_a_SOURCES += daemon/source/decode.c
+daemon_libdaemon_a_SOURCES += daemon/source/decode.h
 daemon_libdaemon_a_SOURCES += daemon/source/feeds.c
 daemon_libdaemon_a_SOURCES += daemon/source/feeds.h
 daemon_libdaemon_a_SOURCES += daemon/source/pace.c

@@ -4,14 +4,41 @@
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "daemon/source/bpf/source.h"
 #include "daemon/source/rings.h"
 
-struct op_error *op_sources_open(struct op_source_context *context, struct op_sources *sources)
+static struct op_error *open_rings(struct op_source_context *context, struct op_sources *sources)
 {
 	context->sampler = "rings";
 	struct op_sample_source *rings;
 	OP_TRY(op_rings_open(context, NULL, &rings));
 	op_vec_push(sources, rings);
+	return NULL;
+}
+
+static struct op_error *open_bpf(struct op_source_context *context, struct op_sources *sources)
+{
+	context->sampler = "bpf";
+	struct op_error *err = op_bpf_source_open(context, sources);
+	if (err)
+		op_sources_free(sources);
+	return err;
+}
+
+struct op_error *op_sources_open(struct op_source_context *context, struct op_sources *sources)
+{
+	const struct op_sampler_config *config = context->config;
+	if (config->sampler == OP_SAMPLER_BPF)
+		return op_error_wrap(open_bpf(context, sources), "--sampler=bpf");
+	op_auto(op_error) why_not = NULL;
+	if (config->sampler == OP_SAMPLER_AUTO && op_bpf_source_helps(config) &&
+	    !(why_not = open_bpf(context, sources)))
+		return NULL;
+	OP_TRY(open_rings(context, sources));
+	if (op_copies_stacks(config) && config->stack_size > OP_MAX_RING_STACK_SIZE)
+		op_warn("--stack-size: only BPF copies more than %d bytes%s%s",
+			OP_MAX_RING_STACK_SIZE, why_not ? "; " : "",
+			why_not ? op_error_message(why_not) : "");
 	return NULL;
 }
 

@@ -4,7 +4,7 @@
 #define CURSORS_OF(sample)                                                            \
 	{                                                                             \
 		&(sample)->kernel_chain, &(sample)->user_chain, &(sample)->registers, \
-			&(sample)->stack                                              \
+			&(sample)->stack, &(sample)->second_stack                     \
 	}
 
 static size_t aligned(size_t size)

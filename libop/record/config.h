@@ -14,7 +14,14 @@ enum op_target {
 	OP_TARGET_COMMAND, // @pid, which is about to exec.
 };
 
-#define OP_MAX_STACK_SIZE 65528
+enum op_sampler_kind {
+	OP_SAMPLER_AUTO, // BPF where it helps and is allowed; else the rings.
+	OP_SAMPLER_BPF,
+	OP_SAMPLER_RINGS,
+};
+
+#define OP_MAX_STACK_SIZE (8 << 20)
+#define OP_MAX_RING_STACK_SIZE 65528 // All that a perf_event record holds.
 #define OP_WHOLE_STACKS UINT32_MAX
 
 /** All borrowed for the sampler's life. A number left at 0 means the default. */
@@ -25,6 +32,7 @@ struct op_sampler_config {
 	const struct op_u32s *pids;
 	const char *cgroup; // As /proc/PID/cgroup shows it, or a folder of the cgroup file system.
 
+	enum op_sampler_kind sampler;
 	uint32_t depth; // Frames to keep of each stack; 0 takes no stacks.
 	enum op_unwind_method unwind;
 	uint32_t stack_size;
@@ -42,4 +50,11 @@ struct op_sampler_config {
 static inline bool op_copies_stacks(const struct op_sampler_config *config)
 {
 	return config->depth && config->unwind != OP_UNWIND_FP;
+}
+
+/** The bytes of stack that a sample carries when it comes through a ring. */
+static inline uint32_t op_ring_stack_size(const struct op_sampler_config *config)
+{
+	return config->stack_size ? OP_MIN(config->stack_size, OP_MAX_RING_STACK_SIZE)
+				  : OP_MAX_RING_STACK_SIZE;
 }

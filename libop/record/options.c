@@ -22,20 +22,38 @@ static struct op_error *parse_unwind(const char *text, enum op_unwind_method *re
 	return op_error_new("--unwind=%s: expected auto, fp or dwarf", text);
 }
 
+static struct op_error *parse_sampler(const char *text, enum op_sampler_kind *ret)
+{
+	static const char *const names[] = {
+		[OP_SAMPLER_AUTO] = "auto",
+		[OP_SAMPLER_BPF] = "bpf",
+		[OP_SAMPLER_RINGS] = "rings",
+	};
+	for (size_t i = 0; i < OP_ARRAY_LEN(names); i++) {
+		if (op_streq(text, names[i])) {
+			*ret = (enum op_sampler_kind)i;
+			return NULL;
+		}
+	}
+	return op_error_new("--sampler=%s: expected auto, bpf or rings", text);
+}
+
 static struct op_error *parse_stack_size(const char *text, uint32_t *ret)
 {
 	uint64_t size;
-	// "64K" is a natural way to ask for the most that a record can hold.
-	if (!op_parse_size(text, &size) || size < MIN_STACK_SIZE || size > 64 << 10)
-		return op_error_new("--stack-size=%s: expected %d to %d bytes", text,
-				    MIN_STACK_SIZE, OP_MAX_STACK_SIZE);
-	*ret = (uint32_t)OP_MIN(size, OP_MAX_STACK_SIZE) & ~7U;
+	if (!op_parse_size(text, &size) || size < MIN_STACK_SIZE || size > OP_MAX_STACK_SIZE)
+		return op_error_new("--stack-size=%s: expected %d bytes to %dM", text,
+				    MIN_STACK_SIZE, OP_MAX_STACK_SIZE >> 20);
+	// "64K" is a natural way to ask for the most that a ring's record can hold.
+	*ret = size == 64 << 10 ? OP_MAX_RING_STACK_SIZE : (uint32_t)size & ~7U;
 	return NULL;
 }
 
 struct op_error *op_recording_options_apply(const struct op_recording_options *options,
 					    struct op_sampler_config *config, uint64_t *max_size)
 {
+	if (options->sampler)
+		OP_TRY(parse_sampler(options->sampler, &config->sampler));
 	if (options->unwind)
 		OP_TRY(parse_unwind(options->unwind, &config->unwind));
 	if (options->stack_size)

@@ -6,12 +6,13 @@
 
 /** As typed; NULL where not given. */
 struct op_recording_options {
-	const char *unwind, *stack_size, *cgroup, *slice, *max_size;
+	const char *sampler, *unwind, *stack_size, *cgroup, *slice, *max_size;
 };
 
 /** Entries for a popt table. */
 // clang-format off
 #define OP_RECORDING_OPTIONS(options) \
+	{ "sampler", 0, POPT_ARG_STRING, &(options)->sampler, 0, "what takes the samples (default: auto)", "auto|bpf|rings" }, \
 	{ "unwind", 0, POPT_ARG_STRING, &(options)->unwind, 0, "how call graphs are walked (default: auto)", "auto|fp|dwarf" }, \
 	{ "stack-size", 0, POPT_ARG_STRING, &(options)->stack_size, 0, "bytes of stack to copy for unwinding", "SIZE" }, \
 	{ "cgroup", 0, POPT_ARG_STRING, &(options)->cgroup, 0, "sample only this cgroup and those below it", "PATH" }, \

@@ -43,5 +43,8 @@ struct op_sample {
 	bool is_32bit;
 	uint64_t register_mask;
 	struct op_cursor registers;
-	struct op_cursor stack; // From the stack pointer up.
+	struct op_cursor stack; // A copy of it,
+	uint64_t stack_address; // from here up; 0 for the stack pointer.
+	struct op_cursor second_stack; // That which a handler on a stack of its own interrupted.
+	uint64_t second_stack_address;
 };

@@ -45,6 +45,11 @@ need_sampling() {
 		skip "perf_event_paranoid forbids sampling"
 }
 
+need_bpf() {
+	operf --sampler=bpf --stream=/dev/null true 2>"$SUITE_DIR/bpf" ||
+		skip "$(head -n 1 "$SUITE_DIR/bpf")"
+}
+
 # at_exit COMMAND...: run it when the test ends, however it ends; the latest first.
 at_exit() {
 	CLEANUPS="$(printf '%q ' "$@") || true; ${CLEANUPS-}"

@@ -207,7 +207,7 @@ test_mmtests_sequence() {
 	for action in --reset --stop --reset --deinit; do
 		bash opcontrol $action
 	done
-	bash opcontrol --callgraph=4 --setup --event TIMER:250000:0:1:1 --vmlinux="$PWD/ratio"
+	bash opcontrol --callgraph=4 --unwind=fp --setup --event TIMER:250000:0:1:1 --vmlinux="$PWD/ratio"
 	run 0 bash opcontrol --start
 	expect_in stdout "Reading module info."
 	./ratio 0.1

@@ -205,7 +205,7 @@ test_sigint_ends_the_command_and_keeps_the_profile() {
 test_a_stopped_reader_loses_samples_and_says_how_many() {
 	need_sampling
 	mkfifo ready go finished
-	start_operf -g -e TIMER:1000000 sh -c "echo >ready; read -r _ <go; $ratio 1; echo >finished"
+	start_operf -g --sampler=rings -e TIMER:1000000 sh -c "echo >ready; read -r _ <go; $ratio 1; echo >finished"
 	read -r _ <ready
 	kill -STOP $operf
 	echo >go

@@ -104,12 +104,19 @@ test_inlined_calls_are_frames() {
 test_a_stack_beyond_the_copy_goes_on_by_frame_pointers_or_is_marked() {
 	[ "$(uname -m)" = x86_64 ] || skip "other compilers keep frame pointers regardless"
 	build_workload stacks.c stacks -pthread -fomit-frame-pointer
-	record ./stacks huge
+	record --stack-size=64K ./stacks huge
 	expect_stacks ';spin [0-9]' '\[truncated\](;huge_frame){1,2};spin'
 
 	build_workload stacks.c stacks -pthread -fno-omit-frame-pointer
-	record ./stacks huge
+	record --stack-size=64K ./stacks huge
 	expect_stacks ';spin [0-9]' '.*;main;beyond_copy(;huge_frame){4};spin'
+}
+
+test_bpf_copies_a_stack_that_no_ring_could_hold() {
+	need_bpf
+	build_workload stacks.c stacks -pthread -fomit-frame-pointer
+	record --sampler=bpf ./stacks huge
+	expect_stacks ';spin [0-9]' "$ENTRY;beyond_copy(;huge_frame){4};spin"
 }
 
 test_an_imported_recording_goes_through_the_same_unwinder() {

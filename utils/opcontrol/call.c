@@ -189,6 +189,7 @@ static const struct option options[] = {
 	SETTING(0, take_event, "--event", "-e", "SPEC", "NAME:COUNT[:MASK[:KERNEL[:USER]]], or default"),
 	SETTING(0, take_separate, "--separate", "-p", "LIST", "of none, lib, kernel, thread, cpu, all"),
 	SETTING(CALLGRAPH, take_value, "--callgraph", "-c", "N", "frames to keep of each stack; 0 for none"),
+	SETTING(SAMPLER, take_value, "--sampler", NULL, "auto|bpf|rings", "what takes the samples"),
 	SETTING(UNWIND, take_value, "--unwind", NULL, "auto|fp|dwarf", "how stacks are walked"),
 	SETTING(STACK_SIZE, take_value, "--stack-size", NULL, "SIZE", "stack to copy for unwinding; 0 for the default"),
 	SETTING(IMAGE_FILTER, take_images, "--image", "-i", "LIST", "count only these binaries, or all"),

@@ -34,6 +34,7 @@ const struct setting_facts setting_facts[SETTING_COUNT] = {
 	[CGROUP] = { "CGROUP", "", "cgroup", "Cgroup", false, true },
 	[SLICE] = { "SLICE", "1", "slice", "Time slice", false, true },
 	[MAX_SIZE] = { "MAX_SIZE", "", "max-size", "Maximum size", false, true },
+	[SAMPLER] = { "SAMPLER", "auto", "sampler", "Sampler", false, true },
 };
 // clang-format on
 

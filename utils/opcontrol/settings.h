@@ -26,6 +26,7 @@ enum setting {
 	CGROUP,
 	SLICE,
 	MAX_SIZE,
+	SAMPLER,
 	SETTING_COUNT,
 };
 

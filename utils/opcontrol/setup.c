@@ -20,6 +20,7 @@ static const char *if_set(const struct settings *settings, enum setting which)
 static struct op_error *make_plan(const struct settings *settings, struct op_plan *plan)
 {
 	struct op_recording_options options = {
+		.sampler = settings_get(settings, SAMPLER),
 		.unwind = settings_get(settings, UNWIND),
 		.stack_size = if_set(settings, STACK_SIZE),
 		.slice = settings_get(settings, SLICE),

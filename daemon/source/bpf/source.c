@@ -1,0 +1,179 @@
+// The BPF source: what its programs are asked for, and the way of their captures to the recorder.
+#include "daemon/source/bpf/source.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+
+#include "daemon/source/bpf/programs.h"
+#include "daemon/source/bpf/ring.h"
+#include "daemon/source/decode.h"
+#include "daemon/source/rings.h"
+#include "libop/event/open.h"
+#include "libop/image/binary.h"
+
+#define MIB ((size_t)1 << 20)
+#define DEFAULT_STACK_LIMIT MIB
+#define ALL_BUFFERS (128 * MIB) // With very many CPUs, the default limit shrinks to fit in this.
+#define RING_PER_CPU (4 * MIB)
+#define RING_PER_CPU_WITHOUT_COPIES MIB
+#define LARGEST_RING (256 * MIB)
+#define FALLBACK_RING (2 * MIB) // An event's own ring, which now gets next to nothing.
+
+struct bpf_source {
+	struct op_sample_source source;
+	struct op_source_context *context;
+	struct op_bpf_programs *programs;
+	struct op_bpf_ring ring;
+	struct op_rings_hooks hooks;
+	struct capture_handler {
+		struct op_handler handler;
+		struct bpf_source *owner;
+	} captures;
+};
+
+static void take_capture(struct op_handler *handler, const struct op_queued *entry)
+{
+	struct bpf_source *bpf = ((struct capture_handler *)handler)->owner;
+	struct op_sample sample = op_capture_decode((const void *)entry->data, entry->size);
+	op_recorder_sample(bpf->context->recorder, &sample);
+}
+
+static enum op_activity collect(struct op_sample_source *source, uint64_t limit)
+{
+	struct bpf_source *bpf = (struct bpf_source *)source;
+	for (const struct op_capture *capture; (capture = op_bpf_ring_next(&bpf->ring, limit));)
+		op_queue_add(&bpf->context->queue, OP_QUEUE_SAMPLE,
+			     (struct op_queued){ capture->time, &bpf->captures.handler,
+						 (const uint8_t *)capture, capture->size });
+	return OP_ACTIVITY_NONE;
+}
+
+static void release(struct op_sample_source *source)
+{
+	op_bpf_ring_release(&((struct bpf_source *)source)->ring);
+}
+
+static void free_source(struct op_sample_source *source)
+{
+	struct bpf_source *bpf = (struct bpf_source *)source;
+	op_bpf_ring_unmap(&bpf->ring);
+	if (bpf->programs)
+		op_bpf_programs_free(bpf->programs);
+	free(bpf);
+}
+
+// A capture has no room for raw data, a group's values or branches, and a tracepoint takes programs
+// of another type.
+static bool can_take(const struct op_ring_feed *feed)
+{
+	const struct perf_event_attr *attr = &feed->feed.attr;
+	return feed->feed.event != OP_NONE && attr->type != PERF_TYPE_TRACEPOINT &&
+	       !(attr->sample_type &
+		 (PERF_SAMPLE_RAW | PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK));
+}
+
+bool op_bpf_source_helps(const struct op_sampler_config *config)
+{
+	bool takes_any = false;
+	for (size_t i = 0; i < config->plan->counters.len; i++) {
+		struct op_ring_feed feed = op_feed_for_samples(config, i);
+		takes_any |= can_take(&feed);
+		op_vec_free(&feed.feed.derived);
+	}
+	return takes_any && op_copies_stacks(config);
+}
+
+static void adjust_feeds(void *owner, struct op_ring_feeds *feeds)
+{
+	const struct op_sampler_config *config = ((struct bpf_source *)owner)->context->config;
+	op_each(feed, feeds) {
+		if (!can_take(feed))
+			continue;
+		feed->feed.attr.sig_data = feed->feed.event;
+		// The kernel refuses the program on some precise events, which then need their
+		// ring.
+		if (!op_copies_stacks(config) || feed->feed.attr.precise_ip)
+			continue;
+		feed->ring_size = config->ring_samples ? 0 : FALLBACK_RING;
+		// The kernel would follow frame pointers before every run of the program, at a page
+		// fault's cost where there are none. arm64's 32-bit tasks have nothing else.
+		feed->feed.attr.exclude_callchain_user |= op_native_machine() == EM_X86_64;
+	}
+}
+
+static struct op_error *attach(struct op_ring_feed *feed, uint32_t cpu OP_UNUSED, int fd)
+{
+	if (can_take(feed))
+		op_bpf_programs_attach(((struct bpf_source *)feed->owner)->programs, fd);
+	return NULL;
+}
+
+static void limit_stacks(const struct op_sampler_config *config, struct op_bpf_settings *settings)
+{
+	struct perf_event_attr like_the_rings = { 0 };
+	if (config->depth)
+		op_attr_add_stacks(&like_the_rings, config);
+	settings->chain_limit = like_the_rings.sample_max_stack;
+	settings->user_chains = config->unwind != OP_UNWIND_DWARF;
+	settings->capture_limit = OP_BPF_OVERHEAD;
+	if (!op_copies_stacks(config))
+		return;
+	size_t share = ALL_BUFFERS / settings->cpus / op_bpf_buffers_per_cpu(settings) & ~(size_t)7;
+	size_t by_default = OP_MAX(OP_MIN(share, DEFAULT_STACK_LIMIT), OP_MAX_RING_STACK_SIZE);
+	settings->stack_limit = config->stack_size ? config->stack_size : by_default;
+	settings->unknown_stack_limit =
+		config->stack_size ? config->stack_size : OP_MAX_RING_STACK_SIZE;
+	// The second is for a signal stack.
+	settings->capture_limit += settings->stack_limit + OP_MAX_RING_STACK_SIZE;
+}
+
+static size_t ring_size(const struct op_bpf_settings *settings, size_t cpus)
+{
+	size_t wanted = cpus * (settings->stack_limit ? RING_PER_CPU : RING_PER_CPU_WITHOUT_COPIES);
+	size_t size = MIB;
+	while (size < OP_MIN(wanted, LARGEST_RING) || size < (size_t)4 * settings->capture_limit)
+		size *= 2;
+	return size;
+}
+
+static struct op_error *load(struct bpf_source *bpf)
+{
+	op_autovec struct op_u32s cpus = { 0 }, processes = { 0 };
+	OP_TRY(op_cpus_online(&cpus));
+	struct stat pid_namespace;
+	if (!cpus.len || stat("/proc/self/ns/pid", &pid_namespace) != 0)
+		return op_error_new("BPF needs /proc and /sys");
+	struct op_bpf_request request = {
+		.settings = { .pid_namespace = (uint32_t)pid_namespace.st_ino,
+			      .cpus = *op_vec_last(&cpus) + 1 },
+		.processes = &processes,
+	};
+	limit_stacks(bpf->context->config, &request.settings);
+	request.ring_size = ring_size(&request.settings, cpus.len);
+	OP_TRY(op_bpf_programs_load(&request, &bpf->programs));
+	int ring = op_bpf_programs_ring(bpf->programs, false);
+	OP_TRY(op_bpf_ring_map(&bpf->ring, ring, request.ring_size));
+	return op_source_watch(bpf->context, ring, OP_WAKE_FOR_SAMPLES);
+}
+
+struct op_error *op_bpf_source_open(struct op_source_context *context, struct op_sources *sources)
+{
+	static const struct op_source_ops ops = {
+		.collect = collect,
+		.release = release,
+		.free = free_source,
+	};
+	struct bpf_source *bpf = op_new(struct bpf_source);
+	*bpf = (struct bpf_source){
+		.source.ops = &ops,
+		.context = context,
+		.hooks = { adjust_feeds, attach, bpf },
+		.captures = { { take_capture }, bpf },
+	};
+	op_vec_push(sources, &bpf->source);
+	OP_TRY(load(bpf));
+	struct op_sample_source *rings;
+	OP_TRY(op_rings_open(context, &bpf->hooks, &rings));
+	op_vec_push(sources, rings);
+	return NULL;
+}
