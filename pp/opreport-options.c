@@ -35,6 +35,8 @@ static struct op_error *read_options(int argc, const char **argv, struct oprepor
 		{ "format", 0, POPT_ARG_STRING, &asked->format_name, 0,
 		  "text (the default), xml, json, jsonl, csv, folded, html, pprof or stream",
 		  "FORMAT" },
+		{ "source", 0, POPT_ARG_NONE, &r->source, 0,
+		  "put each function's hot source lines in the HTML page", NULL },
 		{ "xml", 'X', POPT_ARG_NONE, &asked->xml, 0, "the same as --format=xml", NULL },
 		{ "output-file", 'o', POPT_ARG_STRING, &asked->output, 0, "write the report there",
 		  "FILE" },
@@ -136,6 +138,9 @@ static struct op_error *check_legacy(const struct opreport *asked)
 static struct op_error *check_format(const struct opreport *asked)
 {
 	const struct op_format *format = asked->format;
+	if (asked->report.source && !op_streq(format->name, "html"))
+		return op_error_hint(op_error_new("--source is meaningless without --format=html"),
+				     "opannotate --source lists source in a terminal.");
 	if (format->flags & OP_FORMAT_LEGACY)
 		return check_legacy(asked);
 	op_autofree char *option = op_streq(format->name, "text")

@@ -17,6 +17,7 @@ struct op_report {
 	struct op_row_order order;
 	int symbols, details, callgraph, debug_info, show_address; // -l, -d, -c, -g, -w
 	int long_filenames, no_header, accumulated, global_percent; // -f, -n, -a, -%
+	int source; // --source
 	const char *command; // The command line, for titles.
 };
 

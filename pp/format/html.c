@@ -1,200 +1,299 @@
-// --format=html: the files in page/ and the profile as JSON, in one page that needs no network.
+/*
+ * --format=html: one page that needs no network. It is the files in page/ and three pieces of data,
+ * which page/profile.js reads:
+ *
+ *	#counts   the overview's blocks, as packed numbers; written while the counts are read
+ *	#tree     the nodes and sites that those refer to, as packed columns
+ *	#profile  names and all the rest, as JSON
+ */
 #include <inttypes.h>
 
+#include "libop/base/buffer.h"
 #include "libop/base/clock.h"
+#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "pp/format/format.h"
 #include "pp/format/json.h"
 #include "pp/format/page.h"
 #include "pp/query/noise.h"
 #include "pp/query/overview.h"
+#include "pp/symbol/texts.h"
 
 #define MAX_BUCKETS 600
-#define MAX_PROCESSES 500 // Less busy ones are offered together, under their names.
-
-/** One side of one of the overview's cells. */
-struct count {
-	const struct op_entry *entry;
-	enum op_side side;
-};
+#define MAX_PROCESSES 500
+#define MAX_LINE_LENGTH 200 // Of source text; generated code may be all one line.
 
 struct page {
 	FILE *out;
+	const struct op_report *report;
 	struct op_overview overview;
-	struct OP_VEC(struct count) counts;
-	struct OP_MAP(const char *, bool) processes, images;
+	struct op_buffer header, body; // Of the block being written.
 };
 
 static void page_free(struct page *page)
 {
-	op_vec_free(&page->counts);
-	op_map_free(&page->processes);
-	op_map_free(&page->images);
 	op_overview_free(&page->overview);
+	op_vec_free(&page->header);
+	op_vec_free(&page->body);
 }
 
-static struct op_amount amount_of(const struct count *count)
+/* Packed numbers */
+
+// Five bits to a character, the lowest first; 32 marks that more follow. From '?' on, there is no
+// '<'.
+static void pack(struct op_buffer *out, uint64_t value)
 {
-	return count->entry->cell->of[op_measure_of(count->side, false)];
+	op_vec_reserve(out, 13);
+	for (; value >= 32; value >>= 5)
+		out->at[out->len++] = (uint8_t)('?' + 32 + (value & 31));
+	out->at[out->len++] = (uint8_t)('?' + value);
 }
 
-static uint32_t process_of(struct page *page, const struct count *count)
+// OP_NONE becomes 0.
+static void pack_optional(struct op_buffer *out, uint32_t index)
 {
-	return op_map_intern(
-		&page->processes,
-		op_view_value(&page->overview.view, count->entry->row, OP_KEY_PROCESS).text);
+	pack(out, (uint32_t)(index + 1));
 }
 
-static uint32_t bucket_of(const struct page *page, const struct count *count)
+// The weight that each of @block's samples has; 0 if they differ.
+static uint64_t common_weight(const struct op_overview_block *block)
 {
-	struct op_value period =
-		op_view_value(&page->overview.view, count->entry->row, OP_KEY_PERIOD);
-	return period.type == OP_VALUE_NULL ? OP_NONE : (uint32_t)period.number;
+	uint64_t each = block->cells.at->amount.weight / block->cells.at->amount.samples;
+	op_each(cell, &block->cells)
+		if (cell->amount.weight != each * cell->amount.samples)
+			return 0;
+	return each;
 }
 
-static void list_counts(struct page *page)
+// Most cells are one sample at a place near the last, and take one or two characters.
+static void put_block(void *context, const struct op_overview_block *block)
 {
-	const struct op_view *view = &page->overview.view;
-	for (enum op_side side = view->comparison.first; side < OP_SIDES; side++)
-		op_each(entry, &view->entries)
-			if (amount_of(&(struct count){ entry, side }).samples)
-				op_vec_push(&page->counts, { entry, side });
-	op_each(count, &page->counts)
-		process_of(page, count);
+	struct page *page = context;
+	struct op_buffer *header = &page->header, *body = &page->body;
+	uint64_t each = common_weight(block), place = 0;
+	struct op_amount sum = { 0 };
+	header->len = body->len = 0;
+	op_each(cell, &block->cells) {
+		pack(body, (cell->place - place) << 1 | (cell->amount.samples > 1));
+		if (cell->amount.samples > 1)
+			pack(body, cell->amount.samples);
+		if (!each)
+			pack(body, cell->amount.weight);
+		place = cell->place;
+		op_amount_add(&sum, cell->amount);
+	}
+	pack(header, block->key.pair);
+	pack(header, block->key.side - page->overview.comparison.first);
+	pack(header, block->key.process);
+	pack_optional(header, block->key.state);
+	pack_optional(header, block->key.period);
+	pack(header, sum.samples);
+	pack(header, sum.weight);
+	pack(header, each);
+	pack(header, body->len);
+	fwrite(header->at, 1, header->len, page->out);
+	fwrite(body->at, 1, body->len, page->out);
 }
 
-/** A JSON string in which the HTML parser sees no tag and no comment. */
-static void put_string(const char *text, FILE *out)
+// Four columns, each after its length: nodes' parents and names, sites' nodes and lines.
+static void put_tree(const struct page *page)
 {
-	struct json_object *string = op_json_text(text);
-	for (const char *at =
-		     json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
-	     *at; at++)
-		if (*at == '<')
-			fputs("\\u003c", out);
-		else
-			putc_unlocked(*at, out);
-	json_object_put(string);
+	const struct op_overview *overview = &page->overview;
+	__auto_type nodes = &overview->stacks.nodes;
+	op_autovec struct op_buffer out = { 0 };
+	pack(&out, nodes->len);
+	for (uint32_t i = 0; i < nodes->len; i++)
+		pack(&out, i - nodes->at[i].key.parent); // The root's is OP_NONE, which is -1.
+	pack(&out, nodes->len);
+	op_each(node, nodes)
+		pack(&out, node->key.name);
+	pack(&out, overview->sites.len);
+	op_each(site, &overview->sites)
+		pack(&out, site->key.node);
+	pack(&out, overview->sites.len);
+	op_each(site, &overview->sites)
+		pack_optional(&out, site->key.line);
+	fwrite(out.at, 1, out.len, page->out);
 }
 
-/** OP_NONE is -1. */
-static void put_index(uint32_t index, FILE *out)
+/* JSON */
+
+static struct json_object *add_member(struct json_object *object, const char *name,
+				      struct json_object *value)
 {
-	fprintf(out, "%" PRId32, (int32_t)index);
+	json_object_object_add(object, name, value);
+	return value;
 }
 
-/** "@name":[...], with what the statement @put writes for each @row of @rows; then @after. */
-#define PUT_COLUMN(out, name, row, rows, put, after) \
-	do {                                         \
-		fputs("\n\"" name "\":[", out);      \
-		op_each(row, rows) {                 \
-			if ((row) != (rows)->at)     \
-				fputc(',', out);     \
-			put;                         \
-		}                                    \
-		fputs("]" after, out);               \
-	} while (0)
-
-static void put_caveats(const struct op_query *query, uint32_t event, FILE *out)
+static struct json_object *add_array(struct json_object *object, const char *name)
 {
-	op_autovec struct op_event_totals totals = { 0 };
-	op_query_totals(query, &totals);
-	const struct op_tally *tally = op_profile_tally(&query->profile, event);
-	fprintf(out,
-		"{\"samples\":%" PRIu64 ",\"truncated\":%" PRIu64 ",\"lost\":%" PRIu64
-		",\"damaged\":%" PRIu64 ",\"expired\":%" PRIu64 ",\"throttled_ns\":%" PRIu64
-		",\"unsampled_ns\":%" PRIu64 "}",
-		totals.at[event].amount.samples, totals.at[event].truncated, tally->lost,
-		tally->damaged, tally->expired, tally->throttled_ns, tally->unsampled_ns);
+	return add_member(object, name, json_object_new_array());
 }
 
-static void put_event(const struct page *page, const struct op_event_pair *pair)
+static struct json_object *push_object(struct json_object *array)
 {
-	const struct op_comparison *comparison = &page->overview.view.comparison;
-	const struct op_event *event = op_comparison_event(comparison, pair - comparison->pairs.at);
-	fputs("{\"name\":", page->out);
-	put_string(pair->title, page->out);
-	fprintf(page->out, ",\"clock\":%d,\"sides\":[", op_event_unit(event) != OP_UNIT_EVENTS);
+	struct json_object *object = json_object_new_object();
+	json_object_array_add(array, object);
+	return object;
+}
+
+static void add_runs(const struct op_overview *overview, struct json_object *profile)
+{
+	const struct op_comparison *comparison = &overview->comparison;
+	struct json_object *runs = add_array(profile, "runs");
 	for (enum op_side side = comparison->first; side < OP_SIDES; side++) {
-		put_caveats(comparison->query[side], pair->event[side], page->out);
-		fputs(side == OP_BEFORE ? "," : "]}", page->out);
+		const struct op_query *query = comparison->query[side];
+		struct json_object *run = push_object(runs);
+		op_autofree char *name = op_text_join(&query->spec->words, " ");
+		add_member(run, "name", op_json_text(*name ? name : "session:current"));
+		add_member(run, "start", json_object_new_uint64(query->span.first / OP_SECOND));
+		add_member(run, "buckets", json_object_new_uint64(overview->periods[side]));
 	}
 }
 
-/** Which family of colours a frame gets. */
+static void add_gaps(const struct op_tally *tally, struct json_object *gaps)
+{
+	add_member(gaps, "lost", json_object_new_uint64(tally->lost));
+	add_member(gaps, "damaged", json_object_new_uint64(tally->damaged));
+	add_member(gaps, "expired", json_object_new_uint64(tally->expired));
+	add_member(gaps, "throttled_ns", json_object_new_uint64(tally->throttled_ns));
+	add_member(gaps, "unsampled_ns", json_object_new_uint64(tally->unsampled_ns));
+}
+
+static void add_events(const struct op_overview *overview, struct json_object *profile)
+{
+	const struct op_comparison *comparison = &overview->comparison;
+	struct json_object *events = add_array(profile, "events");
+	for (uint32_t i = 0; i < comparison->pairs.len; i++) {
+		const struct op_event_pair *pair = &comparison->pairs.at[i];
+		const struct op_event *event = op_comparison_event(comparison, i);
+		struct json_object *object = push_object(events);
+		add_member(object, "name", op_json_text(pair->title));
+		add_member(object, "timed",
+			   json_object_new_boolean(op_event_unit(event) != OP_UNIT_EVENTS));
+		add_member(object, "weighted",
+			   json_object_new_boolean(op_event_is_weighted(event)));
+		add_member(object, "stacks", json_object_new_boolean(overview->has_callers.at[i]));
+		struct json_object *gaps = add_array(object, "gaps");
+		for (enum op_side side = comparison->first; side < OP_SIDES; side++)
+			add_gaps(op_profile_tally(&comparison->query[side]->profile,
+						  pair->event[side]),
+				 push_object(gaps));
+	}
+}
+
+static void add_choices(const struct op_overview *overview, struct json_object *profile)
+{
+	struct json_object *processes = add_array(profile, "processes");
+	op_each(process, &overview->processes)
+		json_object_array_add(processes, op_json_text(process->key));
+	bool any_wall = false;
+	for (uint32_t i = 0; i < overview->comparison.pairs.len; i++)
+		any_wall |= op_event_unit(op_comparison_event(&overview->comparison, i)) ==
+			    OP_UNIT_WALL_NS;
+	struct json_object *states = add_array(profile, "states");
+	for (enum op_state state = 0; any_wall && state < OP_STATE_COUNT; state++)
+		json_object_array_add(states, op_json_text(op_state_name(state)));
+}
+
+// Which family of colours a frame gets.
 static const char *kind_name(enum op_image_kind kind)
 {
 	static const char *const names[OP_IMAGE_KIND_COUNT] = {
 		[OP_IMAGE_FILE] = "user",     [OP_IMAGE_VDSO] = "user",
-		[OP_IMAGE_ANON] = "jit",      [OP_IMAGE_KERNEL] = "kernel",
-		[OP_IMAGE_MODULE] = "kernel", [OP_IMAGE_GUEST] = "kernel",
-		[OP_IMAGE_XEN] = "kernel",
+		[OP_IMAGE_ANON] = "jit",      [OP_IMAGE_LANGUAGE] = "language",
+		[OP_IMAGE_KERNEL] = "kernel", [OP_IMAGE_MODULE] = "kernel",
+		[OP_IMAGE_GUEST] = "kernel",  [OP_IMAGE_XEN] = "kernel",
 	};
 	return names[kind] ?: "other";
 }
 
-static void put_tree(struct page *page)
+static void add_functions(const struct op_stack_tree *tree, struct json_object *profile)
 {
-	FILE *out = page->out;
-	const struct op_stack_tree *tree = &page->overview.view.stacks;
-	fputs("\"functions\":{", out);
-	PUT_COLUMN(out, "name", name, &tree->names, put_string(name->key.text, out), ",");
-	PUT_COLUMN(out, "kind", name, &tree->names, fprintf(out, "\"%s\"", kind_name(name->value)),
-		   ",");
-	PUT_COLUMN(out, "image", name, &tree->names,
-		   put_index(op_map_intern(&page->images, name->key.image ?: ""), out), "},");
-	PUT_COLUMN(out, "images", image, &page->images, put_string(image->key, out), ",");
-	fputs("\"nodes\":{", out);
-	PUT_COLUMN(out, "parent", node, &tree->nodes, put_index(node->key.parent, out), ",");
-	PUT_COLUMN(out, "fn", node, &tree->nodes, put_index(node->key.name, out), "},");
+	struct json_object *functions = add_member(profile, "functions", json_object_new_object());
+	struct json_object *names = add_array(functions, "name");
+	struct json_object *kinds = add_array(functions, "kind");
+	struct json_object *image_of = add_array(functions, "image");
+	op_automap struct OP_MAP(const char *, bool) images = { 0 };
+	int64_t truncated = -1;
+	op_each(name, &tree->names) {
+		json_object_array_add(names, op_json_text(name->key.text));
+		json_object_array_add(kinds, op_json_text(kind_name(name->value)));
+		json_object_array_add(image_of, json_object_new_uint64(op_map_intern(
+							&images, name->key.image ?: "")));
+		if (!name->key.image && op_streq(name->key.text, OP_TRUNCATED_NAME))
+			truncated = name - tree->names.at;
+	}
+	add_member(profile, "truncated", json_object_new_int64(truncated));
+	struct json_object *paths = add_array(profile, "images");
+	op_each(image, &images)
+		json_object_array_add(paths, op_json_text(image->key));
 }
 
-static void put_counts(struct page *page)
+static void add_lines(const struct page *page, struct json_object *profile)
 {
-	FILE *out = page->out;
-	fputs("\"counts\":{", out);
-	PUT_COLUMN(out, "node", count, &page->counts,
-		   put_index((uint32_t)count->entry->row->subject.detail, out), ",");
-	PUT_COLUMN(out, "event", count, &page->counts, put_index(count->entry->cell->column, out),
-		   ",");
-	PUT_COLUMN(out, "process", count, &page->counts, put_index(process_of(page, count), out),
-		   ",");
-	PUT_COLUMN(out, "bucket", count, &page->counts, put_index(bucket_of(page, count), out),
-		   ",");
-	PUT_COLUMN(out, "side", count, &page->counts, put_index(count->side, out), ",");
-	PUT_COLUMN(out, "samples", count, &page->counts,
-		   fprintf(out, "%" PRIu64, amount_of(count).samples), ",");
-	PUT_COLUMN(out, "cost", count, &page->counts,
-		   fprintf(out, "%" PRIu64, amount_of(count).weight), "}");
+	const struct op_overview *overview = &page->overview;
+	struct json_object *lines = add_member(profile, "lines", json_object_new_object());
+	struct json_object *places = add_array(lines, "place"), *texts = add_array(lines, "text");
+	op_scoped(op_source_texts_free) struct op_source_texts sources = {
+		{ page->report->query->options->root }
+	};
+	op_each(line, &overview->lines) {
+		const char *file = overview->files.at[line->key.file].key;
+		op_autofree char *place =
+			op_format("%s:%" PRIu64, op_path_base(file), line->key.number);
+		const char *whole = op_source_texts_line(&sources, file, line->key.number) ?: "";
+		op_autofree char *text = op_strndup(whole + strspn(whole, " \t"), MAX_LINE_LENGTH);
+		json_object_array_add(places, op_json_text(place));
+		json_object_array_add(texts, op_json_text(text));
+	}
+	size_t missing = 0;
+	op_each(file, &sources.files)
+		missing += !file->value.found;
+	if (missing && missing == sources.files.len)
+		op_warn("--source: no source file is at its recorded path, so lines have no text");
 }
 
-static void put_profile(struct page *page)
+static void put_profile(const struct page *page)
 {
-	FILE *out = page->out;
-	fprintf(out, "{\"comparison\":%d,\"sigmas\":%d,",
-		page->overview.view.comparison.first == OP_BEFORE, OP_NOISE_SIGMAS);
-	fprintf(out, "\"time\":{\"buckets\":%" PRIu64 ",\"step\":%" PRIu64 ".%09" PRIu64 "},",
-		page->overview.periods, page->overview.period / OP_SECOND,
-		page->overview.period % OP_SECOND);
-	PUT_COLUMN(out, "events", pair, &page->overview.view.comparison.pairs,
-		   put_event(page, pair), ",");
-	PUT_COLUMN(out, "processes", process, &page->processes, put_string(process->key, out), ",");
-	put_tree(page);
-	put_counts(page);
-	fputc('}', out);
+	const struct op_overview *overview = &page->overview;
+	struct json_object *profile = json_object_new_object();
+	add_runs(overview, profile);
+	add_member(profile, "sigmas", json_object_new_int(OP_NOISE_SIGMAS));
+	add_member(profile, "step", json_object_new_double((double)overview->period / OP_SECOND));
+	add_events(overview, profile);
+	add_choices(overview, profile);
+	add_functions(&overview->stacks, profile);
+	if (page->report->source)
+		add_lines(page, profile);
+
+	// Without '<', the HTML parser sees no tag and no comment in a name.
+	for (const char *at =
+		     json_object_to_json_string_ext(profile, JSON_C_TO_STRING_NOSLASHESCAPE);
+	     *at; at++)
+		if (*at == '<')
+			fputs("\\u003c", page->out);
+		else
+			putc_unlocked(*at, page->out);
+	json_object_put(profile);
 }
 
 struct op_error *op_write_html(const struct op_report *report, FILE *out)
 {
-	op_scoped(page_free) struct page page = { out };
-	OP_TRY(op_overview_build(&page.overview, op_report_stacks(report), MAX_BUCKETS,
-				 MAX_PROCESSES));
-	list_counts(&page);
+	op_scoped(page_free) struct page page = { out, report };
+	struct op_overview_request request = { op_report_stacks(report), MAX_BUCKETS, MAX_PROCESSES,
+					       report->source };
+	op_keys_add(&request.view.stack_keys, OP_KEY_FUNCTION);
+	OP_TRY(op_overview_plan(&page.overview, &request));
 
 	fprintf(out,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n%s<style>\n%s</style>\n</head>\n",
 		page_head, page_style);
-	fprintf(out, "<body>\n%s<script id=\"profile\" type=\"application/json\">", page_body);
+	fprintf(out, "<body>\n%s<script id=\"counts\" type=\"text/plain\">", page_body);
+	op_overview_read(&page.overview, put_block, &page);
+	fputs("</script>\n<script id=\"tree\" type=\"text/plain\">", out);
+	put_tree(&page);
+	fputs("</script>\n<script id=\"profile\" type=\"application/json\">", out);
 	put_profile(&page);
 	fprintf(out, "</script>\n<script>\n\"use strict\";\n%s</script>\n</body>\n</html>\n",
 		page_script);

@@ -1,20 +1,7 @@
 #!/bin/bash
-# --format=html. The checks that run inside the page are in testsuite/page/checks.js.
+# The file that --format=html writes. page.sh tries it in browsers.
 # shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
-
-# check_page FUNCTION OPREPORT_ARG...
-check_page() {
-	need_command chromium
-	opreport --format=html -o page.html "${@:2}"
-	{
-		echo '<script>'
-		cat "$OP_SRCDIR/testsuite/page/checks.js"
-		echo "check($1)</script>"
-	} >>page.html
-	browse page.html >dom
-	expect_eq "$(sed -n 's/.*<title>\(.*\)<\/title>.*/\1/p' dom | head -n 1)" passed "the outcome"
-}
 
 make_hostile_profile() {
 	from_folded profile <<-EOF
@@ -39,7 +26,7 @@ test_only_the_busiest_processes_are_offered_one_by_one() {
 test_the_page_is_one_file_and_names_stay_text() {
 	make_hostile_profile
 	run 0 opreport --format=html input:profile
-	expect_eq "$(grep -o -i '</script' stdout | wc -l)" 2 "the number of closing tags"
+	expect_eq "$(grep -o -i '</script' stdout | wc -l)" 4 "the number of closing tags"
 	expect_not_in stdout '<img'
 	expect_not_in stdout '<!--'
 	expect_not_in stdout '://'
@@ -49,45 +36,21 @@ test_the_page_is_one_file_and_names_stay_text() {
 	expect_in names 'café \xff'
 }
 
-test_a_browser_shows_markup_in_names_as_text() {
-	make_hostile_profile
-	check_page hostileNames input:profile
-}
-
-test_zoom_search_inversion_table_timeline_and_pickers() {
-	from_folded profile <<-'EOF'
-		@lost 25
-		main;walk;walk;visit 40
-		main;walk 10
-		@second 3
-		main;write 30
-		@comm other
-		@tgid 200
-		[truncated];visit 20
-		@event PAGE_FAULTS
-		@clock 0
-		@count 1
-		main;touch 7
-	EOF
-	check_page controls input:profile
-}
-
-test_a_comparison_is_red_and_blue() {
-	from_folded a <<<$'main;faster 1000\nmain;same 1000\nmain;slower 1000'
-	from_folded b <<<$'main;faster 500\nmain;same 1030\nmain;slower 2000'
-	check_page comparison '{' input:a '}' '{' input:b '}'
-}
-
-test_an_empty_profile_says_so() {
-	from_folded profile </dev/null
-	check_page empty input:profile
-}
-
-test_a_hundred_thousand_stacks() {
-	need_command chromium
-	seq -w 0 99999 | sed 's/./&;/g; s/\(.\);/f\1;/g; s/^/main;/; s/$/leaf 1/' |
-		from_folded profile
-	check_page manyStacks input:profile
+test_source_text_is_in_the_page_only_when_asked_for() {
+	echo 'int sum(int a, int b) { return a + b; } // Private.' >sum.c
+	cc -g -shared -fPIC -Wl,--build-id -o libsum.so sum.c
+	echo "stack=$PWD/libsum.so@0x$(nm libsum.so | awk '$3 == "sum" { print $1 }') samples=5" |
+		"$OP_BUILDDIR/testsuite/bin/make-profile" profile
+	run 0 opreport --format=html input:profile
+	expect_not_in stdout Private
+	run 0 opreport --format=html --source input:profile
+	expect_in stdout Private
+	rm sum.c
+	run 0 opreport --format=html --source input:profile
+	expect_in stdout '"sum.c:1"'
+	expect_in stderr 'no source file is at its recorded path'
+	run 1 opreport --source input:profile
+	expect_in stderr '--source is meaningless without --format=html'
 }
 
 run_tests

@@ -1,14 +1,22 @@
 # The HTML page's sources become strings in pp/format/page.h. The scripts are joined in this order.
-page_scripts = pp/format/page/model.js
+page_scripts =
+page_scripts += pp/format/page/profile.js
+page_scripts += pp/format/page/subset.js
+page_scripts += pp/format/page/boxes.js
+page_scripts += pp/format/page/view.js
+page_scripts += pp/format/page/search.js
 page_scripts += pp/format/page/text.js
+page_scripts += pp/format/page/colours.js
 page_scripts += pp/format/page/flame.js
 page_scripts += pp/format/page/timeline.js
 page_scripts += pp/format/page/table.js
+page_scripts += pp/format/page/panel.js
+page_scripts += pp/format/page/header.js
 page_scripts += pp/format/page/main.js
 page_sources = pp/format/page/head.html pp/format/page/body.html pp/format/page/style.css
 page_sources += $(page_scripts)
 
-EXTRA_DIST += $(page_sources)
+EXTRA_DIST += $(page_sources) pp/format/page/tsconfig.json
 BUILT_SOURCES += pp/format/page.h
 CLEANFILES += pp/format/page.h
 

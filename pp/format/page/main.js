@@ -1,135 +1,143 @@
-// The page's state, and the controls that change it.
+// Joins the parts. A control only changes the view; render() then makes the whole page agree with it.
 
-const state = { event: 0, process: -1, range: null, zoom: [] };
-const currentEvent = () => profile.events[state.event] ?? { name: "", sides: [] };
-let selection, functions, root, marked;
+/**
+ * A function that runs again only when one of its arguments has changed.
+ * @type {<A extends unknown[], R>(compute: (...args: A) => R) => (...args: A) => R}
+ */
+function cached(compute) {
+	/** @type {{ args: unknown[], result: ReturnType<typeof compute> } | undefined} */
+	let last;
+	return (...args) => {
+		if (!last || args.some((arg, i) => arg !== last?.args[i]))
+			last = { args, result: compute(...args) };
+		return last.result;
+	};
+}
 
-const flame = new FlameGraph({
-	onZoom(box) {
-		state.zoom = box.path;
-		showFlame();
+/** A run of changes to one of these, such as typing, is one step for Back. */
+const CONTINUOUS = ["search", "range"];
+
+let { view, unknown } = parseAddress(location.hash);
+let lastChanged = "";
+
+/** @type {Navigate} */
+function navigate(changes) {
+	const before = formatAddress(view);
+	view = { ...view, ...changes };
+	unknown = [];
+	render();
+	if (changes.picked !== undefined) flame.reveal(changes.picked);
+
+	const address = formatAddress(view);
+	if (address === before && address === (location.hash || "#")) return;
+	const changed = Object.keys(changes)[0];
+	const continues = changed === lastChanged && CONTINUOUS.includes(changed);
+	lastChanged = changed;
+	if (continues) history.replaceState(null, "", address);
+	else history.pushState(null, "", address);
+}
+
+const flame = new FlameGraph(navigate);
+const timeline = new Timeline(navigate);
+const table = new FunctionTable(navigate);
+const panel = new FunctionPanel(navigate);
+const searchField = byId("search", HTMLInputElement);
+const invertedBox = byId("inverted", HTMLInputElement);
+
+const select = cached(
+	/** @type {(event: number, process: number, state: number, first?: number, last?: number) => Subset} */
+	(event, process, state, first, last = 0) => {
+		const range = first === undefined ? null : between(first, last);
+		const subset = new Subset({ event, process, state, range });
+		showHeading(subset);
+		showGaps(subset);
+		showPickers(subset);
+		return subset;
 	},
-	onPoint: showDetails,
-});
-const timeline = new Timeline({ onSelect: (range) => select({ range }) });
-const table = new FunctionTable({
-	onPick(fn) {
-		byId("search").value = `^${nameOf(fn).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
-		search();
+);
+
+/** The functions that match, or null if there is no valid search. */
+const search = cached(
+	/** @type {(subset: Subset, text: string) => Uint8Array | null} */
+	(subset, text) => {
+		const found = text ? searchFunctions(text) : { error: "" };
+		const output = byId("matched", HTMLElement);
+		searchField.setAttribute("aria-invalid", `${"error" in found && text !== ""}`);
+		if ("error" in found) {
+			output.textContent = found.error;
+			return null;
+		}
+		output.textContent = found.count
+			? `Matched: ${describe(subset.covered(found.marked), subset)}`
+			: "No function matches";
+		return found.marked;
 	},
-});
+);
 
-function showDetails(box = flame.zoomed) {
-	byId("details").replaceChildren(
-		element("b", nameOf(box.fn)),
-		element("span", describe(box.tally, selection.all, currentEvent())),
-		element("span", imageOf(box.fn), "image"),
-	);
-}
+const graphRoot = cached(Box.root);
+const showTable = cached(table.show.bind(table));
+const showPanel = cached(panel.show.bind(panel));
 
-function showFlame() {
-	flame.show(root.follow(state.zoom), marked);
-	showDetails();
-}
+function render() {
+	const subset = select(view.event, view.process, view.state, view.range?.[0], view.range?.[1]);
+	if (searchField.value !== view.search) searchField.value = view.search;
+	invertedBox.checked = view.inverted;
+	const matched = search(subset, view.search);
+	const marked =
+		view.picked === NONE
+			? matched
+			: Uint8Array.from(profile.functions.name, (_, fn) => +(fn === view.picked));
 
-/** What the graph leaves out, for the whole of the event. */
-function showCaveats() {
-	const items = currentEvent().sides.flatMap((side, index) => {
-		const prefix = profile.comparison ? ["before: ", "after: "][index] : "";
-		const share = (name, part, whole) =>
-			element("li", `${prefix}${formatShare(part, whole)} ${name}`, part ? "notable" : "");
-		const time = (name, ns) =>
-			ns ? [element("li", `${prefix}${formatSeconds(ns / 1e9)} ${name}`, "notable")] : [];
-		const taken = side.samples + side.lost + side.damaged + side.expired;
-		return [
-			share("lost", side.lost, taken),
-			share("truncated", side.truncated, side.samples),
-			...["damaged", "expired"].filter((k) => side[k]).map((k) => share(k, side[k], taken)),
-			...time("throttled", side.throttled_ns),
-			...time("not sampled", side.unsampled_ns),
-		];
-	});
-	byId("caveats").replaceChildren(...items);
-}
-
-/** A name matches if it holds the text, or fits it as a regular expression. */
-function matcher(text) {
-	const literal = (name) => name.includes(text);
-	try {
-		const pattern = new RegExp(text, text === text.toLowerCase() ? "i" : "");
-		return (name) => literal(name) || pattern.test(name);
-	} catch {
-		return literal;
-	}
-}
-
-function search() {
-	const text = byId("search").value;
-	marked = text ? profile.functions.name.map(matcher(text)) : null;
-	if (marked) marked[tree.fn[ROOT]] = false;
-	byId("matched").textContent = marked
-		? `Matched: ${describe(selection.covered(marked), selection.all, currentEvent())}`
-		: "";
-	table.show(functions.filter((row) => !marked || marked[row.fn]), selection.all, currentEvent());
-	showFlame();
-}
-
-function select(changes) {
-	selection = new Selection(Object.assign(state, changes));
-	functions = selection.functions();
-	root = byId("inverted").checked ? CallerBox.root(selection) : new CalleeBox(selection);
-	byId("summary").textContent = selection.all.size
-		? `${currentEvent().name}: ${describe(selection.all, selection.all, currentEvent())}`
-		: "No samples";
-	showCaveats();
-	timeline.show(selection.timeline, state.range);
-	search();
+	showNotices(subset, view, unknown, navigate);
+	showKey(subset, marked !== null);
+	timeline.show(subset.filter);
+	flame.show(subset, graphRoot(subset, view.inverted, view.focus).follow(view.zoom), marked);
+	showTable(subset, matched, view.sort);
+	table.mark(view.picked);
+	showPanel(subset, view.picked);
 }
 
 function reset() {
-	byId("search").value = "";
-	select({ range: null, zoom: [] });
+	navigate({ ...FIRST_VIEW, event: view.event });
+	flame.viewport.scrollTop = 0;
+	scrollTo(0, 0);
 }
 
-/** The processes that have samples of the current event, busiest first. They name the page. */
-function listProcesses() {
-	const { event, process, samples } = profile.counts;
-	const totals = new Map();
-	process.forEach((id, i) => {
-		if (event[i] === state.event) totals.set(id, (totals.get(id) ?? 0) + samples[i]);
-	});
-	const options = document.createDocumentFragment();
-	options.append(new Option("all", -1));
-	const busiest = [...totals].sort((a, b) => b[1] - a[1]);
-	for (const [id, total] of busiest)
-		options.append(new Option(`${profile.processes[id]}: ${formatCount(total)}`, id));
-	byId("process").replaceChildren(options);
-
-	const names = busiest.map(([id]) => profile.processes[id]);
-	const title = names.length > 2 ? [names[0], `${formatCount(names.length - 1)} others`] : names;
-	document.title = byId("title").textContent = title.join(" and ") || "Profile";
+function repaint() {
+	timeline.paint();
+	flame.layOut();
+	flame.paint();
+	table.fit();
+	panel.reserveRoom();
 }
 
-byId("legend").hidden = !profile.comparison;
-profile.events.forEach(({ name }, index) => byId("event").append(new Option(name, index)));
-byId("event").onchange = ({ target }) => {
-	select({ event: +target.value, process: -1 });
-	listProcesses();
-};
-byId("process").onchange = ({ target }) => select({ process: +target.value });
-byId("inverted").onchange = () => select({ zoom: [] });
-byId("search").oninput = search;
-byId("reset").onclick = reset;
+for (const member of ["event", "process", "state"]) {
+	const picker = byId(member, HTMLSelectElement);
+	picker.onchange = () => {
+		const next = { ...view, [member]: +picker.value };
+		// The process is kept across events; a state only where the new event has states.
+		const hasStates = blocks.some(({ event, state }) => event === next.event && state !== NONE);
+		navigate({ [member]: +picker.value, ...(!hasStates && { state: NONE }) });
+	};
+}
+invertedBox.onchange = () => navigate({ inverted: invertedBox.checked, zoom: [] });
+searchField.oninput = () => navigate({ search: searchField.value, picked: NONE });
+byId("reset", HTMLButtonElement).onclick = reset;
+// Each drag, and each visit to the search field, starts a new step.
+for (const type of ["pointerdown", "focusin"]) addEventListener(type, () => (lastChanged = ""));
 addEventListener("keydown", (event) => {
 	if (event.key === "Escape") reset();
-	if (event.key === "/" && event.target !== byId("search")) {
+	if (event.key === "/" && event.target !== searchField) {
 		event.preventDefault();
-		byId("search").focus();
+		searchField.focus();
 	}
 });
-addEventListener("resize", () => {
-	timeline.paint(state.range);
-	showFlame();
+addEventListener("popstate", () => {
+	({ view, unknown } = parseAddress(location.hash));
+	lastChanged = "";
+	render();
 });
-listProcesses();
-select({});
+addEventListener("resize", repaint);
+matchMedia("(prefers-color-scheme: dark)").onchange = repaint;
+showRuns();
+render();
