@@ -39,6 +39,7 @@ static struct op_error *check(struct op_annotate_options *opts)
 		op_options_split_lists(lists[i]);
 	split_words(&opts->objdump_params);
 	OP_TRY(check_mode(opts));
+	opts->query.frames = OP_FRAMES_NATIVE;
 	OP_TRY(op_query_options_check(&opts->query));
 	if (op_strings_contain(&opts->query.merge_words, "lib") ||
 	    op_strings_contain(&opts->query.merge_words, "library"))

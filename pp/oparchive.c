@@ -19,7 +19,7 @@ static struct op_error *add_one_of_several(struct archive *archive, const struct
 {
 	struct op_query_options options = *whole->options;
 	options.notice = NULL;
-	options.allow_empty = true;
+	options.allow_empty = options.filters_checked = true;
 	struct op_spec spec = *whole->spec;
 	spec.items[OP_TAG_SESSION] = (struct op_strings){ .at = &source, .len = 1 };
 	op_auto(op_query) query = NULL;
@@ -66,6 +66,7 @@ static struct op_error *oparchive(struct archive *archive, struct op_query_optio
 	op_scoped(op_spec_free) struct op_spec spec = { 0 };
 	op_auto(op_query) query = NULL;
 	OP_TRY(op_query_options_check(options));
+	options->frames = archive->legacy ? OP_FRAMES_NATIVE : OP_FRAMES_RECORDED;
 	OP_TRY(op_spec_parse(words, &spec));
 	OP_TRY(op_query_open(options, &spec, &query));
 	OP_TRY(archive_open(archive));

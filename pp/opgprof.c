@@ -7,6 +7,7 @@ static struct op_error *convert(struct op_query_options *options, const struct o
 				const char *path)
 {
 	OP_TRY(op_query_options_check(options));
+	options->frames = OP_FRAMES_NATIVE;
 	options->merge |= OP_MERGE_ALL & ~OP_MERGE_LIB;
 	options->needs = OP_NEEDS_CLASSES | OP_NEEDS_ADDRESS | OP_NEEDS_CALLERS;
 	op_scoped(op_spec_free) struct op_spec spec = { 0 };

@@ -29,8 +29,8 @@ static struct op_error *read_options(int argc, const char **argv, struct oprepor
 		{ "reverse-sort", 'r', POPT_ARG_NONE, &asked->reverse, 0, "reverse the order",
 		  NULL },
 		{ "group-by", 0, POPT_ARG_ARGV, &asked->key_lists, 0,
-		  "a row for each image, build-id, symbol, line, address, app, comm, tgid, tid, cpu, "
-		  "mode, cgroup, container, guest, host, time or timestamp",
+		  "a row for each image, build-id, symbol, function, line, address, app, comm, pid, tid, cpu, "
+		  "mode, state, cgroup, container, guest, host, time or timestamp",
 		  "KEYS" },
 		{ "format", 0, POPT_ARG_STRING, &asked->format_name, 0,
 		  "text (the default), xml, json, jsonl, csv, folded, html, pprof or stream",
@@ -179,6 +179,10 @@ struct op_error *opreport_parse(int argc, const char **argv, struct opreport *as
 	for (int i = 0; i < argc; i++)
 		op_buffer_printf(&command, "%s%s", i ? " " : "", argv[i]);
 	report->command = asked->command = op_buffer_steal_text(&command);
+	if (!asked->options.frames_word && (asked->format->flags & OP_FORMAT_LEGACY))
+		asked->options.frames = OP_FRAMES_NATIVE;
+	if (asked->options.frames == OP_FRAMES_ALL && asked->format->write == op_write_stream)
+		asked->options.frames = OP_FRAMES_RECORDED;
 	asked->options.notice = "samples directory.";
 	asked->options.allow_empty = !(asked->format->flags & OP_FORMAT_LEGACY);
 	asked->options.looks_again = asked->format->flags & OP_FORMAT_LOOKS_AGAIN;

@@ -70,6 +70,7 @@ EXTRA_DIST += testsuite/tools/from-folded.awk
 EXTRA_DIST += testsuite/workloads/stacks.c
 EXTRA_DIST += testsuite/workloads/three.c
 cli_tests += testsuite/cli/compare.sh
+cli_tests += testsuite/cli/opreport-filters.sh
 cli_tests += testsuite/cli/exports.sh
 cli_tests += testsuite/cli/fleet.sh
 cli_tests += testsuite/cli/html.sh

@@ -1,3 +1,4 @@
+// Adding up a listing's samples, and writing its margin and comments.
 #include "pp/opannotate/listing.h"
 
 #include <inttypes.h>

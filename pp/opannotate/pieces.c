@@ -1,3 +1,4 @@
+// Choosing the ranges of addresses to disassemble.
 #include "pp/opannotate/pieces.h"
 
 #include "pp/symbol/objfile.h"

@@ -1,3 +1,4 @@
+// Writing one image's samples and calls as gmon.out.
 #include "pp/opgprof/gmon.h"
 
 #include <inttypes.h>

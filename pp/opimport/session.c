@@ -1,3 +1,4 @@
+// Reading each input, and writing its counts to a session's folder.
 #include "pp/opimport/session.h"
 
 #include <errno.h>

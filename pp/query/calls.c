@@ -105,3 +105,11 @@ const char *op_query_unnamed(struct op_query *query, uint32_t frame, const char 
 	return op_pool_format(&query->calls->pool, "%.*s+0x%" PRIx64 "]", (int)strlen(image) - 1,
 			      image, start);
 }
+
+const char *op_query_call_name(struct op_query *query, uint32_t frame, const struct op_call *call)
+{
+	uint32_t image = op_profile_frame(&query->profile, frame)->image;
+	return call->name
+		       ?: op_query_unnamed(query, frame,
+					   op_profile_image(&query->profile, image)->name);
+}

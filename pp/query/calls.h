@@ -3,6 +3,9 @@
 
 #include "pp/query/query.h"
 
+/** What stands for the outer frames of a stack that was cut short. */
+#define OP_TRUNCATED_NAME "[truncated]"
+
 struct op_call {
 	const char *name; // As op_query_function_name() gives it; NULL if not known.
 	const char *mangled;
@@ -27,6 +30,8 @@ const char *op_query_placeholder(struct op_query *query, const char *image_name)
  * unwind entry if it has one: "[cc1+0x1a2b0]".
  */
 const char *op_query_unnamed(struct op_query *query, uint32_t frame, const char *image_name);
+/** The name of @call, which is at @frame; or failing that, what op_query_unnamed() gives. */
+const char *op_query_call_name(struct op_query *query, uint32_t frame, const struct op_call *call);
 
 OP_ALLOCATES struct op_call_cache *op_call_cache_new(void);
 /** Forget what is known of @images, whose names have changed. */

@@ -66,9 +66,9 @@ static uint32_t inlined_calls(struct fold *fold, uint32_t index)
 	if (*innermost)
 		return *innermost;
 	op_each(call, &calls) {
-		const char *name = call->name;
-		if (!name && (fold->grain->needs & OP_NEEDS_UNNAMED))
-			name = op_query_unnamed(query, index, NULL);
+		const char *name = fold->grain->needs & OP_NEEDS_UNNAMED
+					   ? op_query_call_name(query, index, call)
+					   : call->name;
 		*innermost = 1 + op_map_intern(&fold->calls, { (uintptr_t)name, *innermost });
 	}
 	return *innermost;
@@ -136,7 +136,7 @@ static uint32_t find_slice(struct fold *fold, uint32_t index)
 	return first_seen(op_map_slot(&fold->seen_periods, period), index);
 }
 
-static void add_run(void *context, const struct op_counts *run)
+static void add_counts(void *context, const struct op_counts *run)
 {
 	struct fold *fold = context;
 	struct op_count_key key = op_count_key(run->at[0]);
@@ -153,7 +153,8 @@ static void add_run(void *context, const struct op_counts *run)
 			frame->representative = 1 + find_frame(fold, count->stack);
 		key.stack = frame->representative - 1;
 		uint32_t *sum = &fold->frames[key.stack].sum;
-		if (!fold->sums.len || memcmp(&fold->sums.at[*sum].key, &key, sizeof(key)) != 0)
+		if (*sum >= fold->sums.len ||
+		    memcmp(&fold->sums.at[*sum].key, &key, sizeof(key)) != 0)
 			*sum = op_map_intern(&fold->sums, key);
 		fold->sums.at[*sum].value.samples += count->samples;
 		fold->sums.at[*sum].value.weight += count->weight;
@@ -172,6 +173,16 @@ void op_query_fold(struct op_query *query, struct op_grain grain)
 	};
 	query->grain = grain;
 	op_vec_free(&query->counts);
-	op_query_scan(query, add_run, &fold);
-	query->counts = op_sums_take(&fold.sums);
+	query->run_ends.len = 0;
+	for (size_t run = 0; run < op_query_runs(query); run++) {
+		op_query_scan_run(query, run, add_counts, &fold);
+		op_autovec struct op_counts sums = op_sums_take(&fold.sums);
+		if (run == 0) {
+			query->counts = sums;
+			sums = (struct op_counts){ 0 };
+		}
+		op_each(count, &sums)
+			op_vec_push(&query->counts, *count);
+		op_vec_push(&query->run_ends, query->counts.len);
+	}
 }

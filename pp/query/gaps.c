@@ -12,16 +12,21 @@ static double seconds(uint64_t ns)
 
 static void warn_of_tally(const char *event, const struct op_tally *tally)
 {
-	if (tally->lost)
+	if (tally->lost > tally->unplaced)
 		op_warn("%s: %" PRIu64 " samples were lost while recording; a larger count or "
 			"buffer would keep them",
-			event, tally->lost);
+			event, tally->lost - tally->unplaced);
+	if (tally->unplaced)
+		op_warn("%s: %" PRIu64
+			" samples were lost because OProfile could not tell whose they "
+			"were, as happens with short-lived processes; this operf would keep them",
+			event, tally->unplaced);
 	if (tally->damaged)
 		op_warn("%s: %" PRIu64 " samples are left out because their data is damaged", event,
 			tally->damaged);
 	if (tally->expired)
-		op_warn("%s: the oldest %" PRIu64 " samples expired, to keep within --max-size",
-			event, tally->expired);
+		op_warn("%s: %" PRIu64 " samples expired, to keep within --max-size", event,
+			tally->expired);
 	if (tally->throttles || tally->throttled_ns)
 		op_warn("%s: the kernel throttled sampling %" PRIu64 " times, for %.3f s in all; a "
 			"larger count would avoid it",

@@ -55,17 +55,10 @@ static struct op_value symbol_value(struct op_query *query, const struct op_coun
 		op_query_function_name(query, op_query_function_at(query, count->stack)));
 }
 
-static struct op_value name_of_call(struct op_query *query, const struct op_count *count,
-				    const struct op_call *call)
-{
-	return op_value_of_text(
-		call->name ?: op_query_unnamed(query, count->stack, leaf(query, count)->name));
-}
-
 static struct op_value function_value(struct op_query *query, const struct op_count *count)
 {
 	struct op_calls calls = op_query_calls(query, count->stack);
-	return name_of_call(query, count, op_vec_last(&calls));
+	return op_value_of_text(op_query_call_name(query, count->stack, op_vec_last(&calls)));
 }
 
 static struct op_value name_of_line(struct op_query *query, struct op_location location)
@@ -239,7 +232,8 @@ struct op_value op_key_value_of_call(struct op_query *query, enum op_key key,
 				     const struct op_count *count, size_t depth)
 {
 	if (key == OP_KEY_FUNCTION)
-		return name_of_call(query, count, &op_query_calls(query, count->stack).at[depth]);
+		return op_value_of_text(op_query_call_name(
+			query, count->stack, &op_query_calls(query, count->stack).at[depth]));
 	if (key == OP_KEY_LINE)
 		return name_of_line(query, op_query_call_location(query, count->stack, depth));
 	return op_key_value(query, key, count);

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "libop/session/session.h"
 #include "pp/query/input.h"
 
+#define MAX_RUNS UINT16_MAX
 #define LOCAL_SESSION_DIR "oprofile_data"
 
 static char *find_session_dir(const struct op_query *query)
@@ -33,11 +35,18 @@ static struct op_error *no_samples(const char *where)
 			       program_invocation_short_name, where);
 }
 
-static void say_read(const struct op_query *query, const char *path)
+static struct op_error *finish_source(struct op_query *query, const char *path)
 {
+	op_autofree char *name = op_text_printable(path, "");
 	if (query->options->verbose.len)
-		fprintf(stderr, "Read %s: %zu stack frames in %zu images so far\n", path,
+		fprintf(stderr, "Read %s: %zu stack frames in %zu images so far\n", name,
 			query->profile.frames.len, query->profile.images.len);
+	if (!query->options->runs)
+		return NULL;
+	if (query->runs.len == MAX_RUNS)
+		return op_error_new("--runs: there can be no more than %d a side", MAX_RUNS);
+	op_vec_push(&query->runs, { query->profile.counts.len, query->packed.len });
+	return NULL;
 }
 
 static struct op_error *read_session(struct op_query *query, const char *name,
@@ -59,7 +68,7 @@ static struct op_error *read_session(struct op_query *query, const char *name,
 		return unused ? NULL : no_samples(dir);
 	}
 	OP_TRY(op_samples_read(dir, reading));
-	say_read(query, dir);
+	OP_TRY(finish_source(query, dir));
 	op_vec_push(&query->sessions, op_steal(&dir));
 	return NULL;
 }
@@ -69,8 +78,9 @@ static struct op_error *read_sessions(struct op_query *query, const struct op_re
 	const struct op_query_options *options = query->options;
 	const struct op_strings *names = &query->spec->items[OP_TAG_SESSION];
 	query->session_dir = find_session_dir(query);
+	op_autofree char *shown = op_text_printable(query->session_dir, "");
 	if (options->notice && !options->session_dir)
-		fprintf(stderr, "Using %s/samples/ for %s\n", query->session_dir, options->notice);
+		fprintf(stderr, "Using %s/samples/ for %s\n", shown, options->notice);
 	op_each(name, names)
 		OP_TRY(read_session(query, *name, reading));
 	return names->len ? NULL : read_session(query, "current", reading);
@@ -87,6 +97,12 @@ static enum op_detail detail_needed(const struct op_query *query)
 	return by_task ? OP_READ_TOTALS : OP_READ_PROGRAMS;
 }
 
+static bool needs_stacks(const struct op_query_options *options)
+{
+	return options->looks_again || (options->needs & OP_NEEDS_CALLERS) || options->focus.len ||
+	       options->ignore.len || options->frames == OP_FRAMES_LANGUAGE;
+}
+
 struct op_error *op_query_load(struct op_query *query)
 {
 	const struct op_query_options *options = query->options;
@@ -94,7 +110,7 @@ struct op_error *op_query_load(struct op_query *query)
 	const struct op_reading reading = {
 		.profile = &query->profile,
 		.detail = detail_needed(query),
-		.leaves_only = !options->looks_again && !(options->needs & OP_NEEDS_CALLERS),
+		.leaves_only = !needs_stacks(options),
 		.packed = &query->packed,
 		.warnings = &op_program_warnings,
 	};
@@ -102,7 +118,7 @@ struct op_error *op_query_load(struct op_query *query)
 					  .warnings = reading.warnings };
 	op_each(path, inputs) {
 		OP_TRY(op_input_read(*path, &import, &reading));
-		say_read(query, *path);
+		OP_TRY(finish_source(query, *path));
 	}
 	if (!inputs->len || items[OP_TAG_SESSION].len)
 		OP_TRY(read_sessions(query, &reading));

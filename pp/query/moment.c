@@ -61,6 +61,18 @@ static bool parse_date(const char *text, uint64_t *ns)
 	return true;
 }
 
+static bool parse_time_of_day(const char *text, uint64_t *ns)
+{
+	struct tm clock = { 0 };
+	uint64_t fraction = 0;
+	const char *rest = isdigit((unsigned char)*text) ? strptime(text, "%H:%M", &clock) : NULL;
+	if (rest && *rest == ':' && (rest = strptime(rest, ":%S", &clock)))
+		fraction = take_fraction(&rest);
+	*ns = (uint64_t)(clock.tm_hour * 3600 + clock.tm_min * 60 + clock.tm_sec) * OP_SECOND +
+	      fraction;
+	return rest && !*rest;
+}
+
 struct op_error *op_moment_parse(const char *text, struct op_moment *ret)
 {
 	uint64_t ns;
@@ -68,11 +80,16 @@ struct op_error *op_moment_parse(const char *text, struct op_moment *ret)
 		*ret = (struct op_moment){ OP_MOMENT_OPEN, 0 };
 	else if (parse_seconds(text, &ns))
 		*ret = (struct op_moment){ OP_MOMENT_FROM_START, ns };
+	else if (text[0] == '-' && text[1] && parse_seconds(text + 1, &ns))
+		*ret = (struct op_moment){ OP_MOMENT_BEFORE_END, ns };
+	else if (parse_time_of_day(text, &ns))
+		*ret = (struct op_moment){ OP_MOMENT_OF_DAY, ns };
 	else if (parse_date(text, &ns))
 		*ret = (struct op_moment){ OP_MOMENT_SINCE_1970, ns };
 	else
-		return op_error_new("'%s' is neither seconds nor a time like 2024-05-01T12:00:00Z",
-				    text);
+		return op_error_new(
+			"'%s' is neither seconds nor a time like 14:03 or 2024-05-01T12:00:00Z",
+			text);
 	return NULL;
 }
 
@@ -101,4 +118,14 @@ char *op_date_text(uint64_t ns)
 	if (gmtime_r(&seconds, &date))
 		(void)strftime(whole, sizeof(whole), "%Y-%m-%dT%H:%M:%S", &date);
 	return with_fraction(whole, ns, "Z");
+}
+
+char *op_local_time_text(uint64_t ns)
+{
+	time_t seconds = (time_t)(ns / OP_SECOND);
+	struct tm date = { 0 };
+	char text[64] = "";
+	if (localtime_r(&seconds, &date))
+		(void)strftime(text, sizeof(text), "%Y-%m-%d %H:%M:%S %Z", &date);
+	return op_strdup(text);
 }

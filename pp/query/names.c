@@ -14,7 +14,7 @@ struct image_names {
 };
 
 struct function_key {
-	uint64_t address;
+	uint64_t address; // For a runtime's function, that of its file's name.
 	uint64_t name; // The raw name's address; 0 for a placeholder.
 	uint64_t image;
 };
@@ -177,9 +177,30 @@ struct op_location op_query_location(struct op_query *query, uint32_t frame)
 	return op_symtab_locate(op_query_symtab(query, frame), op_query_address(query, frame));
 }
 
-// Images that are alike have a symbol table each, so their functions meet by name and address.
-static uint32_t add_function(struct op_names *names, struct op_function function)
+static struct op_location location_of(const struct op_function *function)
 {
+	return op_symtab_locate(function->table, function->symbol->address);
+}
+
+// A runtime has a symbol for each line of a function. That of the first line stands for them all.
+static uint32_t add_language_function(struct op_names *names, struct op_function function)
+{
+	struct op_location at = location_of(&function);
+	struct function_key key = { (uintptr_t)at.file, (uintptr_t)function.symbol->name,
+				    function.image };
+	struct function_entry *entry = op_map_slot(&names->functions, key);
+	if (!entry->function.symbol || at.line < location_of(&entry->function).line)
+		*entry = (struct function_entry){ function };
+	return op_map_intern(&names->functions, key);
+}
+
+// Images that are alike have a symbol table each, so their functions meet by name and address.
+static uint32_t add_function(struct op_query *query, struct op_function function)
+{
+	struct op_names *names = query->names;
+	if (function.symbol &&
+	    op_profile_image(&query->profile, function.image)->kind == OP_IMAGE_LANGUAGE)
+		return add_language_function(names, function);
 	struct function_key key = { .image = function.image };
 	if (function.symbol) {
 		const char *name = function.symbol->name;
@@ -207,7 +228,7 @@ uint32_t op_query_function_at(struct op_query *query, uint32_t frame)
 	uint32_t *seen = op_map_slot(&names->seen, symbol ? (uintptr_t)symbol : (uintptr_t)table);
 	// One file may be two images, under two paths, and then they may share its symbols.
 	if (!*seen || op_query_function(query, *seen - 1)->image != image)
-		*seen = 1 + add_function(names, (struct op_function){ symbol, table, image, NULL });
+		*seen = 1 + add_function(query, (struct op_function){ symbol, table, image, NULL });
 	names->frame_functions.at[frame] = *seen;
 	return *seen - 1;
 }
@@ -250,19 +271,23 @@ struct op_location op_query_function_location(struct op_query *query, uint32_t f
 	return entry->location;
 }
 
-// A function may be given as it is in the file, or as a report shows it.
-static bool is_listed(struct op_query *query, const struct op_strings *list, uint32_t function)
+bool op_query_function_is(struct op_query *query, uint32_t function, const char *name)
 {
-	if (!list->len)
-		return false;
 	const struct op_function *entry = op_query_function(query, function);
-	op_each(name, list)
-		if (entry->symbol && op_symtab_is_named(entry->table, entry->symbol, *name,
-							query->options->demangle))
-			return true;
+	if (entry->symbol &&
+	    op_symtab_is_named(entry->table, entry->symbol, name, query->options->demangle))
+		return true;
 	const char *label = op_query_function_label(query, function);
 	op_autofree char *as_shown = op_text_printable(label, "");
-	return op_strings_contain(list, label) || op_strings_contain(list, as_shown);
+	return op_streq(name, label) || op_streq(name, as_shown);
+}
+
+static bool is_listed(struct op_query *query, const struct op_strings *list, uint32_t function)
+{
+	op_each(name, list)
+		if (op_query_function_is(query, function, *name))
+			return true;
+	return false;
 }
 
 bool op_query_function_wanted(struct op_query *query, uint32_t function)

@@ -52,6 +52,8 @@ const char *op_query_function_name(struct op_query *query, uint32_t function);
 /** The same, but a placeholder has its image's label. */
 const char *op_query_function_label(struct op_query *query, uint32_t function);
 struct op_location op_query_function_location(struct op_query *query, uint32_t function);
+/** Whether @name is the function's, as the file has it or as a report shows it. */
+bool op_query_function_is(struct op_query *query, uint32_t function, const char *name);
 /** Whether -i and -e let it through. */
 bool op_query_function_wanted(struct op_query *query, uint32_t function);
 /** Any symbol's name, such as an inlined call's, in the form of op_query_function_name(). */

@@ -9,7 +9,9 @@
 #include "pp/query/gaps.h"
 #include "pp/query/load.h"
 #include "pp/query/names.h"
+#include "pp/query/range.h"
 #include "pp/query/select.h"
+#include "pp/query/unmatched.h"
 
 static struct op_error *check_image_path(const struct op_search_path *search)
 {
@@ -47,14 +49,6 @@ static struct op_error *find_sources(struct op_query *query)
 	return check_image_path(&query->sources.search);
 }
 
-static uint64_t earliest(const struct op_profile *profile)
-{
-	uint64_t start = profile->slices.len ? UINT64_MAX : 0;
-	op_each(slice, &profile->slices)
-		start = OP_MIN(start, slice->key.start);
-	return start;
-}
-
 struct op_error *op_query_no_match(void)
 {
 	return op_error_legacy("error: no sample files found: profile specification too strict ?");
@@ -75,11 +69,12 @@ static struct op_error *check_selection(const struct op_query *query)
 void op_query_update(struct op_query *query)
 {
 	op_autovec struct op_u32s relabelled = { 0 };
+	op_frame_filter_update(&query->frame_filter, &query->profile);
 	op_symbolizer_update(query->symbolizer, &relabelled);
 	op_names_update(query->names, &query->profile, &relabelled);
 	op_call_cache_forget(query->calls, &relabelled);
-	query->start = earliest(&query->profile);
-	op_selector_update(query->selector);
+	query->start = op_profile_duration(&query->profile).start;
+	op_selector_update(query->selector, relabelled.len > 0);
 }
 
 static struct op_query *allocate(const struct op_query_options *options, const struct op_spec *spec)
@@ -87,6 +82,7 @@ static struct op_query *allocate(const struct op_query_options *options, const s
 	struct op_query *query = op_new(struct op_query);
 	query->options = options;
 	query->spec = spec;
+	query->frame_filter.kind = options->frames;
 	query->names = op_names_new();
 	query->calls = op_call_cache_new();
 	query->selector = op_selector_new(query);
@@ -111,7 +107,9 @@ struct op_error *op_query_open(const struct op_query_options *options, const str
 	OP_TRY(op_query_load(query));
 	OP_TRY(op_symbolizer_new(&query->profile, &query->sources, &query->symbolizer));
 	op_query_update(query);
-	op_query_fold(query, (struct op_grain){ options->needs });
+	op_query_fold(query, (struct op_grain){ op_query_options_needs(options) });
+	if (op_selector_saw_samples(query->selector) && !options->filters_checked)
+		op_query_warn_of_unmatched(query);
 	OP_TRY(check_selection(query));
 	op_query_describe_events(query);
 	op_query_warn_of_gaps(query);
@@ -141,7 +139,10 @@ void op_query_free(struct op_query *query)
 	op_call_cache_free(query->calls);
 	op_selector_free(query->selector);
 	op_packed_segments_free(&query->packed);
+	op_vec_free(&query->runs);
 	op_vec_free(&query->counts);
+	op_vec_free(&query->run_ends);
+	op_vec_free(&query->frame_filter.kept);
 	op_profile_free(&query->profile);
 	op_vec_free(&query->events);
 	op_strings_free(&query->sessions);

@@ -27,6 +27,13 @@ static const struct word demangle_words[] = {
 	{ NULL },
 };
 
+static const struct word frames_words[] = {
+	{ "all", OP_FRAMES_ALL },
+	{ "native", OP_FRAMES_NATIVE },
+	{ "language", OP_FRAMES_LANGUAGE },
+	{ NULL },
+};
+
 static const struct word verbose_words[] = {
 	{ "all" },   { "debug" }, { "bfd" }, { "level1" },
 	{ "sfile" }, { "stats" }, { "xml" }, { NULL },
@@ -64,6 +71,12 @@ struct poptOption *op_query_symbol_options(struct op_query_options *o)
 		  "only these symbols", "LIST" },
 		{ "exclude-symbols", 'e', POPT_ARG_ARGV, &o->exclude_symbols, 0,
 		  "leave out these symbols", "LIST" },
+		{ "focus", 0, POPT_ARG_ARGV, &o->focus_words, 0,
+		  "only samples with such a function in their stack", "REGEX" },
+		{ "ignore", 0, POPT_ARG_ARGV, &o->ignore_words, 0,
+		  "leave out samples with such a function in their stack", "REGEX" },
+		{ "frames", 0, POPT_ARG_STRING, &o->frames_word, 0,
+		  "which frames of a Python or Java stack: all, native or language", "WHICH" },
 		{ "exclude-dependent", 'x', POPT_ARG_NONE, &o->exclude_dependent, 0,
 		  "leave out the libraries and kernel code under each application", NULL },
 		{ "threshold", 't', POPT_ARG_STRING, &o->threshold_word, 0,
@@ -113,7 +126,7 @@ static struct op_error *parse_threshold(const char *text, double *ret)
 
 static struct op_error *check_words(struct op_query_options *options)
 {
-	unsigned demangle = 0, unused = 0;
+	unsigned demangle = 0, frames = 0, unused = 0;
 	op_each(word, &options->merge_words)
 		OP_TRY(look_up(merge_words, "merge", *word, &options->merge));
 	op_each(word, &options->verbose)
@@ -121,6 +134,10 @@ static struct op_error *check_words(struct op_query_options *options)
 	OP_TRY(look_up(demangle_words, "demangle",
 		       options->demangle_word ? options->demangle_word : "normal", &demangle));
 	options->demangle = demangle;
+	if (options->frames_word) {
+		OP_TRY(look_up(frames_words, "frames", options->frames_word, &frames));
+		options->frames = frames;
+	}
 	return NULL;
 }
 
@@ -132,6 +149,8 @@ struct op_error *op_query_options_check(struct op_query_options *options)
 	op_options_split_lists(&options->exclude_symbols);
 	op_options_split_lists(&options->merge_words);
 	OP_TRY(check_words(options));
+	OP_TRY(op_patterns_compile("--focus", &options->focus_words, &options->focus));
+	OP_TRY(op_patterns_compile("--ignore", &options->ignore_words, &options->ignore));
 	if (options->threshold_word)
 		OP_TRY(parse_threshold(options->threshold_word, &options->threshold));
 	if (options->exclude_dependent && (options->merge & OP_MERGE_LIB) &&
@@ -142,8 +161,18 @@ struct op_error *op_query_options_check(struct op_query_options *options)
 	return NULL;
 }
 
+unsigned op_query_options_needs(const struct op_query_options *options)
+{
+	bool by_symbol = options->include_symbols.len || options->exclude_symbols.len;
+	return options->needs | (by_symbol ? OP_NEEDS_FUNCTION : 0);
+}
+
 void op_query_options_free(struct op_query_options *options)
 {
+	op_patterns_free(&options->focus);
+	op_patterns_free(&options->ignore);
+	op_strings_free(&options->focus_words);
+	op_strings_free(&options->ignore_words);
 	op_strings_free(&options->vdsos);
 	op_strings_free(&options->guest_kallsyms);
 	op_strings_free(&options->image_path);

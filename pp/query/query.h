@@ -28,10 +28,17 @@ struct op_grain {
 	const struct op_pids *tgids; // For OP_NEEDS_SOME_TGIDS: the ones to tell apart.
 };
 
+/** Where the counts of one input or session end, in a query's profile and in its packed segments.
+ */
+struct op_run_end {
+	size_t counts, packed;
+};
+
 struct op_query {
 	/** All that was read, selected or not; but only the selected arcs. */
 	struct op_profile profile;
 	struct op_packed_segments packed; // More of the profile's counts, not yet unpacked.
+	struct OP_VEC(struct op_run_end) runs; // With --runs: one for each repetition.
 	struct op_strings sessions; // The folders that were read, such as DIR/samples/current.
 	char *session_dir; // That DIR; NULL if only input: was read.
 	uint64_t start; // Of the earliest slice, selected or not.
@@ -42,6 +49,7 @@ struct op_query {
 	 * apart, a count has any one of those that it sums.
 	 */
 	struct op_counts counts;
+	struct op_u64s run_ends; // Where each repetition's end. Without --runs there is one.
 	struct op_grain grain;
 	struct op_time_span span;
 
@@ -49,10 +57,16 @@ struct op_query {
 	const struct op_spec *spec;
 	struct op_symbol_sources sources;
 	struct op_symbolizer *symbolizer;
+	struct op_frame_filter frame_filter;
 	struct op_names *names;
 	struct op_call_cache *calls;
 	struct op_selector *selector;
 };
+
+static inline size_t op_query_runs(const struct op_query *query)
+{
+	return OP_MAX(query->runs.len, 1);
+}
 
 /** A task's or an event's origin; all zero if that is not known. */
 const struct op_origin *op_query_origin(const struct op_query *query, uint32_t origin);

@@ -1,12 +1,11 @@
 // Applying a specification. Each event, task, image and slice is judged once, and not per count.
 #include "pp/query/select.h"
 
-#include <fnmatch.h>
-
 #include "libop/base/clock.h"
-#include "libop/base/file.h"
-#include "libop/base/text.h"
+#include "pp/query/focus.h"
+#include "pp/query/match.h"
 #include "pp/query/names.h"
+#include "pp/query/range.h"
 
 enum image_verdict {
 	OK_AS_APP = 1,
@@ -19,54 +18,20 @@ struct op_selector {
 	struct OP_VEC(bool) events, tasks;
 	struct OP_VEC(uint8_t) images; // enum image_verdict.
 	bool any_image; // No image is ruled out.
-	bool by_symbol;
+	bool by_symbol, by_stack;
+	struct op_focus *focus;
+	struct op_u64s unfocused; // By event.
 	bool timed;
 	struct op_slice range; // If @timed.
 	bool saw_samples;
 };
 
-typedef bool match_fn(const char *pattern, const char *name);
-
-// A name selects itself, even "[vdso]" or "kworker/0:1*"; only then is it taken as a pattern.
-static bool match_name(const char *pattern, const char *name)
+static bool allows_name(const struct op_spec *spec, enum op_tag tag, const char *name)
 {
-	if (op_streq(pattern, name) || fnmatch(pattern, name, 0) == 0)
-		return true;
-	op_autofree char *as_shown = op_text_printable(name, "");
-	op_autofree char *as_in_json = op_text_printable(name, OP_CONTROL_CHARACTERS);
-	return op_streq(pattern, as_shown) || op_streq(pattern, as_in_json);
-}
-
-static bool match_cgroup(const char *pattern, const char *name)
-{
-	op_autofree char *path = op_path_join("/", pattern);
-	op_autofree char *below = op_path_join(path, "*");
-	size_t length = strlen(path);
-	if (length > 1 && path[length - 1] == '/')
-		path[length - 1] = '\0';
-	const char *rest = op_text_after(name, path); // Unit names have backslashes.
-	return (rest && *rest == '/') || match_name(path, name) || match_name(below, name);
-}
-
-// Runtimes show the first 12 digits of an id.
-static bool match_container(const char *pattern, const char *name)
-{
-	bool abbreviated = strlen(pattern) >= 12 && !op_text_after(name, "mnt:");
-	return match_name(pattern, name) || (abbreviated && op_text_after(name, pattern));
-}
-
-static bool any_match(const struct op_strings *patterns, match_fn *match, const char *name)
-{
-	op_each(pattern, patterns)
-		if (name && match(*pattern, name))
+	op_each(item, &spec->items[tag])
+		if (op_item_matches(tag, *item, name))
 			return true;
-	return false;
-}
-
-static bool allows_name(const struct op_spec *spec, enum op_tag tag, match_fn *match,
-			const char *name)
-{
-	return !spec->items[tag].len || any_match(&spec->items[tag], match, name);
+	return !spec->items[tag].len;
 }
 
 static bool allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t number, bool known)
@@ -79,8 +44,8 @@ static bool allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t 
 
 static bool judge_event(const struct op_spec *spec, const struct op_event *event)
 {
-	return (allows_name(spec, OP_TAG_EVENT, op_streq, event->name) ||
-		allows_name(spec, OP_TAG_EVENT, op_streq, event->asked_name)) &&
+	return (allows_name(spec, OP_TAG_EVENT, event->name) ||
+		allows_name(spec, OP_TAG_EVENT, event->asked_name)) &&
 	       (allows_number(spec, OP_TAG_EVENT_COUNT, event->count, true) ||
 		allows_number(spec, OP_TAG_EVENT_COUNT, event->asked_count, event->asked_name)) &&
 	       allows_number(spec, OP_TAG_UNIT_MASK, event->unit_mask, true);
@@ -88,23 +53,22 @@ static bool judge_event(const struct op_spec *spec, const struct op_event *event
 
 static bool judge_task(const struct op_query *query, const struct op_task *task)
 {
+	static const enum op_tag named[] = { OP_TAG_COMM, OP_TAG_CGROUP, OP_TAG_CONTAINER,
+					     OP_TAG_HOST };
 	const struct op_spec *spec = query->spec;
+	for (size_t i = 0; i < OP_ARRAY_LEN(named); i++)
+		if (!allows_name(spec, named[i], op_task_name(query, named[i], task)))
+			return false;
 	return allows_number(spec, OP_TAG_TID, task->tid, task->tid != OP_NONE) &&
-	       allows_number(spec, OP_TAG_TGID, task->tgid, task->tgid != OP_NONE) &&
-	       allows_name(spec, OP_TAG_COMM, match_name, task->comm) &&
-	       allows_name(spec, OP_TAG_CGROUP, match_cgroup, task->cgroup) &&
-	       allows_name(spec, OP_TAG_CONTAINER, match_container, task->container) &&
-	       allows_name(spec, OP_TAG_HOST, match_name,
-			   op_query_origin(query, task->origin)->host);
+	       allows_number(spec, OP_TAG_TGID, task->tgid, task->tgid != OP_NONE);
 }
 
 static bool image_matches(struct op_query *query, enum op_tag tag, uint32_t image, bool if_empty)
 {
-	const struct op_strings *patterns = &query->spec->items[tag];
-	if (!patterns->len)
-		return if_empty;
-	return any_match(patterns, match_name, op_profile_image(&query->profile, image)->name) ||
-	       any_match(patterns, match_name, op_query_image_label(query, image));
+	op_each(item, &query->spec->items[tag])
+		if (op_item_matches_image(query, *item, image))
+			return true;
+	return if_empty && !query->spec->items[tag].len;
 }
 
 static uint8_t judge_image(struct op_query *query, uint32_t image)
@@ -119,18 +83,12 @@ static uint8_t judge_image(struct op_query *query, uint32_t image)
 	       (image_matches(query, OP_TAG_NONE, image, true) ? NAMED : 0);
 }
 
-static uint64_t moment_ns(const struct op_query *query, struct op_moment moment, uint64_t if_open)
-{
-	if (moment.kind == OP_MOMENT_FROM_START)
-		return query->start + OP_MIN(moment.ns, UINT64_MAX - query->start);
-	return moment.kind == OP_MOMENT_OPEN ? if_open : moment.ns;
-}
-
 static void find_range(struct op_selector *selector)
 {
 	const struct op_query *query = selector->query;
-	uint64_t from = moment_ns(query, query->spec->from, 0);
-	uint64_t to = moment_ns(query, query->spec->to, UINT64_MAX);
+	struct op_slice range =
+		op_range_resolve(&query->profile, query->spec->from, query->spec->to);
+	uint64_t from = range.start, to = range.end;
 	uint64_t widest_cut = 0;
 	op_each(entry, &query->profile.slices) {
 		struct op_slice slice = entry->key;
@@ -142,7 +100,7 @@ static void find_range(struct op_selector *selector)
 		op_warn("time: cuts through a slice of %.0f s, which counts whole where it starts",
 			(double)widest_cut / OP_SECOND);
 	selector->timed = true;
-	selector->range = (struct op_slice){ from, to };
+	selector->range = range;
 }
 
 // A slice goes by its start, so that ranges which meet share no sample and miss none.
@@ -154,11 +112,13 @@ static bool is_in_range(const struct op_selector *selector, uint32_t slice)
 	return selector->range.start <= start && start < selector->range.end;
 }
 
-static bool keeps_run(const struct op_selector *selector, const struct op_count *count)
+// By all that a count has besides its stack.
+static bool keeps_context(const struct op_selector *selector, const struct op_count *count)
 {
 	return selector->events.at[count->event] && selector->tasks.at[count->task] &&
 	       allows_number(selector->query->spec, OP_TAG_CPU, count->cpu,
 			     count->cpu != OP_NO_CPU) &&
+	       allows_number(selector->query->spec, OP_TAG_STATE, count->attributes.state, true) &&
 	       (!selector->timed || is_in_range(selector, count->slice));
 }
 
@@ -189,8 +149,9 @@ static void filter_arcs(const struct op_selector *selector, struct op_profile *p
 	op_each(arc, &profile->arcs) {
 		const struct op_frame *callee = op_profile_frame(profile, arc->stack);
 		uint32_t frame = op_frame_has_caller(callee) ? callee->caller : arc->stack;
-		if (arc->samples && keeps_run(selector, arc) &&
-		    keeps_image(selector, arc->task, frame))
+		if (arc->samples && keeps_context(selector, arc) &&
+		    keeps_image(selector, arc->task, frame) &&
+		    (!selector->by_stack || op_focus_keeps(selector->focus, arc->stack)))
 			profile->arcs.at[kept++] = *arc;
 	}
 	profile->arcs.len = kept;
@@ -201,10 +162,12 @@ struct op_selector *op_selector_new(struct op_query *query)
 	struct op_selector *selector = op_new(struct op_selector);
 	selector->query = query;
 	selector->any_image = !query->options->exclude_dependent;
+	selector->by_stack = query->options->focus.len || query->options->ignore.len;
+	selector->focus = op_focus_new(query);
 	return selector;
 }
 
-void op_selector_update(struct op_selector *selector)
+void op_selector_update(struct op_selector *selector, bool names_changed)
 {
 	struct op_query *query = selector->query;
 	struct op_profile *profile = &query->profile;
@@ -220,6 +183,8 @@ void op_selector_update(struct op_selector *selector)
 		op_vec_push(&selector->images, judge_image(query, i));
 		selector->any_image &= selector->images.at[i] == (OK_AS_APP | OK_AS_LEAF | NAMED);
 	}
+	if (names_changed)
+		op_focus_forget(selector->focus);
 	if (query->spec->items[OP_TAG_TIME].len)
 		find_range(selector);
 	filter_arcs(selector, profile);
@@ -235,8 +200,20 @@ bool op_selector_saw_samples(const struct op_selector *selector)
 	return selector->saw_samples;
 }
 
+const struct op_focus *op_selector_focus(const struct op_selector *selector)
+{
+	return selector->focus;
+}
+
+uint64_t op_selector_unfocused(const struct op_selector *selector, uint32_t event)
+{
+	return selector->unfocused.at[event];
+}
+
 void op_selector_free(struct op_selector *selector)
 {
+	op_focus_free(selector->focus);
+	op_vec_free(&selector->unfocused);
 	op_vec_free(&selector->events);
 	op_vec_free(&selector->tasks);
 	op_vec_free(&selector->images);
@@ -244,7 +221,7 @@ void op_selector_free(struct op_selector *selector)
 }
 
 struct scan {
-	const struct op_selector *selector;
+	struct op_selector *selector;
 	op_counts_fn *visit;
 	void *context;
 	struct op_counts kept;
@@ -259,23 +236,39 @@ static void extend(struct op_time_span *span, struct op_slice slice)
 	span->longest = OP_MAX(span->longest, OP_MAX(slice.end - slice.start, 1));
 }
 
-static void select_from_run(struct scan *scan, const struct op_counts *run)
+// --focus looks at the whole stack; the other filters see it as --frames leaves it.
+static void keep_by_stack(struct scan *scan, const struct op_counts *counts)
+{
+	struct op_selector *selector = scan->selector;
+	scan->kept.len = 0;
+	op_each(count, counts) {
+		struct op_count shown = *count;
+		shown.stack = op_frame_filter_apply(&selector->query->frame_filter, count->stack);
+		if (!keeps_leaf(selector, &shown))
+			continue;
+		selector->unfocused.at[count->event] += count->weight;
+		if (!selector->by_stack || op_focus_keeps(selector->focus, count->stack))
+			op_vec_push(&scan->kept, shown);
+	}
+}
+
+// @counts differ only in their stacks.
+static void select_from_alike(struct scan *scan, const struct op_counts *counts)
 {
 	const struct op_selector *selector = scan->selector;
-	if (!keeps_run(selector, run->at))
+	const struct op_query *query = selector->query;
+	if (!keeps_context(selector, counts->at))
 		return;
-	if (!selector->any_image || selector->by_symbol) {
-		scan->kept.len = 0;
-		op_each(count, run)
-			if (keeps_leaf(selector, count))
-				op_vec_push(&scan->kept, *count);
-		run = &scan->kept;
+	if (!selector->any_image || selector->by_symbol || selector->by_stack ||
+	    query->frame_filter.kept.len) {
+		keep_by_stack(scan, counts);
+		counts = &scan->kept;
 	}
-	if (!run->len)
+	if (!counts->len)
 		return;
-	if (run->at->slice != OP_NONE)
-		extend(&scan->span, *op_profile_slice(&selector->query->profile, run->at->slice));
-	scan->visit(scan->context, run);
+	if (counts->at->slice != OP_NONE)
+		extend(&scan->span, *op_profile_slice(&query->profile, counts->at->slice));
+	scan->visit(scan->context, counts);
 }
 
 static void select_from(void *scan, const struct op_counts *counts)
@@ -283,19 +276,43 @@ static void select_from(void *scan, const struct op_counts *counts)
 	for (size_t first = 0, end = 0; first < counts->len; first = end) {
 		while (end < counts->len && op_count_same_run(&counts->at[end], &counts->at[first]))
 			end++;
-		select_from_run(scan, &(struct op_counts){ counts->at + first, end - first });
+		select_from_alike(scan, &(struct op_counts){ counts->at + first, end - first });
 	}
+}
+
+void op_query_scan_run(struct op_query *query, size_t run, op_counts_fn *visit, void *context)
+{
+	struct op_selector *selector = query->selector;
+	struct scan scan = { selector, visit, context };
+	struct op_run_end start = { 0 }, end = { query->profile.counts.len, query->packed.len };
+	if (query->runs.len)
+		end = query->runs.at[run];
+	if (run > 0) {
+		start = query->runs.at[run - 1];
+		scan.span = query->span;
+	} else {
+		selector->unfocused.len = 0;
+		op_vec_extend(&selector->unfocused, selector->events.len);
+	}
+
+	if (end.counts > start.counts) {
+		select_from(&scan, &(struct op_counts){ query->profile.counts.at + start.counts,
+							end.counts - start.counts });
+		selector->saw_samples = true;
+	}
+	if (end.packed > start.packed) {
+		struct op_packed_segments packed = { query->packed.at + start.packed,
+						     end.packed - start.packed };
+		selector->saw_samples |= op_packed_segments_scan(
+			&packed, &query->profile, selector->timed ? &selector->range : NULL,
+			select_from, &scan);
+	}
+	query->span = scan.span;
+	op_vec_free(&scan.kept);
 }
 
 void op_query_scan(struct op_query *query, op_counts_fn *visit, void *context)
 {
-	struct op_selector *selector = query->selector;
-	struct scan scan = { selector, visit, context };
-	select_from(&scan, &query->profile.counts);
-	bool any_packed = op_packed_segments_scan(&query->packed, &query->profile,
-						  selector->timed ? &selector->range : NULL,
-						  select_from, &scan);
-	selector->saw_samples = any_packed || query->profile.counts.len;
-	query->span = scan.span;
-	op_vec_free(&scan.kept);
+	for (size_t run = 0; run < op_query_runs(query); run++)
+		op_query_scan_run(query, run, visit, context);
 }

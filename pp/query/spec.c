@@ -7,7 +7,7 @@
 #include "pp/query/moment.h"
 
 typedef struct op_error *parse_fn(struct op_spec *spec, enum op_tag tag, const char *item);
-static parse_fn parse_number, parse_mode, parse_time;
+static parse_fn parse_number, parse_image, parse_mode, parse_state, parse_time;
 
 static const struct {
 	const char *prefix;
@@ -19,9 +19,9 @@ static const struct {
 	[OP_TAG_SESSION] = { "session:" },
 	[OP_TAG_SESSION_EXCLUDE] = { "session-exclude:" },
 	[OP_TAG_INPUT] = { "input:" },
-	[OP_TAG_IMAGE] = { "image:" },
-	[OP_TAG_LIB_IMAGE] = { "lib-image:" },
-	[OP_TAG_IMAGE_EXCLUDE] = { "image-exclude:" },
+	[OP_TAG_IMAGE] = { "image:", parse_image },
+	[OP_TAG_LIB_IMAGE] = { "lib-image:", parse_image },
+	[OP_TAG_IMAGE_EXCLUDE] = { "image-exclude:", parse_image },
 	[OP_TAG_EVENT] = { "event:", .takes_all = true },
 	[OP_TAG_EVENT_COUNT] = { "count:", parse_number, .takes_all = true },
 	[OP_TAG_UNIT_MASK] = { "unit-mask:", parse_number, .takes_all = true },
@@ -34,6 +34,7 @@ static const struct {
 	[OP_TAG_CONTAINER] = { "container:" },
 	[OP_TAG_HOST] = { "host:" },
 	[OP_TAG_MODE] = { "mode:", parse_mode, .takes_all = true },
+	[OP_TAG_STATE] = { "state:", parse_state, .takes_all = true },
 };
 
 static struct op_error *parse_number(struct op_spec *spec, enum op_tag tag, const char *item)
@@ -46,18 +47,50 @@ static struct op_error *parse_number(struct op_spec *spec, enum op_tag tag, cons
 	return NULL;
 }
 
+static struct op_error *parse_image(struct op_spec *spec, OP_UNUSED enum op_tag tag,
+				    const char *item)
+{
+	op_vec_push(&spec->images, op_strdup(item));
+	op_vec_push(&spec->paths, op_path_resolve(item));
+	return NULL;
+}
+
+// @item is one of @known, and stands for its index there.
+static struct op_error *parse_choice(struct op_spec *spec, enum op_tag tag, const char *item,
+				     const char *noun, const struct op_strings *known)
+{
+	for (size_t i = 0; i < known->len; i++) {
+		if (op_streq(item, known->at[i])) {
+			op_vec_push(&spec->numbers[tag], i);
+			return NULL;
+		}
+	}
+	op_autofree char *list = op_text_join(known, ", ");
+	return op_error_new("unknown %s '%s'; the %ss are %s", noun, item, noun, list);
+}
+
 static struct op_error *parse_mode(struct op_spec *spec, enum op_tag tag, const char *item)
 {
 	op_autostrings struct op_strings known = { 0 };
-	for (enum op_mode mode = 0; mode < OP_MODE_COUNT; mode++) {
-		if (op_streq(item, op_mode_name(mode))) {
-			op_vec_push(&spec->numbers[tag], mode);
-			return NULL;
-		}
+	for (enum op_mode mode = 0; mode < OP_MODE_COUNT; mode++)
 		op_vec_push(&known, op_strdup(op_mode_name(mode)));
-	}
-	op_autofree char *list = op_text_join(&known, ", ");
-	return op_error_new("unknown mode '%s'; the modes are %s", item, list);
+	return parse_choice(spec, tag, item, "mode", &known);
+}
+
+static struct op_error *parse_state(struct op_spec *spec, enum op_tag tag, const char *item)
+{
+	op_autostrings struct op_strings known = { 0 };
+	for (enum op_state state = 0; state < OP_STATE_COUNT; state++)
+		op_vec_push(&known, op_strdup(op_state_name(state)));
+	return parse_choice(spec, tag, item, "state", &known);
+}
+
+// Times of day may be in either order: the range may pass midnight.
+static bool is_reversed(struct op_moment from, struct op_moment to)
+{
+	if (from.kind != to.kind || from.kind == OP_MOMENT_OF_DAY)
+		return false;
+	return from.kind == OP_MOMENT_BEFORE_END ? from.ns < to.ns : from.ns > to.ns;
 }
 
 static struct op_error *parse_time(struct op_spec *spec, OP_UNUSED enum op_tag tag,
@@ -65,11 +98,12 @@ static struct op_error *parse_time(struct op_spec *spec, OP_UNUSED enum op_tag t
 {
 	const char *dots = strstr(item, "..");
 	if (!dots)
-		return op_error_new("expected FROM..TO, as in time:10..20 or time:10..");
+		return op_error_new(
+			"expected FROM..TO, as in time:10..20, time:-30.. or time:14:03..14:05");
 	op_autofree char *from = op_strndup(item, (size_t)(dots - item));
 	OP_TRY(op_moment_parse(from, &spec->from));
 	OP_TRY(op_moment_parse(dots + 2, &spec->to));
-	if (spec->from.kind == spec->to.kind && spec->from.ns > spec->to.ns)
+	if (is_reversed(spec->from, spec->to))
 		return op_error_new("the range ends before it starts");
 	return NULL;
 }
@@ -77,7 +111,8 @@ static struct op_error *parse_time(struct op_spec *spec, OP_UNUSED enum op_tag t
 static struct op_error *set_tag(struct op_spec *spec, enum op_tag tag, const char *value)
 {
 	struct op_strings *items = &spec->items[tag];
-	op_strings_free(items); // A later word replaces an earlier one.
+	if (!spec->sources_add_up || (tag != OP_TAG_INPUT && tag != OP_TAG_SESSION))
+		op_strings_free(items); // A later word replaces an earlier one.
 	op_vec_free(&spec->numbers[tag]);
 	if (tags[tag].single)
 		op_vec_push(items, op_strdup(value));
@@ -95,13 +130,6 @@ static struct op_error *set_tag(struct op_spec *spec, enum op_tag tag, const cha
 	return NULL;
 }
 
-// A file is matched under its real path; but what was recorded elsewhere has only the typed one.
-static void add_image(struct op_spec *spec, const char *word)
-{
-	op_vec_push(&spec->items[OP_TAG_NONE], op_strdup(word));
-	op_vec_push(&spec->items[OP_TAG_NONE], op_path_resolve(word));
-}
-
 static struct op_error *add_word(struct op_spec *spec, const char *word)
 {
 	bool repeated = op_strings_contain(&spec->words, word);
@@ -113,9 +141,10 @@ static struct op_error *add_word(struct op_spec *spec, const char *word)
 		if (value)
 			return op_error_wrap(set_tag(spec, tag, value), "%s", word);
 	}
-	if (*word)
-		add_image(spec, word);
-	return NULL;
+	if (!*word)
+		return NULL;
+	op_vec_push(&spec->items[OP_TAG_NONE], op_strdup(word));
+	return parse_image(spec, OP_TAG_NONE, word);
 }
 
 static bool is_brace(const char *word)
@@ -187,9 +216,24 @@ const char *op_spec_archive(const struct op_spec *spec)
 	return spec->items[OP_TAG_ARCHIVE].len ? spec->items[OP_TAG_ARCHIVE].at[0] : NULL;
 }
 
+const char *op_spec_path(const struct op_spec *spec, const char *item)
+{
+	for (size_t i = 0; i < spec->images.len; i++)
+		if (op_streq(spec->images.at[i], item))
+			return spec->paths.at[i];
+	return item;
+}
+
+const char *op_tag_prefix(enum op_tag tag)
+{
+	return tag == OP_TAG_NONE ? "" : tags[tag].prefix;
+}
+
 void op_spec_free(struct op_spec *spec)
 {
 	op_strings_free(&spec->words);
+	op_strings_free(&spec->images);
+	op_strings_free(&spec->paths);
 	for (enum op_tag tag = 0; tag < OP_TAG_COUNT; tag++) {
 		op_strings_free(&spec->items[tag]);
 		op_vec_free(&spec->numbers[tag]);

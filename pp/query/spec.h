@@ -25,6 +25,7 @@ enum op_tag {
 	OP_TAG_CONTAINER,
 	OP_TAG_HOST,
 	OP_TAG_MODE,
+	OP_TAG_STATE,
 	OP_TAG_NONE, // Words without a tag: images, as application or as dependent.
 	OP_TAG_COUNT,
 };
@@ -33,11 +34,15 @@ enum op_tag {
 struct op_spec {
 	struct op_strings words; // As they were typed.
 	struct op_strings items[OP_TAG_COUNT];
-	struct op_u64s numbers[OP_TAG_COUNT]; // The same items, for numeric tags and mode:.
+	struct op_u64s numbers[OP_TAG_COUNT]; // The same items, for numbers, modes and states.
 	struct op_moment from, to;
+	struct op_strings images, paths; // The items that name images, and their real paths.
+	/** Set before parsing: input: and session: add to what they gave before, as --runs needs.
+	 */
+	bool sources_add_up;
 };
 
-/** Parse @words into the zeroed @spec, which the caller frees even on failure. Refuses braces. */
+/** Parse @words into the empty @spec, which the caller frees even on failure. Refuses braces. */
 OP_CHECKED struct op_error *op_spec_parse(const struct op_strings *words, struct op_spec *spec);
 /** Whether @words have braces, and so are for op_spec_parse_pair(). */
 bool op_spec_is_pair(const struct op_strings *words);
@@ -46,4 +51,8 @@ OP_CHECKED struct op_error *op_spec_parse_pair(const struct op_strings *words,
 					       struct op_spec *first, struct op_spec *second);
 /** The folder that archive: names, or NULL. */
 const char *op_spec_archive(const struct op_spec *spec);
+/** The real path that @item, one of those that name images, has from the current folder. */
+const char *op_spec_path(const struct op_spec *spec, const char *item);
+/** "image:", ...; or nothing, for OP_TAG_NONE. */
+const char *op_tag_prefix(enum op_tag tag);
 void op_spec_free(struct op_spec *spec);

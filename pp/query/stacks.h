@@ -4,8 +4,6 @@
 
 #include "pp/query/tuples.h"
 
-#define OP_TRUNCATED_NAME "[truncated]"
-
 struct op_stack_name {
 	const char *text;
 	const char *image; // NULL if this is not code.

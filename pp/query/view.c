@@ -178,9 +178,10 @@ static void add_side(struct op_view *view, enum op_side side)
 		.leaf_tuples = op_calloc(query->profile.frames.len, sizeof(uint32_t)),
 		.by_run = !(op_keys_needs(&view->of_count.keys) & OP_NEEDS_IMAGE),
 	};
-	view->table.runs[side] = view->wholes.runs[side] = 1;
-	op_each(count, &query->counts)
-		add_count(&filler, count, 0);
+	view->table.runs[side] = view->wholes.runs[side] = (uint32_t)query->run_ends.len;
+	for (size_t run = 0, i = 0; run < query->run_ends.len; run++)
+		for (; i < query->run_ends.at[run]; i++)
+			add_count(&filler, &query->counts.at[i], (uint16_t)run);
 	if (view->request.totals)
 		add_totals(&filler);
 }

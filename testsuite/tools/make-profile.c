@@ -3,8 +3,9 @@
  *
  * The description is words of the form KEY=VALUE, in which %XX is a byte. Each value holds until
  * it is set again, and "samples=N" makes a count of the values so far. A stack is frames with ";"
- * between them, outermost first: IMAGE@OFFSET, IMAGE@OFFSET@NAME to name the 16 bytes there, or
- * "..." where it was cut short. An image that is a file here is recorded with its build-id.
+ * between them, outermost first: IMAGE@OFFSET, IMAGE@OFFSET@NAME[@FILE@LINE] to name the 16 bytes
+ * there, or "..." where it was cut short. An image that is a file here is recorded with its
+ * build-id.
  */
 #include <fcntl.h>
 #include <unistd.h>
@@ -36,7 +37,15 @@ static uint32_t add_image(const char *name)
 	struct op_image image = { .name = name,
 				  .kind = OP_IMAGE_FILE,
 				  .digest = text("build", NULL) };
-	if (name[0] == '[') {
+	if (op_streq(name, "[python]") || op_streq(name, "[java]")) {
+		image.kind = OP_IMAGE_LANGUAGE;
+	} else if (op_streq(name, "[anon]")) {
+		image.kind = OP_IMAGE_ANON;
+		image.alias = "anon";
+		image.pid = (uint32_t)number("tgid", 100);
+		image.start = number("region", 0x10000);
+		image.end = image.start + 0x10000;
+	} else if (name[0] == '[') {
 		bool kernel = op_streq(name, "[kernel]");
 		image.kind = kernel ? OP_IMAGE_KERNEL : OP_IMAGE_MODULE;
 		image.alias = kernel ? "/no-vmlinux" : NULL;
@@ -58,10 +67,15 @@ static uint32_t add_frame(const char *description, uint32_t caller)
 	if (parts.len < 2)
 		return OP_TRUNCATED;
 	struct op_frame frame = { strtoull(parts.at[1], NULL, 0), add_image(parts.at[0]), caller };
-	if (parts.len > 2)
-		op_profile_add_label(&profile,
-				     (struct op_label){ frame.offset & ~UINT64_C(15), 16,
-							parts.at[2], NULL, frame.image, 0 });
+	struct op_label label = { frame.offset & ~UINT64_C(15), 16, .image = frame.image };
+	if (parts.len > 4) {
+		label.file = parts.at[3];
+		label.line = (uint32_t)strtoul(parts.at[4], NULL, 10);
+	}
+	if (parts.len > 2) {
+		label.name = parts.at[2];
+		op_profile_add_label(&profile, label);
+	}
 	return op_profile_add_frame(&profile, frame);
 }
 

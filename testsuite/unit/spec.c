@@ -35,13 +35,9 @@ TEST(braces_must_make_exactly_two_groups)
 
 TEST(impossible_times_are_refused)
 {
-	static const char *const texts[] = { "-1",
-					     "1e3",
-					     "1.",
-					     "99999999999999999999",
-					     "2023-02-30",
-					     "1969-01-01",
-					     "2023-01-01T10:00junk",
+	static const char *const texts[] = { "--1",	   "-",		 "24:00",
+					     "1e3",	   "1.",	 "99999999999999999999",
+					     "2023-02-30", "1969-01-01", "2023-01-01T10:00junk",
 					     "noon" };
 	struct op_moment moment;
 	for (size_t i = 0; i < OP_ARRAY_LEN(texts); i++)

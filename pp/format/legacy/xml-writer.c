@@ -1,3 +1,4 @@
+// Writing XML through libxml2, with names made valid for it first.
 #include "pp/format/legacy/xml-writer.h"
 
 #include <ctype.h>

@@ -1,0 +1,51 @@
+// Callers come before their callees, so one pass builds each filtered stack on its caller's.
+#include "pp/query/frames.h"
+
+#include "libop/base/text.h"
+
+static bool has_language_frames(const struct op_profile *profile)
+{
+	op_each(image, &profile->images)
+		if (image->key.kind == OP_IMAGE_LANGUAGE)
+			return true;
+	return false;
+}
+
+static const struct op_image *image_of(const struct op_profile *profile, uint32_t frame)
+{
+	return op_profile_image(profile, op_profile_frame(profile, frame)->image);
+}
+
+// Generated code that is recorded below the Java methods which it was compiled from.
+static bool repeats_its_caller(const struct op_profile *profile, uint32_t frame)
+{
+	uint32_t caller = op_profile_frame(profile, frame)->caller;
+	return image_of(profile, frame)->kind == OP_IMAGE_ANON && caller < OP_TRUNCATED &&
+	       image_of(profile, caller)->kind == OP_IMAGE_LANGUAGE &&
+	       op_streq(image_of(profile, caller)->name, "[java]");
+}
+
+static uint32_t filter_frame(const struct op_frame_filter *filter, struct op_profile *profile,
+			     uint32_t index)
+{
+	struct op_frame frame = *op_profile_frame(profile, index);
+	bool all = filter->kind == OP_FRAMES_ALL;
+	if (all && op_frame_has_caller(&frame) && repeats_its_caller(profile, frame.caller))
+		frame.caller = op_profile_frame(profile, frame.caller)->caller;
+	if (op_frame_has_caller(&frame))
+		frame.caller = filter->kept.at[frame.caller];
+	bool is_language = image_of(profile, index)->kind == OP_IMAGE_LANGUAGE;
+	bool wanted = all || is_language == (filter->kind == OP_FRAMES_LANGUAGE);
+	return wanted ? op_profile_add_frame(profile, frame) : frame.caller;
+}
+
+void op_frame_filter_update(struct op_frame_filter *filter, struct op_profile *profile)
+{
+	if (filter->kind == OP_FRAMES_RECORDED || !has_language_frames(profile))
+		return;
+	// The frames that this adds to the profile are filtered in their turn.
+	while (filter->kept.len < profile->frames.len) {
+		uint32_t kept = filter_frame(filter, profile, (uint32_t)filter->kept.len);
+		op_vec_push(&filter->kept, kept);
+	}
+}

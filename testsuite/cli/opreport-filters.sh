@@ -1,0 +1,119 @@
+#!/bin/bash
+# Choosing samples and frames: images by any name, stacks by function, times, states and --frames.
+# shellcheck source=testsuite/cli/opreport.bash disable=SC2119
+. "$(dirname "$0")/opreport.bash"
+
+test_an_image_is_selected_by_a_relative_path_or_its_printed_name() {
+	touch a
+	ln -s a link
+	describe <<<"app=$PWD/a stack=$PWD/a@0@f samples=5 app=/x/b stack=/x/b@0@g samples=7
+		stack=[kernel]@0@h samples=1" 2>/dev/null
+	local name
+	for name in ./a a link "../${PWD##*/}/a"; do
+		expect_total 5 "image:$name"
+		expect_total 5 "lib-image:$name"
+		expect_total 8 "image-exclude:$name"
+	done
+	expect_total 7 lib-image:b
+	expect_total 1 lib-image:no-vmlinux
+}
+
+test_a_filter_that_matches_nothing_says_what_there_is() {
+	shop
+	run 0 opreport -l -e pya
+	expect_in stderr '--exclude-symbols=pya matches nothing; the functions are pay, pack'
+	run 0 opreport image-exclude:libq.so
+	expect_in stderr 'image-exclude:libq.so matches nothing; the images are /bin/shop'
+	run 1 opreport time:50..60
+	expect_in stderr 'the profile lasts 3.0 s, from 2023-11-14 22:13:20 UTC'
+	run 0 opreport --ignore=nothing
+	expect_in stderr '--ignore=nothing matches nothing'
+	run 0 opreport -l -e pay --focus=main comm:shop time:0..1
+	expect_not_in stderr 'matches nothing'
+}
+
+test_names_are_escaped_on_standard_error() {
+	describe <<<'stack=/bin/a%1b[2J@0@f%1b[2J samples=1'
+	mkdir $'dir\e[2J'
+	mv oprofile_data $'dir\e[2J'
+	(cd $'dir\e[2J' && opreport -V all -l -e g image-exclude:b) >stdout 2>stderr
+	expect_in stderr 'dir\x1b[2J'
+	expect_not_in stderr $'\e'
+}
+
+test_focus_and_ignore_go_by_the_whole_stack() {
+	shop
+	expect_total 650 --focus='^pay$'
+	expect_total 450 --focus=pay --ignore=pack
+	expect_total 150 --focus='walk(int)'
+	expect_total 470 --focus=walk --focus=pack
+	expect_total 20 --focus='[shop]'
+	expect_output --format=folded --focus=send <<<'send;pack 120'
+	run 1 opreport --focus='a('
+	expect_in stderr 'regular expression'
+}
+
+test_times_count_from_the_end_or_go_by_the_clock() {
+	shop
+	expect_total 180 time:-1..
+	expect_total 420 time:-2..-1
+	expect_total 420 time:22:13:21..22:13:22
+	TZ=UTC-2 expect_total 1000 time:00:13..00:14
+	describe <<<'second=86400 samples=9'
+	expect_total 9 time:22:13..22:14
+}
+
+test_states_select_and_group() {
+	describe <<<'event=WALL stack=/a@0@f weight=5 samples=1 state=sleeping weight=70 samples=2'
+	expect_total 2 state:sleeping,disk
+	expect_output --format=csv -n --group-by=state <<-END
+		WALL,sleeping,2,70
+		WALL,running,1,5
+	END
+	run 1 opreport state:asleep
+	expect_in stderr 'the states are running, runnable, sleeping, disk, stopped'
+}
+
+python_session() {
+	local outer="/bin/python@0@eval;[python]@0@main@$PWD/cart.py@1"
+	printf 'def main():\n  a\n  b\n' >cart.py
+	describe <<-END
+		app=/bin/python
+		stack=$outer;[python]@16@Cart.total@$PWD/cart.py@3;/bin/python@16@add samples=60
+		stack=$outer;[python]@32@Cart.total@$PWD/cart.py@2;[kernel]@0@fault samples=30
+		stack=/bin/python@32@start samples=10
+	END
+}
+
+test_frames_keeps_either_kind_or_both() {
+	python_session
+	expect_output --format=folded <<-END
+		eval;main;Cart.total;add 60
+		eval;main;Cart.total;fault 30
+		start 10
+	END
+	expect_output --format=folded --frames=native <<<$'eval;add 60\neval;fault 30\nstart 10'
+	expect_output --format=folded --frames=language <<<$'main;Cart.total 90\nstart 10'
+	run 0 opreport -c
+	expect_not_in stdout Cart
+	expect_eq "$(opreport -ln --frames=language | awk '{ print $1, $NF }' | xargs)" \
+		'90 Cart.total 10 start'
+	expect_eq "$(samples_where ".line == \"$PWD/cart.py:3\" and .image == \"[python]\"" \
+		--frames=language --group-by=image,line)" 60
+}
+
+test_a_runtimes_source_is_annotated() {
+	python_session
+	run 0 opannotate -s --frames=language
+	expect_in stdout '30 30.0000 :  a /* Cart.total total:     90 90.0000 */'
+	expect_in stdout '60 60.0000 :  b'
+}
+
+test_a_java_caller_is_not_shown_again_as_compiled_code() {
+	describe <<<"stack=[java]@0@run;[anon]@0@run;[java]@16@work;[anon]@16@work_code samples=4"
+	expect_output --format=folded <<<'run;work;work_code 4'
+	opreport --format=stream -o copy
+	expect_output --format=folded --frames=native input:copy <<<'run;work_code 4'
+}
+
+run_tests
