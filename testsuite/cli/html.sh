@@ -30,7 +30,7 @@ test_the_page_is_one_file_and_names_stay_text() {
 	expect_not_in stdout '<img'
 	expect_not_in stdout '<!--'
 	expect_not_in stdout '://'
-	sed -n '/application\/json/,/<\/script>/{s/.*json">//;s/<\/script>//;p}' stdout |
+	sed -n 's|.*application/json">\(.*\)</script>|\1|p' stdout |
 		jq -r '.functions.name[]' >names
 	expect_in names '</script>'
 	expect_in names 'café \xff'
