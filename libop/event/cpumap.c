@@ -64,7 +64,7 @@ static struct op_error *read_map(const char *path, struct op_cpu_map *map,
 				 struct op_strings *faults)
 {
 	op_autofree char *text = NULL;
-	OP_TRY(op_file_read_text(path, OP_EVENT_FILE_LIMIT, &text));
+	OP_TRY(op_event_file_read(path, &text));
 	struct op_table_parser p = { .file = path, .faults = faults };
 	struct op_lines lines = op_lines_of(text);
 	for (char *line; !p.error && (line = op_lines_next(&lines));) {

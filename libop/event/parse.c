@@ -7,11 +7,28 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
+#define FILE_LIMIT (16u << 20)
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define MAX_INCLUDE_DEPTH 16
 #define MAX_FAULTS 1000
 #define MAX_FIELDS_LENGTH 1024
 
 static const char events_file[] = "events", masks_file[] = "unit_masks";
+
+struct op_error *op_event_file_read(const char *path, char **ret)
+{
+	OP_TRY(op_file_read_text(path, FILE_LIMIT, ret));
+	char *to = strstr(*ret, NO_BREAK_SPACE); // Lines that are pasted from a web page have them.
+	if (!to)
+		return NULL;
+	for (const char *from = to; *from;) {
+		const char *after = op_text_after(from, NO_BREAK_SPACE);
+		*to++ = after ? ' ' : *from;
+		from = after ?: from + 1;
+	}
+	*to = '\0';
+	return NULL;
+}
 
 static void add_fault(struct op_strings *faults, char *fault)
 {
@@ -170,7 +187,7 @@ static void read_file(struct op_table_parser *p, const struct visit *visit)
 {
 	op_vec_push(&p->seen, op_strdup(visit->path));
 	op_autofree char *text = NULL;
-	struct op_error *err = op_file_read_text(visit->path, OP_EVENT_FILE_LIMIT, &text);
+	struct op_error *err = op_event_file_read(visit->path, &text);
 	if (err) {
 		fail(p, err);
 		return;

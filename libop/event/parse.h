@@ -3,8 +3,6 @@
 
 #include "libop/event/table.h"
 
-#define OP_EVENT_FILE_LIMIT (16u << 20)
-
 struct op_table_parser {
 	struct op_event_table *table;
 	const struct op_strings *roots;
@@ -21,6 +19,9 @@ struct op_table_parser {
 	struct op_strings *faults; // For lint, which goes on after a fault.
 	struct op_error *error; // Otherwise the first.
 };
+
+/** The text of an event file or a CPU map, with no-break spaces made plain. The caller frees it. */
+OP_CHECKED struct op_error *op_event_file_read(const char *path, char **ret);
 
 /** Report a fault at the current line. Returns false, for the caller to pass on. */
 OP_PRINTF(2, 3) bool op_parser_fault(struct op_table_parser *p, const char *format, ...);

@@ -74,6 +74,17 @@ test_lists_saved_on_windows_read_the_same() {
 	diff -r want got
 }
 
+test_tables_pasted_with_no_break_spaces_read_the_same() {
+	mkdir -p own/i386/mine
+	echo 'GenuineIntel-6-FA i386/mine FILLS My processor' >own/cpus.mine
+	echo 'event:0x51 um:fills minimum:500 name:FILLS : Lines brought in' >own/i386/mine/events
+	printf 'name:fills type:mandatory default:0x02\n 0x02 All of them\n' >own/i386/mine/unit_masks
+	OPROFILE_EVENTS_DIR=own ophelp --cpu-id=GenuineIntel-6-FA-0 >want
+	expect_in want "Lines brought in"
+	find own -type f -exec sed -i 's/ /\xc2\xa0/g' {} +
+	OPROFILE_EVENTS_DIR=own ophelp --cpu-id=GenuineIntel-6-FA-0 | diff want -
+}
+
 test_bad_lists_are_refused_and_nothing_is_written() {
 	need_json
 	printf '[\n{ "EventName": }\n]' >broken.json
