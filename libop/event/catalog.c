@@ -10,7 +10,6 @@
 #include "libop/event/nearest.h"
 
 #define ASSUMED_COUNTERS 8
-#define FIRST_IBS_FAMILY 0x10
 
 const struct op_cpu_type op_timer_cpu = { NULL, "timer", "CPU with timer interrupt",
 					  "TIMER:250000" };
@@ -93,10 +92,16 @@ static struct op_error *choose(struct op_catalog *c, const char *type)
 	return NULL;
 }
 
+// Family 11h is a later form of family 0fh. 0 is an unknown family.
+static bool has_ibs(uint32_t family)
+{
+	return !family || (family >= 0x10 && family != 0x11);
+}
+
 static const char *common_type(const struct op_catalog *c)
 {
 	if (c->cpu.vendor == OP_VENDOR_AMD)
-		return !c->cpu.family || c->cpu.family >= FIRST_IBS_FAMILY ? "x86-64/ibs" : NULL;
+		return has_ibs(c->cpu.family) ? "x86-64/ibs" : NULL;
 	bool architectural =
 		c->cpu.perfmon || (c->cpu.vendor == OP_VENDOR_INTEL &&
 				   !(c->machine && op_machine_has_counters(c->machine)));

@@ -7,13 +7,15 @@
 #include "libop/event/builtin.h"
 #include "libop/event/nearest.h"
 
+#define PRECISE_SUFFIX "_pebs"
+
 // "u128b" is "128b": imported masks that start with a digit were once given that prefix.
 static const char *without_prefix(const char *mask)
 {
-	return mask + (*mask == 'u' && isdigit((unsigned char)mask[1]));
+	return mask + (tolower((unsigned char)*mask) == 'u' && isdigit((unsigned char)mask[1]));
 }
 
-static const struct op_mask *find_mask(const struct op_mask_set *set, const char *name)
+static const struct op_mask *find_alike(const struct op_mask_set *set, const char *name)
 {
 	const struct op_mask *exact = op_mask_find(set, name);
 	op_each(entry, &set->entries)
@@ -21,6 +23,17 @@ static const struct op_mask *find_mask(const struct op_mask_set *set, const char
 		    op_names_alike(without_prefix(entry->name), without_prefix(name)))
 			return entry;
 	return exact;
+}
+
+// A mask that is always sampled precisely has no MASK_pebs beside it, and answers to that name too.
+static const struct op_mask *find_mask(const struct op_mask_set *set, const char *name)
+{
+	const struct op_mask *entry = find_alike(set, name);
+	if (entry || !op_text_ends_with(name, PRECISE_SUFFIX))
+		return entry;
+	op_autofree char *plain = op_strndup(name, strlen(name) - strlen(PRECISE_SUFFIX));
+	entry = find_alike(set, plain);
+	return entry && entry->modifiers.precise ? entry : NULL;
 }
 
 // The first line in the highest layer whose name is like @name and that has @mask, unless NULL.
@@ -68,6 +81,8 @@ static struct op_error *respell_event(const struct op_catalog *catalog, struct o
 	op_autofree char *name = op_strdup(spec->name);
 	char *dotted_mask = name;
 	strsep(&dotted_mask, ".");
+	if (op_streq(dotted_mask, "")) // One of Intel's names ends in its dot.
+		dotted_mask = NULL;
 	const char *mask = dotted_mask ?: spec->mask_name;
 	const struct op_event_def *event = find_line(&catalog->table, name, mask)
 						   ?: find_line(&catalog->table, name, NULL)

@@ -80,6 +80,25 @@ test_only_the_listed_processors_get_a_table() {
 	run 1 ophelp --cpu-id=$EARLY --cpu-type=i386/atom
 }
 
+test_power_as_linux_6_1_and_oprofile_name_it() {
+	mkdir lists
+	cp -r "$LISTS/arch/powerpc/power99" lists/power9
+	chmod -R u+w lists
+	echo '00f4[[:xdigit:]]{4},1,power9,core' >lists/mapfile.csv
+	import_lists lists
+	expect_eq "$(encoding 0x00f40100 CYCLES:100000)" "0x100f0 cpu"
+}
+
+test_a_mask_that_is_always_precise_answers_to_pebs() {
+	mkdir -p lists/precise
+	echo 'GenuineIntel-6-F7,v1,precise,core' >lists/mapfile.csv
+	echo '[{ "EventName": "LOADS.ALL", "EventCode": "0xd0", "UMask": "0x81", "PEBS": "2" }]' >lists/precise/a.json
+	import_lists lists
+	run 0 ophelp --cpu-id=GenuineIntel-6-F7-0 --encode loads:500:all_pebs
+	expect_in stdout "config=0x81d0 "
+	expect_in stdout "precise_ip=2"
+}
+
 test_uncore_events_keep_their_fields() {
 	import_lists
 	expect_eq "$(encoding $EARLY UNC_CHA_TICKS:500 UNC_CHA_FILLS.FAR:500)" \
@@ -108,6 +127,8 @@ test_every_spelling_of_a_mask() {
 		expect_eq "$(encoding $EARLY $spec)" "0x2a6 cpu" $spec
 	done
 	expect_eq "$(encoding $EARLY BUSY.16:100003)" "0x100002a6 cpu"
+	expect_eq "$(encoding $EARLY UNC_CHA_FILLS.U2C:500 UNC_CHA_SNOOPS.:500)" "0x235 uncore_cha 0x151 uncore_cha"
+	run 1 ophelp --cpu-id=$EARLY -e busy:100003:1_port_pebs
 	expect_eq "$(ophelp --cpu-id=$EARLY -iu BUSY.1_PORT)" 1_port
 	expect_eq "$(ophelp --cpu-id=$EARLY OCR.READS.FAR)" 42
 	run 1 ophelp --cpu-id=$EARLY -e BUSY.2_PORT:100003
@@ -154,6 +175,16 @@ test_every_zen_has_ibs_and_oprofiles_names() {
 			DATA_CACHE_REFILLS_FROM_NORTHBRIDGE:500:0)" "0x80000 ibs_op 0x141 cpu 0x5e43 cpu" "$id"
 		run 0 ophelp --cpu-id="$id"
 		expect_in stdout "IBS_FETCH_ALL: "
+	done
+}
+
+test_older_amd_cores_are_offered_ibs_if_they_have_it() {
+	local family
+	for family in 16 18 20 21 22; do
+		expect_eq "$(encoding AuthenticAMD-$family-2-0 IBS_OP_ALL:100000)" "0x80000 ibs_op" "family $family"
+	done
+	for family in 15 17; do
+		run 1 ophelp --cpu-id=AuthenticAMD-$family-2-0 --encode IBS_OP_ALL:100000
 	done
 }
 

@@ -144,7 +144,8 @@ struct op_error *json_read_event(struct table *table, struct json_entry *entry,
 	size_t length = strcspn(name, ".:");
 	op_autofree char *event = op_strndup(name, length);
 	row->name = table_name(table, event, table->vendor->lower_case);
-	row->mask = name[length] ? table_mask_name(table, name + length + 1) : NULL;
+	const char *mask = name + length + (name[length] != '\0');
+	row->mask = *mask ? table_mask_name(table, mask) : NULL;
 	if (unit)
 		row->pmu = pmu_of_unit(table, unit);
 	read_code(table, entry, row);

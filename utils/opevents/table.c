@@ -10,8 +10,9 @@
 struct event_code event_code_of_config(const struct vendor *vendor, uint64_t config,
 				       uint64_t config1)
 {
-	if (!vendor->x86)
-		return (struct event_code){ .select = config & 0xffff };
+	if (!vendor->x86) // libpfm4 puts Arm's mode bits above the event's number.
+		return (struct event_code){ .select = vendor == &vendor_arm ? config & 0xffff
+									    : config };
 	return (struct event_code){
 		.select = (config & 0xff) | (config >> 32 & 0xf) << 8,
 		.umask = config >> 8 & 0xff,

@@ -34,6 +34,12 @@ const struct vendor vendor_power = { .arch = "ppc64", .default_event = "cycles" 
 const struct vendor vendor_s390 = { .arch = "s390", .default_event = "cycles" };
 const struct vendor vendor_riscv = { .arch = "riscv", .default_event = "cycles" };
 
+// Linux 6.1 writes a POWER processor's version without "0x".
+static bool is_bare_pvr(const char *key)
+{
+	return op_text_after(key, "00");
+}
+
 // The forms of the ids are in libop/event/cpuid.h.
 const struct vendor *vendor_of_key(const char *key)
 {
@@ -48,7 +54,7 @@ const struct vendor *vendor_of_key(const char *key)
 		return &vendor_arm;
 	if (op_text_after(key, "0x") && strstr(key, "-0x"))
 		return &vendor_riscv;
-	return op_text_after(key, "0x00") ? &vendor_power : NULL;
+	return op_text_after(key, "0x00") || is_bare_pvr(key) ? &vendor_power : NULL;
 }
 
 // The length of the character, or of the bracket expression, that @text starts with.
@@ -65,6 +71,8 @@ static size_t atom_length(const char *text)
 char *vendor_key_to_pattern(const char *key)
 {
 	struct op_buffer out = { 0 };
+	if (is_bare_pvr(key))
+		op_buffer_printf(&out, "0x");
 	while (*key) {
 		bool escaped = *key == '\\' && key[1];
 		size_t length = escaped ? 2 : atom_length(key);
