@@ -5,7 +5,7 @@ Name:           reprofile
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        System profiler with OProfile's commands
-License:        GPL-3.0-or-later AND MIT
+License:        GPL-3.0-or-later AND GPL-2.0-or-later AND MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  binutils-devel elfutils-devel gcc jq json-c-devel libpfm-devel libxml2-devel

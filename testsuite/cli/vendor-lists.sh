@@ -146,7 +146,7 @@ test_an_import_hides_no_shipped_name() {
 	ophelp --cpu-type=i386/core_i7 --encode "${specs[@]}" >want
 	import_lists
 	for choice in --cpu-id=$nehalem --cpu-type=i386/oldhalem; do
-		ophelp $choice --encode "${specs[@]}" | diff want -
+		ophelp "$choice" --encode "${specs[@]}" | diff want -
 	done
 	expect_eq "$(encoding $nehalem UOPS_ISSUED.NOVEL:500 UOPS_ISSUED:500:novel)" "0x4400e cpu 0x4400e cpu"
 	expect_eq "$(ophelp --cpu-id=$nehalem -r)" "Intel Core/i7"
