@@ -35,6 +35,7 @@ static struct op_error *run(int argc, const char **argv)
 {
 	struct op_foreground_options opts = { 0 };
 	op_autostrings struct op_strings events = { 0 };
+	op_autostrings struct op_strings metrics = { 0 };
 	op_autostrings struct op_strings verbose = { 0 };
 	op_autostrings struct op_strings pids = { 0 };
 	int lazy = 0;
@@ -49,6 +50,8 @@ static struct op_error *run(int argc, const char **argv)
 		  "SECONDS" },
 		{ "events", 'e', POPT_ARG_ARGV, &events, 0, "events to sample (see ophelp)",
 		  "NAME:COUNT[:MASK[:KERNEL[:USER]]],..." },
+		{ "metrics", 0, POPT_ARG_ARGV, &metrics, 0,
+		  "sample what these need, for opreport --metrics", "NAME|GROUP|NAME=FORMULA,..." },
 		{ "callgraph", 'g', POPT_ARG_NONE, &opts.callgraph, 0, "record whole stacks",
 		  NULL },
 		{ "separate-thread", 't', POPT_ARG_NONE, &opts.separate_thread, 0,
@@ -84,6 +87,7 @@ static struct op_error *run(int argc, const char **argv)
 	opts.command = line.operands.at[0] ? (const char *const *)line.operands.at : NULL;
 	opts.pids = &pids;
 	opts.events = &events;
+	opts.metrics = &metrics;
 	opts.verbose = verbose.len > 0;
 	return op_foreground_run(&opts);
 }

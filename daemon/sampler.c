@@ -100,7 +100,10 @@ static struct op_event event_of(const struct op_planned_event *planned, bool ker
 		.unit_mask = planned->unit_mask,
 		.flags = (planned->kernel && !kernel_refused ? OP_EVENT_KERNEL : 0) |
 			 (planned->user ? OP_EVENT_USER : 0) |
-			 (planned->clock ? OP_EVENT_CLOCK : 0),
+			 (planned->clock ? OP_EVENT_CLOCK : 0) |
+			 (planned->weighted    ? OP_EVENT_WEIGHTED
+			  : planned->frequency ? OP_EVENT_FREQUENCY
+					       : 0),
 	};
 }
 
@@ -115,7 +118,8 @@ static void make_recorder(struct op_sampler *sampler)
 		&(struct op_recorder_config){
 			.origin = { sampler->system.nodename, plan->cpu_type, plan->cpu_name,
 				    sampler->system.release, sampler->context.sampler,
-				    (uint32_t)op_machine_khz(op_machine_host()), config->separate },
+				    (uint32_t)op_machine_khz(op_machine_host()), config->separate,
+				    plan->definitions },
 			.kernel_alias = config->kernel_alias,
 			.xen_alias = config->xen,
 			.machine = op_native_machine(),

@@ -114,6 +114,8 @@ static struct op_error *configure(struct recording *r)
 				    options->duration);
 	const struct op_plan_request request = {
 		.specs = options->events,
+		.metrics = options->metrics,
+		.whole_machine = options->system_wide,
 		.callgraph = options->callgraph,
 		.event_lists = true,
 		.warn_of_cost = true,

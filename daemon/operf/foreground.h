@@ -11,7 +11,7 @@ struct op_foreground_options {
 	int children, system_wide;
 	const char *duration;
 
-	const struct op_strings *events;
+	const struct op_strings *events, *metrics;
 	int callgraph, separate_thread, separate_cpu;
 	const char *vmlinux;
 	struct op_recording_options recording;

@@ -8,7 +8,7 @@
 struct typed {
 	const char *session_dir, *vmlinux, *kernel_range, *xen, *xen_range, *images;
 	const char *legacy_events, *feature, *verbose;
-	struct op_strings specs;
+	struct op_strings specs, metrics;
 	struct op_recording_options recording;
 	int no_vmlinux, lib, kernel, thread, cpu, depth, ring_samples;
 };
@@ -16,6 +16,7 @@ struct typed {
 static void typed_free(struct typed *typed)
 {
 	op_strings_free(&typed->specs);
+	op_strings_free(&typed->metrics);
 }
 
 static struct op_error *parse_words(int argc, const char **argv, struct typed *typed,
@@ -26,6 +27,7 @@ static struct op_error *parse_words(int argc, const char **argv, struct typed *t
 		{ "session-dir", 0, POPT_ARG_STRING, &typed->session_dir, 0, "where to record (default: " OP_DAEMON_SESSION_DIR ")", "DIR" },
 		{ "event", 0, POPT_ARG_ARGV, &typed->specs, 0, "an event as opcontrol takes it, or 'default'", "SPEC" },
 		{ "events", 'e', POPT_ARG_STRING, &typed->legacy_events, 0, "events, each NAME:CODE:COUNTER:COUNT:MASK:KERNEL:USER", "LIST" },
+		{ "metrics", 0, POPT_ARG_ARGV, &typed->metrics, 0, "sample what these metrics need", "LIST" },
 		{ "ext-feature", 'x', POPT_ARG_STRING, &typed->feature, 0, "IBS events", "ibs:ARGS" },
 		{ "image", 0, POPT_ARG_STRING, &typed->images, 0, "count only these programs and libraries", "LIST" },
 		{ "callgraph", 0, POPT_ARG_INT, &typed->depth, 0, "frames to keep of each stack (default: 0)", "N" },
@@ -106,7 +108,7 @@ static struct op_error *add_ibs_events(const char *feature, struct op_strings *s
 
 static struct op_error *plan_events(struct typed *typed, struct oprofiled_arguments *arguments)
 {
-	if (!typed->specs.len && !typed->legacy_events && !typed->feature)
+	if (!typed->specs.len && !typed->metrics.len && !typed->legacy_events && !typed->feature)
 		return op_error_hint(op_error_new("no events specified."),
 				     "Give --event=default, or use opcontrol --start.");
 	if (typed->legacy_events)
@@ -114,6 +116,8 @@ static struct op_error *plan_events(struct typed *typed, struct oprofiled_argume
 	if (typed->feature)
 		OP_TRY(add_ibs_events(typed->feature, &typed->specs));
 	struct op_plan_request request = { .specs = &typed->specs,
+					   .metrics = &typed->metrics,
+					   .whole_machine = !typed->recording.cgroup,
 					   .callgraph = typed->depth > 0,
 					   .stack_copies = op_copies_stacks(&arguments->config),
 					   .warn_of_cost = true,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/source/feeds.h"
+#include "daemon/source/filter.h"
 #include "daemon/source/ring.h"
 #include "daemon/source/source.h"
 
@@ -9,6 +10,7 @@ struct op_channel {
 	struct op_ring ring;
 	struct op_ring_feed *feed;
 	struct OP_VEC(int) fds; // One for each thread that is followed. The first owns the ring.
+	struct op_u32s threads; // For each of those, its thread.
 	uint64_t cpu_generation; // Changes when the CPU goes offline, which ends its events.
 	struct op_tally reported; // What op_channels_read() has passed on so far.
 };
@@ -23,6 +25,7 @@ struct op_channels {
 	op_event_hook *opened; // May be NULL.
 
 	struct OP_VEC(struct op_channel) open;
+	struct op_target_filter filter;
 	unsigned halvings; // Of the rings' sizes, to fit the limit on locked memory.
 	size_t cpus; // That were online at the start.
 	bool enabled;

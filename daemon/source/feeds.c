@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "daemon/source/build-ids.h"
 #include "libop/base/file.h"
 #include "libop/image/binary.h"
 #include "libop/perf/convert.h"
@@ -41,6 +42,35 @@ void op_attr_add_stacks(struct perf_event_attr *attr, const struct op_sampler_co
 	attr->exclude_callchain_user = config->unwind == OP_UNWIND_DWARF;
 }
 
+static bool is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
+}
+
+// A counter's interrupt comes some instructions late, and the task may be in the kernel by then.
+// The user chain's first address says where it was interrupted, or where it entered the kernel.
+static void add_interrupted_address(struct perf_event_attr *attr)
+{
+	if (!is_hardware(attr) || !attr->sample_period)
+		return;
+	if (attr->exclude_kernel || attr->precise_ip || (attr->sample_type & PERF_SAMPLE_RAW))
+		attr->exclude_callchain_user = false;
+	if (attr->exclude_kernel && !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->sample_max_stack = attr->exclude_callchain_kernel = 1;
+	}
+}
+
+static void add_derived_events(struct op_feed *feed, const struct op_plan *plan, size_t counter)
+{
+	feed->ibs = plan->counters.at[counter].ibs;
+	feed->derived_only = true;
+	feed->attr.sample_type |= PERF_SAMPLE_RAW;
+	for (uint32_t i = 0; i < plan->events.len; i++)
+		if (plan->events.at[i].ibs && plan->events.at[i].counter == counter)
+			op_vec_push(&feed->derived, { plan->events.at[i].code, i });
+}
+
 struct op_ring_feed op_feed_for_samples(const struct op_sampler_config *config, size_t counter)
 {
 	const struct op_plan *plan = config->plan;
@@ -48,24 +78,27 @@ struct op_ring_feed op_feed_for_samples(const struct op_sampler_config *config, 
 	struct op_ring_feed made =
 		op_feed_for_attr(planned->attr, plan->events.at[planned->event].name);
 	made.cpus = &planned->cpus;
+	made.is_member = planned->leader != counter;
+	made.leader = planned->leader;
+	made.helper = planned->helper;
 	struct op_feed *feed = &made.feed;
 	feed->event = planned->event;
-	feed->attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP;
 	feed->attr.read_format =
 		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST;
+	if (!planned->attr.sample_period) { // Another member's samples read it.
+		made.ring_size = 1;
+		return made;
+	}
+	feed->attr.sample_type |= planned->attr.sample_type | PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP;
+	if (feed->attr.sample_type & PERF_SAMPLE_READ)
+		feed->attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
 	// An idle CPU uses no CPU time.
 	feed->attr.exclude_idle = plan->events.at[planned->event].clock;
 	if (config->depth)
 		op_attr_add_stacks(&feed->attr, config);
-	if (planned->ibs == OP_IBS_NONE)
-		return made;
-
-	feed->ibs = planned->ibs;
-	feed->derived_only = true;
-	feed->attr.sample_type |= PERF_SAMPLE_RAW;
-	for (uint32_t i = 0; i < plan->events.len; i++)
-		if (plan->events.at[i].counter == counter)
-			op_vec_push(&feed->derived, { plan->events.at[i].code, i });
+	if (planned->ibs != OP_IBS_NONE)
+		add_derived_events(feed, plan, counter);
+	add_interrupted_address(&feed->attr);
 	return made;
 }
 
@@ -78,7 +111,7 @@ struct op_ring_feed op_feed_for_tracking(const struct op_sampler_config *config)
 		.exclude_hv = true,
 		.mmap = true,
 		.mmap2 = true,
-		.build_id = true,
+		.build_id = op_build_ids_are_harmless(),
 		.comm = true,
 		.comm_exec = true,
 		.task = true,
@@ -95,20 +128,24 @@ struct op_ring_feed op_feed_for_tracking(const struct op_sampler_config *config)
 
 size_t op_feed_sample_size(const struct op_feed *feed)
 {
-	uint64_t varying = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
+	uint64_t varying = PERF_SAMPLE_RAW | PERF_SAMPLE_READ |
+			   (feed->attr.sample_max_stack == 1 ? 0 : PERF_SAMPLE_CALLCHAIN);
 	return OP_RECORD_HEADER_SIZE + op_fields_size(feed, UINT64_MAX) +
 	       32 * op_fields_size(feed, varying) + feed->attr.sample_stack_user;
 }
 
 static bool give_up_privileges(struct perf_event_attr *attr)
 {
-	if (attr->namespaces)
+	if (attr->namespaces) {
 		attr->namespaces = false;
-	else if (!attr->exclude_kernel && !attr->exclude_user &&
-		 !(attr->sample_type & PERF_SAMPLE_RAW))
-		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
-	else
+		return true;
+	}
+	// IBS cannot leave the kernel out, and a tracepoint would never be hit.
+	if (attr->exclude_kernel || attr->exclude_user || (attr->sample_type & PERF_SAMPLE_RAW) ||
+	    attr->type == PERF_TYPE_TRACEPOINT)
 		return false;
+	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
+	add_interrupted_address(attr);
 	return true;
 }
 

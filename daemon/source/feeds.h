@@ -12,6 +12,11 @@ struct op_ring_feed {
 	size_t ring_size; // The bytes wanted; 0 to go by the size of its samples.
 	bool tracking; // It carries map and task records, and runs even while sampling is stopped.
 	void *owner; // For a handler or a hook.
+
+	bool is_member; // It joins a group,
+	uint32_t leader; // that of the feed with this index.
+	bool helper; // It is there for its group's sake, and its times are not its event's.
+	struct op_target_filter *filter; // Set if it had to be opened for everyone on each CPU.
 };
 
 struct op_ring_feeds OP_VEC(struct op_ring_feed);

@@ -1,10 +1,14 @@
 daemon_libdaemon_a_SOURCES += daemon/source/capture.h
+daemon_libdaemon_a_SOURCES += daemon/source/build-ids.c
+daemon_libdaemon_a_SOURCES += daemon/source/build-ids.h
 daemon_libdaemon_a_SOURCES += daemon/source/channels.c
 daemon_libdaemon_a_SOURCES += daemon/source/channels.h
 daemon_libdaemon_a_SOURCES += daemon/source/decode.c
 daemon_libdaemon_a_SOURCES += daemon/source/decode.h
 daemon_libdaemon_a_SOURCES += daemon/source/feeds.c
 daemon_libdaemon_a_SOURCES += daemon/source/feeds.h
+daemon_libdaemon_a_SOURCES += daemon/source/filter.c
+daemon_libdaemon_a_SOURCES += daemon/source/filter.h
 daemon_libdaemon_a_SOURCES += daemon/source/pace.c
 daemon_libdaemon_a_SOURCES += daemon/source/pace.h
 daemon_libdaemon_a_SOURCES += daemon/source/ring.c

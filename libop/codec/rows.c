@@ -31,7 +31,7 @@ static const struct field layouts[][16] = {
 	[OP_ROW_ORIGIN] = {
 		ORIGIN(TEXT, host), ORIGIN(TEXT, cpu_type), ORIGIN(TEXT, cpu_name),
 		ORIGIN(TEXT, kernel_release), ORIGIN(U32, cpu_khz), ORIGIN(U32, separate),
-		ORIGIN(TEXT, sampler),
+		ORIGIN(TEXT, sampler), ORIGIN(TEXT, metrics),
 	},
 	[OP_ROW_EVENT] = {
 		EVENT(ID, origin), EVENT(TEXT, name), EVENT(U64, count), EVENT(U32, flags),

@@ -20,8 +20,7 @@ struct binder {
 	const char *pmu;
 
 	struct op_bound_metric result;
-	struct OP_MAP(const struct op_metric *,
-		      uint32_t) used; // The node that has each one's value.
+	struct OP_MAP(const struct op_metric *, uint32_t) used; // The node with each one's value.
 	struct OP_MAP(const char *, double) constants;
 	unsigned recursion, depth;
 };
@@ -66,6 +65,8 @@ static struct op_error *find_event(struct binder *b, const char *name,
 static struct op_error *bind_event(struct binder *b, const char *name, uint32_t *ret)
 {
 	if (op_streq(name, "duration_time")) {
+		if (b->scope->sampled)
+			return op_error_new("it needs duration_time, which only ocount has");
 		*ret = add_node(b, (struct op_formula_node){ OP_FORMULA_SECONDS });
 		return NULL;
 	}

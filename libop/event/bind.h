@@ -40,6 +40,7 @@ struct op_metric_scope {
 	/** @name has no '#'. strcmp_cpuid_str(ID) asks for "cpu_is:ID". */
 	struct op_error *(*constant)(void *context, const char *name, double *ret);
 	void *context;
+	bool sampled; // The counts come from samples, so duration_time has no meaning.
 };
 
 /**

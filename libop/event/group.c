@@ -267,9 +267,8 @@ static uint32_t place_metric(const struct op_planner *p, struct groups *groups,
 			     const struct op_bound_metric *metric)
 {
 	op_autovec struct op_u32s all = { 0 };
-	op_autovec struct op_u32s shares = {
-		0
-	}; // These two have only events that are in no group.
+	// These two have only events that are in no group.
+	op_autovec struct op_u32s shares = { 0 };
 	op_autovec struct op_u32s others = { 0 };
 	op_each(input, &metric->inputs) {
 		if (!needs_any_counter(p->plan, input->event))

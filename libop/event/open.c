@@ -87,6 +87,9 @@ struct op_error *op_event_open_error(int errnum, const char *name,
 		return err;
 	if (errnum == EOPNOTSUPP && attr->precise_ip)
 		return op_error_hint(err, "This machine cannot sample it precisely.");
+	if (errnum == EINVAL && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ))
+		return op_error_hint(err, "Before Linux 6.12 it cannot be sampled for a task. Use "
+					  "--cgroup or --system-wide, or count it with ocount.");
 	if (attr->sample_period && (errnum == EOPNOTSUPP || errnum == EINVAL))
 		return op_error_hint(err,
 				     "Its PMU cannot sample it so; ocount may still count it.");

@@ -239,8 +239,10 @@ struct op_error *op_planner_add_metrics(struct op_planner *p)
 	exact.no_stand_in = true;
 	exact.warnings = NULL;
 	struct op_bound_metrics *bound = &p->plan->metrics;
-	OP_TRY(op_metrics_bind(p->request->metrics, &known,
-			       &(struct op_metric_scope){ find_event, constant, &exact }, bound));
+	const struct op_metric_scope scope = { find_event, constant, &exact,
+					       .sampled = !p->request->counting };
+	OP_TRY(op_metrics_bind(p->request->metrics, &known, &scope, bound));
+	p->plan->definitions = op_buffer_text(&bound->definitions);
 	op_each(reason, &bound->left_out)
 		op_warnings_add(p->warnings, "%s", *reason);
 	op_each(metric, &bound->all)

@@ -58,6 +58,7 @@ struct op_plan {
 	struct OP_VEC(struct op_planned_event) events;
 	struct OP_VEC(struct op_planned_counter) counters;
 	struct op_bound_metrics metrics; // Their inputs index the events.
+	const char *definitions; // Theirs, as text for the profile; NULL without metrics.
 	const char *notice; // One line for stderr, if the timer stands in for something.
 	struct op_pool pool;
 };
@@ -77,8 +78,8 @@ struct op_plan_request {
 	bool event_lists;
 	bool counting; // Specs have no COUNT, and nothing is sampled.
 	bool names_only; // Only look the events up: plan no counters, and let no timer stand in.
-	const struct op_strings
-		*metrics; // As --metrics takes them. With no specs either, the default.
+	/** As --metrics takes them. With neither these nor specs, the default event is planned. */
+	const struct op_strings *metrics;
 	bool per_task; // Counting is for tasks, not for CPUs.
 	bool whole_machine; // Everything on every CPU is counted or sampled.
 	bool warn_of_cost; // Of counts that ask for very many samples.

@@ -5,7 +5,7 @@
 	_Static_assert(sizeof(type) == (pointers) * sizeof(char *) + (other_bytes), \
 		       #type " is padded")
 
-UNPADDED(struct op_origin, 5, 8);
+UNPADDED(struct op_origin, 6, 8);
 UNPADDED(struct op_image, 6, 40);
 UNPADDED(struct op_task, 4, 24);
 UNPADDED(struct op_label, 2, 24);
@@ -22,6 +22,7 @@ uint32_t op_profile_add_origin(struct op_profile *profile, struct op_origin orig
 	intern(profile, &origin.cpu_name);
 	intern(profile, &origin.kernel_release);
 	intern(profile, &origin.sampler);
+	intern(profile, &origin.metrics);
 	return op_map_intern(&profile->origins, origin);
 }
 

@@ -31,6 +31,7 @@ struct op_origin {
 	const char *sampler; // How samples were taken: "rings" or "bpf". NULL for an import.
 	uint32_t cpu_khz;
 	uint32_t separate; // enum op_separate.
+	const char *metrics; // A metrics file: those recorded for, and the constants they use.
 };
 
 enum op_event_flags {

@@ -8,16 +8,19 @@
 #define LONGEST_TICK (10 * OP_MILLISECOND)
 
 // Only a group's leader samples; each member counts by how far it has got since the last time.
-static void add_group_values(struct op_converter *converter, struct op_cursor members,
-			     uint64_t format)
+static void add_group_values(const struct op_feed *feed, struct op_cursor members, uint32_t tid)
 {
+	struct op_converter *converter = feed->converter;
 	while (op_cursor_left(&members)) {
 		uint64_t value = op_cursor_u64(&members), id = op_cursor_u64(&members);
-		op_cursor_bytes(&members, format & OP_FORMAT_LOST ? 8 : 0);
+		op_cursor_bytes(&members, feed->attr.read_format & OP_FORMAT_LOST ? 8 : 0);
 		const uint32_t *event = op_map_find(&converter->events, id);
 		if (!event || *event == OP_NONE)
 			continue;
-		uint64_t *last = op_map_slot(&converter->group_values, id);
+		const struct op_group_member member = { id, feed->attr.inherit ? tid : 0 };
+		uint64_t *last = op_map_slot(&converter->group_values, member);
+		if (value < *last) // A new thread has the tid of an old one.
+			*last = feed->attr.inherit ? 0 : value;
 		if (value != *last)
 			op_vec_push(&converter->values, { 1, value - *last, *event });
 		*last = value;
@@ -41,6 +44,16 @@ static void add_derived_values(const struct op_feed *feed, const struct op_sampl
 	}
 }
 
+// The event happened in user mode, but its interrupt came after the task had entered the kernel.
+// Without a chain to say where it did, the address is unknown.
+static void undo_skid(struct op_sample *sample)
+{
+	struct op_cursor chain = sample->user_chain;
+	sample->mode = OP_MODE_USER;
+	sample->ip = op_cursor_u64(&chain);
+	sample->kernel_chain = (struct op_cursor){ 0 };
+}
+
 bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 {
 	const struct op_feed *feed = record->feed;
@@ -52,12 +65,18 @@ bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 	}
 	if (feed->event == OP_NONE)
 		return false;
+	if (feed->attr.exclude_kernel && sample->mode == OP_MODE_KERNEL)
+		undo_skid(sample);
+	if (feed->attr.sample_max_stack == 1) { // That chain was only for the above.
+		sample->kernel_chain = sample->user_chain = (struct op_cursor){ 0 };
+		sample->chain_cut = false;
+	}
 	converter->values.len = 0;
 	if (feed->ibs != OP_IBS_NONE)
 		add_derived_values(feed, sample, extras.raw);
 	bool is_group = extras.read.size && (feed->attr.read_format & PERF_FORMAT_ID);
 	if (is_group)
-		add_group_values(converter, extras.read, feed->attr.read_format);
+		add_group_values(feed, extras.read, sample->tid);
 	sample->event = is_group || feed->derived_only ? OP_NONE : feed->event;
 	sample->values = converter->values.at;
 	sample->value_count = (uint32_t)converter->values.len;

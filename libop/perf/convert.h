@@ -4,6 +4,11 @@
 #include "libop/perf/decode.h"
 #include "libop/record/recorder.h"
 
+/** Where a member of a group is counted. An inherited event has a count for each thread. */
+struct op_group_member {
+	uint64_t id, tid;
+};
+
 /** What the feeds of one recording share. Set the first three members, and zero the rest. */
 struct op_converter {
 	struct op_recorder *recorder;
@@ -11,7 +16,7 @@ struct op_converter {
 
 	uint64_t malformed; // Records that were too short for their fields.
 	struct OP_MAP(uint64_t, uint32_t) events; // By id, for groups. The owner fills it in.
-	struct OP_MAP(uint64_t, uint64_t) group_values; // The last ones seen, by id.
+	struct OP_MAP(struct op_group_member, uint64_t) group_values; // The last ones seen.
 	struct OP_MAP(uint64_t, uint64_t) throttled_since; // By stream id.
 	struct OP_VEC(struct op_sample_value) values; // Of the current sample.
 };

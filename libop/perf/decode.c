@@ -9,6 +9,7 @@
 // Newer than the oldest headers that we build with.
 #define BRANCH_COUNTERS (1U << 19)
 
+#define MINOR_BITS 20 // Of a device number.
 #define DEFAULT_CHAIN_LIMIT 127 // kernel.perf_event_max_stack, unless it has been changed.
 
 #define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
@@ -177,6 +178,20 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
 	return !c.overrun;
 }
 
+/*
+ * Before Linux 6.1.195 and 6.12.122, the flag was also set for events that had not asked for
+ * build-ids, if another recorder had, and their records still held a device and an inode. perf
+ * inject adds true ones unasked, but the start of a build-id is hardly ever a device's minor
+ * number.
+ */
+static bool holds_build_id(const struct op_record *record, struct op_cursor field)
+{
+	if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		return false;
+	op_cursor_u32(&field);
+	return record->feed->attr.build_id || op_cursor_u32(&field) >> MINOR_BITS;
+}
+
 static void decode_file_identity(struct op_cursor *c, bool has_build_id, struct op_mmap *map)
 {
 	struct op_cursor field = op_cursor_part(c, 24);
@@ -204,7 +219,7 @@ bool op_mmap_decode(const struct op_record *record, struct op_mmap *map)
 	map->size = op_cursor_u64(&c);
 	map->offset = op_cursor_u64(&c);
 	if (record->type == PERF_RECORD_MMAP2) {
-		decode_file_identity(&c, record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID, map);
+		decode_file_identity(&c, holds_build_id(record, c), map);
 		// Some 3.10 kernels wrote no protection and flags: then this is already the path.
 		struct op_cursor ahead = c;
 		if (op_cursor_u32(&ahead) <= (PROT_READ | PROT_WRITE | PROT_EXEC)) {

@@ -157,6 +157,11 @@ void op_recorder_changes_lost(struct op_recorder *recorder, uint64_t time)
 	}
 }
 
+bool op_recorder_knows(const struct op_recorder *recorder, uint32_t pid)
+{
+	return op_map_find(&recorder->tasks.processes, pid);
+}
+
 void op_recorder_find_process(struct op_recorder *recorder, uint32_t pid)
 {
 	op_scoped(op_running_process_free) struct op_running_process found = { 0 };

@@ -77,6 +77,8 @@ void op_recorder_changes_lost(struct op_recorder *recorder, uint64_t time);
 
 /* Tasks that the sources do not describe. */
 
+/** Whether process @pid has been seen in a sample or a change, or looked up. */
+bool op_recorder_knows(const struct op_recorder *recorder, uint32_t pid);
 /** Ask the host about @pid now. Otherwise that is done at its first sample. */
 void op_recorder_find_process(struct op_recorder *recorder, uint32_t pid);
 /** Ask the host which threads have exited unseen, as after leaving a profiled cgroup. */

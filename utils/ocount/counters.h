@@ -14,8 +14,7 @@ struct row {
 	uint32_t id; // The CPU or the thread, if they are separated.
 	struct reading sum;
 	double scale; // For metrics: see struct op_planned_event.
-	bool some_cores; // A task's event that some cores lack, so it is not scaled for time on
-			 // them.
+	bool some_cores; // A task's event that some cores lack. It is not scaled for time there.
 	bool has_counter;
 	bool hidden; // A copy of another event, for a metric.
 };
@@ -34,8 +33,8 @@ struct counters {
 	struct OP_VEC(struct counter) open;
 	struct OP_VEC(struct row) rows; // For each of the plan's events, as many as @columns.
 	size_t columns; // The CPUs or threads that are kept apart, or 1.
-	uint64_t read_at,
-		elapsed; // The time of the last reading, and the nanoseconds that it covers.
+	uint64_t read_at; // The time of the last reading,
+	uint64_t elapsed; // and the nanoseconds that it covers.
 	uint64_t longest; // The most time for which one of them was enabled.
 	bool verbose;
 	bool user_only; // The kernel is closed to this user.

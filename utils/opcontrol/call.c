@@ -194,6 +194,7 @@ static const struct option options[] = {
 	SETTING(STACK_SIZE, take_value, "--stack-size", NULL, "SIZE", "stack to copy for unwinding; 0 for the default"),
 	SETTING(IMAGE_FILTER, take_images, "--image", "-i", "LIST", "count only these binaries, or all"),
 	SETTING(CGROUP, take_cgroup, "--cgroup", NULL, "PATH", "sample only this cgroup, or all"),
+	SETTING(METRICS, take_value, "--metrics", NULL, "LIST", "sample what these metrics need, or none"),
 	SETTING(SLICE, take_value, "--slice", NULL, "SECONDS", "time resolution (default: 1)"),
 	SETTING(MAX_SIZE, take_value, "--max-size", NULL, "SIZE", "disk budget of the session (default: 64M)"),
 	SETTING(VMLINUX, take_path, "--vmlinux", NULL, "FILE", "the kernel's image"),

@@ -57,7 +57,7 @@ static void make_command(const struct settings *settings, const char *verbose,
 	}
 	op_each(event, &settings->events)
 		op_vec_push(words, op_format("--event=%s", *event));
-	if (!settings->events.len)
+	if (!settings->events.len && !settings_is_set(settings, METRICS))
 		op_vec_push(words, op_strdup("--event=default"));
 	if (verbose)
 		op_vec_push(words, op_format("--verbose=%s", verbose));

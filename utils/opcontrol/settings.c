@@ -35,6 +35,7 @@ const struct setting_facts setting_facts[SETTING_COUNT] = {
 	[SLICE] = { "SLICE", "1", "slice", "Time slice", false, true },
 	[MAX_SIZE] = { "MAX_SIZE", "", "max-size", "Maximum size", false, true },
 	[SAMPLER] = { "SAMPLER", "auto", "sampler", "Sampler", false, true },
+	[METRICS] = { "METRICS", "none", "metrics", "Metrics", false, true },
 };
 // clang-format on
 

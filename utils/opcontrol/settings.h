@@ -27,6 +27,7 @@ enum setting {
 	SLICE,
 	MAX_SIZE,
 	SAMPLER,
+	METRICS,
 	SETTING_COUNT,
 };
 

@@ -44,6 +44,18 @@ static struct op_error *make_plan(const struct settings *settings, struct op_pla
 	return op_error_legacy("%s", "");
 }
 
+// Their events may take turns at the counters, so they are planned apart from those that must fit.
+static struct op_error *check_metrics(const struct settings *settings)
+{
+	if (!settings_is_set(settings, METRICS))
+		return NULL;
+	op_autofree char *list = op_strdup(settings_get(settings, METRICS));
+	const struct op_plan_request request = { .metrics = &(struct op_strings){ &list, 1 },
+						 .warnings = &op_program_warnings };
+	op_scoped(op_plan_free) struct op_plan plan = { 0 };
+	return op_plan_make(&request, &plan);
+}
+
 static struct op_error *check_vmlinux_exists(const struct settings *settings)
 {
 	const char *vmlinux = if_set(settings, VMLINUX);
@@ -60,6 +72,7 @@ struct op_error *setup_check(struct settings *settings)
 	OP_TRY(check_vmlinux_exists(settings));
 	op_scoped(op_plan_free) struct op_plan plan = { 0 };
 	OP_TRY(make_plan(settings, &plan));
+	OP_TRY(check_metrics(settings));
 	if (!settings->events.len)
 		return NULL;
 	op_strings_free(&settings->events);
@@ -86,7 +99,7 @@ struct op_error *setup_announce(const struct settings *settings)
 	OP_TRY(check_vmlinux_exists(settings));
 	OP_TRY(check_is_elf(if_set(settings, VMLINUX)));
 	OP_TRY(check_is_elf(if_set(settings, XENIMAGE)));
-	if (!settings->events.len) {
+	if (!settings->events.len && !settings_is_set(settings, METRICS)) {
 		op_scoped(op_plan_free) struct op_plan plan = { 0 };
 		OP_TRY(make_plan(settings, &plan));
 		printf("Using default event: %s\n", plan.events.at[0].spec);

@@ -67,9 +67,14 @@ static void free_source(struct op_sample_source *source)
 static bool can_take(const struct op_ring_feed *feed)
 {
 	const struct perf_event_attr *attr = &feed->feed.attr;
-	return feed->feed.event != OP_NONE && attr->type != PERF_TYPE_TRACEPOINT &&
-	       !(attr->sample_type &
-		 (PERF_SAMPLE_RAW | PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK));
+	// Only the rings tell a counter's own address from that of its interrupt, which may even be
+	// in a mode that is not counted.
+	bool has_two_addresses =
+		attr->type != PERF_TYPE_SOFTWARE && (attr->precise_ip || attr->exclude_kernel);
+	return feed->feed.event != OP_NONE && attr->sample_period && !has_two_addresses &&
+	       attr->type != PERF_TYPE_TRACEPOINT &&
+	       !(attr->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_READ |
+				      PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_PERIOD));
 }
 
 bool op_bpf_source_helps(const struct op_sampler_config *config)
@@ -90,9 +95,7 @@ static void adjust_feeds(void *owner, struct op_ring_feeds *feeds)
 		if (!can_take(feed))
 			continue;
 		feed->feed.attr.sig_data = feed->feed.event;
-		// The kernel refuses the program on some precise events, which then need their
-		// ring.
-		if (!op_copies_stacks(config) || feed->feed.attr.precise_ip)
+		if (!op_copies_stacks(config))
 			continue;
 		feed->ring_size = config->ring_samples ? 0 : FALLBACK_RING;
 		// The kernel would follow frame pointers before every run of the program, at a page
