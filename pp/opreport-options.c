@@ -32,6 +32,9 @@ static struct op_error *read_options(int argc, const char **argv, struct oprepor
 		  "a row for each image, build-id, symbol, function, line, address, app, comm, pid, tid, cpu, "
 		  "mode, state, cgroup, container, guest, host, time or timestamp",
 		  "KEYS" },
+		{ "metrics", 0, POPT_ARG_ARGV, &r->metrics, 0,
+		  "a column for each of these; ophelp --metrics lists them",
+		  "NAME|GROUP|NAME=FORMULA,..." },
 		{ "format", 0, POPT_ARG_STRING, &asked->format_name, 0,
 		  "text (the default), xml, json, jsonl, csv, folded, html, pprof or stream",
 		  "FORMAT" },
@@ -61,7 +64,8 @@ static struct op_error *choose_format(struct opreport *asked)
 	asked->report.grouped = asked->key_lists.len;
 	if (op_streq(asked->output, "-") && !op_streq(name, "text") && !asked->xml)
 		asked->output = NULL;
-	return op_format_find(name, asked->report.grouped, &asked->format);
+	return op_format_find(name, asked->report.grouped || asked->report.metrics.len,
+			      &asked->format);
 }
 
 static struct op_error *choose_order(struct opreport *asked)
@@ -141,11 +145,14 @@ static struct op_error *check_format(const struct opreport *asked)
 	if (asked->report.source && !op_streq(format->name, "html"))
 		return op_error_hint(op_error_new("--source is meaningless without --format=html"),
 				     "opannotate --source lists source in a terminal.");
+	if (asked->report.metrics.len && !(format->flags & OP_FORMAT_METRICS))
+		return op_error_new("--metrics is incompatible with --format=%s", format->name);
 	if (format->flags & OP_FORMAT_LEGACY)
 		return check_legacy(asked);
-	op_autofree char *option = op_streq(format->name, "text")
-					   ? op_strdup("--group-by")
-					   : op_format("--format=%s", format->name);
+	op_autofree char *option =
+		op_streq(format->name, "text")
+			? op_strdup(asked->report.grouped ? "--group-by" : "--metrics")
+			: op_format("--format=%s", format->name);
 	if (asked->report.callgraph && !(format->flags & OP_FORMAT_CALLS))
 		return op_error_new("--callgraph is incompatible with %s", option);
 	if (asked->compares && !(format->flags & OP_FORMAT_COMPARES))
@@ -201,5 +208,6 @@ void opreport_free(struct opreport *asked)
 	op_command_line_free(&asked->line);
 	op_strings_free(&asked->sort_words);
 	op_strings_free(&asked->key_lists);
+	op_strings_free(&asked->report.metrics);
 	free(asked->command);
 }

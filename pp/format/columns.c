@@ -6,7 +6,9 @@
 #include "libop/base/text.h"
 #include "pp/format/format.h"
 #include "pp/format/heading.h"
+#include "pp/query/fields.h"
 
+#define SCALING_THRESHOLD 0.99
 #define WIDEST_COLUMN 48 // One long C++ name should not push the other rows off the screen.
 
 // One event's table.
@@ -40,6 +42,12 @@ static void add_titles(struct grid *grid)
 	if (!report->baseline && report->accumulated) {
 		add_title(grid, "cum. samples");
 		add_title(grid, "cum. %");
+	}
+	op_autovec struct op_fields metrics = { 0 };
+	op_view_metric_fields(grid->view, NULL, &metrics);
+	op_each(metric, &metrics) {
+		op_autofree char *title = op_text_printable(metric->name, "");
+		add_title(grid, title);
 	}
 	for (size_t i = 0; i < report->keys.len; i++)
 		add_title(grid, op_key_name(report->keys.at[i]));
@@ -76,6 +84,17 @@ static void add_amount(struct grid *grid, struct op_amount amount)
 		    op_strdup(op_percent_text(op_amount_percent(amount, grid->whole), false).text));
 }
 
+static void add_metrics(const struct op_view *view, const struct op_row *row,
+			struct op_strings *cells)
+{
+	op_autovec struct op_fields metrics = { 0 };
+	op_view_metric_fields(view, row, &metrics);
+	op_each(metric, &metrics)
+		op_vec_push(cells,
+			    op_metric_text(metric->value.type == OP_VALUE_REAL ? metric->value.real
+									       : NAN));
+}
+
 static void add_entry(struct grid *grid, const struct op_entry *entry)
 {
 	const struct op_report *report = grid->report;
@@ -86,6 +105,7 @@ static void add_entry(struct grid *grid, const struct op_entry *entry)
 		add_amount(grid, entry->cell->amount);
 	if (!report->baseline && report->accumulated)
 		add_amount(grid, grid->so_far);
+	add_metrics(grid->view, entry->row, &grid->cells);
 	for (size_t i = 0; i < report->keys.len; i++) {
 		op_autofree char *text =
 			op_value_text(op_view_value(grid->view, entry->row, report->keys.at[i]));
@@ -138,6 +158,27 @@ static void put_heading(const struct grid *grid, uint32_t column, bool first, FI
 	put_line(op_heading_event(query, event, grid->event->unit_mask), out);
 }
 
+static void put_overall_metrics(const struct op_view *view, FILE *out)
+{
+	op_autostrings struct op_strings values = { 0 };
+	add_metrics(view, view->wholes.rows.at, &values);
+	char **value = values.at;
+	op_each(metric, &view->metrics.bound.all) {
+		const char *before = view->request.baseline ? *value++ : "";
+		put_line(op_format("Overall %s: %s%s%s%s%s", metric->name, before,
+				   *before ? " before, then " : "", *value++,
+				   *metric->unit ? " " : "", metric->unit),
+			 out);
+		double counted = op_view_metric_counted(&view->metrics, metric);
+		if (counted < SCALING_THRESHOLD)
+			put_line(
+				op_format(
+					"%s is scaled: its events were counted for %.1f%% of the time",
+					metric->name, 100 * counted),
+				out);
+	}
+}
+
 static void put_table(const struct op_report *report, const struct op_view *view, uint32_t column,
 		      bool first, FILE *out)
 {
@@ -145,8 +186,10 @@ static void put_table(const struct op_report *report, const struct op_view *view
 			     op_view_whole(view, column)->amount };
 	if (!first)
 		putc('\n', out);
-	if (!report->no_header)
+	if (!report->no_header) {
 		put_heading(&grid, column, first, out);
+		put_overall_metrics(view, out);
+	}
 	add_titles(&grid);
 	op_each(entry, &view->entries)
 		if (entry->cell->column == column)
@@ -159,6 +202,10 @@ struct op_error *op_write_columns(const struct op_report *report, FILE *out)
 {
 	op_scoped(op_view_free) struct op_view view = { 0 };
 	OP_TRY(op_report_build_rows(report, &view));
+	if (report->metrics.len && view.comparison.pairs.len) {
+		put_table(report, &view, view.metrics.main_column, true, out);
+		return NULL;
+	}
 	for (uint32_t i = 0; i < view.comparison.pairs.len; i++) {
 		// One profile's events keep their own order, with samples or not.
 		uint32_t column = report->baseline

@@ -2,6 +2,7 @@
 #include "pp/format/format.h"
 
 #include "libop/base/text.h"
+#include "pp/query/fields.h"
 #include "pp/query/overview.h"
 
 static unsigned legacy_needs(const struct op_report *report)
@@ -38,17 +39,17 @@ static unsigned stream_needs(OP_UNUSED const struct op_report *report)
 static const struct op_format formats[] = {
 	{ "text", op_write_text, OP_FORMAT_LEGACY | CALLS_COMPARED, legacy_needs },
 	{ "xml", op_write_xml, OP_FORMAT_LEGACY | OP_FORMAT_CALLS, legacy_needs },
-	{ "json", op_write_json, OP_FORMAT_COMPARES, row_needs },
-	{ "jsonl", op_write_jsonl, OP_FORMAT_COMPARES, row_needs },
-	{ "csv", op_write_csv, OP_FORMAT_COMPARES, row_needs },
+	{ "json", op_write_json, OP_FORMAT_COMPARES | OP_FORMAT_METRICS, row_needs },
+	{ "jsonl", op_write_jsonl, OP_FORMAT_COMPARES | OP_FORMAT_METRICS, row_needs },
+	{ "csv", op_write_csv, OP_FORMAT_COMPARES | OP_FORMAT_METRICS, row_needs },
 	{ "folded", op_write_folded, CALLS_COMPARED, folded_needs },
 	{ "html", op_write_html, CALLS_COMPARED | OP_FORMAT_LOOKS_AGAIN, html_needs },
 	{ "pprof", op_write_pprof, CALLS_COMPARED | OP_FORMAT_BINARY, op_pprof_needs },
 	{ "stream", op_write_stream, OP_FORMAT_BINARY | OP_FORMAT_LOOKS_AGAIN, stream_needs },
 };
 
-static const struct op_format grouped_text = { "text", op_write_columns, OP_FORMAT_COMPARES,
-					       row_needs };
+static const struct op_format grouped_text = { "text", op_write_columns,
+					       OP_FORMAT_COMPARES | OP_FORMAT_METRICS, row_needs };
 
 struct op_error *op_format_find(const char *name, bool grouped, const struct op_format **ret)
 {
@@ -68,7 +69,8 @@ struct op_error *op_format_find(const char *name, bool grouped, const struct op_
 struct op_view_request op_report_rows(const struct op_report *report)
 {
 	return (struct op_view_request){ report->baseline, report->query, report->keys,
-					 .totals = report->totals };
+					 .totals = report->totals,
+					 .metrics = report->metrics.len ? &report->metrics : NULL };
 }
 
 struct op_view_request op_report_stacks(const struct op_report *report)
@@ -84,6 +86,7 @@ struct op_view_request op_report_stacks(const struct op_report *report)
 struct op_error *op_report_build_rows(const struct op_report *report, struct op_view *view)
 {
 	OP_TRY(op_view_build(view, op_report_rows(report)));
+	OP_TRY(op_view_check_fields(view));
 	op_order_view(view, &report->order, report->query->options->threshold);
 	return NULL;
 }

@@ -13,6 +13,7 @@ struct op_report {
 
 	struct op_keys keys; // --group-by; without it, what -l, -g and -d imply.
 	int totals; // --total
+	struct op_strings metrics; // --metrics
 	bool grouped; // --group-by was given.
 	struct op_row_order order;
 	int symbols, details, callgraph, debug_info, show_address; // -l, -d, -c, -g, -w
@@ -31,6 +32,7 @@ enum op_format_flags {
 	OP_FORMAT_LOOKS_AGAIN = 4, // It goes through the counts itself, and may need all of them.
 	OP_FORMAT_CALLS = 8, // Takes -c.
 	OP_FORMAT_COMPARES = 16, // Takes { A } { B }.
+	OP_FORMAT_METRICS = 1024, // Takes --metrics.
 };
 
 struct op_format {

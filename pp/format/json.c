@@ -108,13 +108,35 @@ static void put_members(struct json_object *object, FILE *out)
 	json_object_put(object);
 }
 
+static struct json_object *describe_metrics(const struct op_view *view)
+{
+	const struct op_view_metrics *metrics = &view->metrics;
+	const struct op_row *whole = view->wholes.rows.at ?: &(struct op_row){ 0 };
+	struct json_object *list = json_object_new_array();
+	op_each(metric, &metrics->bound.all) {
+		struct json_object *object = json_object_new_object();
+		add_member(object, "name", op_json_text(metric->name));
+		add_member(object, "unit", op_json_text(metric->unit));
+		add_member(object, "value",
+			   value_object(op_value_of_real(
+				   op_view_metric(metrics, metric, whole, OP_MEASURE_SELF))));
+		add_member(object, "percent_counted",
+			   value_object(op_value_of_real(100 *
+							 op_view_metric_counted(metrics, metric))));
+		json_object_array_add(list, object);
+	}
+	return list;
+}
+
 // All of the outer object that comes before its rows.
-static void put_opening(const struct op_report *report, FILE *out)
+static void put_opening(const struct op_report *report, const struct op_view *view, FILE *out)
 {
 	struct selection selection = describe_selection(report->query);
 	struct json_object *object = json_object_new_object();
 	putc('{', out);
 	add_member(object, "events", selection.events);
+	if (report->metrics.len)
+		add_member(object, "metrics", describe_metrics(view));
 	if (report->baseline) {
 		add_number(object, "lost", selection.tally.lost);
 		put_members(object, out);
@@ -143,7 +165,7 @@ struct op_error *op_write_json(const struct op_report *report, FILE *out)
 {
 	op_scoped(op_view_free) struct op_view view = { 0 };
 	OP_TRY(op_report_build_rows(report, &view));
-	put_opening(report, out);
+	put_opening(report, &view, out);
 	fputs("\"rows\":[", out);
 	op_each(entry, &view.entries) {
 		fputs(entry == view.entries.at ? "\n" : ",\n", out);

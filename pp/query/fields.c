@@ -1,6 +1,10 @@
 // Which measures a line has, and what they are called. A new measure is a row of the table here.
 #include "pp/query/fields.h"
 
+#include <math.h>
+
+#include "libop/base/text.h"
+
 // When a measure is shown. All the bits that it has must hold.
 enum condition {
 	ALWAYS = 0,
@@ -101,6 +105,37 @@ static void add_event(const struct op_view *view, uint32_t column, enum op_field
 	op_vec_push(fields, { "event_index", op_value_of(OP_VALUE_NUMBER, place) });
 }
 
+void op_view_metric_fields(const struct op_view *view, const struct op_row *row,
+			   struct op_fields *fields)
+{
+	const struct op_view_metrics *metrics = &view->metrics;
+	for (size_t i = 0; i < metrics->bound.all.len; i++) {
+		const struct op_bound_metric *metric = &metrics->bound.all.at[i];
+		for (enum op_side side = view->comparison.first; side < OP_SIDES; side++) {
+			enum op_measure measure = op_measure_of(side, view->table.by_total);
+			op_vec_push(fields, { side == OP_AFTER ? metric->name
+							       : metrics->baseline_names.at[i],
+					      op_value_of_real(row ? op_view_metric(metrics, metric,
+										    row, measure)
+								   : NAN) });
+		}
+	}
+}
+
+struct op_error *op_view_check_fields(const struct op_view *view)
+{
+	op_autovec struct op_fields fields = { 0 };
+	op_view_fields(view, NULL, OP_FIELDS_CSV, &fields);
+	op_each(field, &fields)
+		for (const struct op_field *other = fields.at; other < field; other++)
+			if (op_streq(field->name, other->name))
+				return op_error_new(
+					"--metrics: the report has a column %s already; "
+					"give the metric another name",
+					field->name);
+	return NULL;
+}
+
 void op_view_fields(const struct op_view *view, const struct op_entry *entry,
 		    enum op_field_style style, struct op_fields *fields)
 {
@@ -125,6 +160,7 @@ void op_view_fields(const struct op_view *view, const struct op_entry *entry,
 					      entry ? measures[i].value(view, entry->cell,
 									measures[i].measure)
 						    : none });
+	op_view_metric_fields(view, entry ? entry->row : NULL, fields);
 	if (style == OP_FIELDS_JSON_LINES && (holding & WEIGHTED))
 		op_vec_push(fields, { "unit", op_value_of_text(
 						      op_unit_name(op_view_event(view, column))) });

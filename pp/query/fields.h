@@ -23,5 +23,11 @@ enum op_field_style {
 void op_view_fields(const struct op_view *view, const struct op_entry *entry,
 		    enum op_field_style style, struct op_fields *fields);
 
+/** Append only the metrics of @row, which may be NULL like that entry. */
+void op_view_metric_fields(const struct op_view *view, const struct op_row *row,
+			   struct op_fields *fields);
+/** Refuse a metric that has the name of another field. */
+OP_CHECKED struct op_error *op_view_check_fields(const struct op_view *view);
+
 /** What JSON calls the unit of @event's weights. */
 const char *op_unit_name(const struct op_event *event);

@@ -199,6 +199,23 @@ static void list_entries(struct op_view *view, size_t serials)
 			by_serial[view->entries.len++] = by_serial[i];
 }
 
+static void list_metric_entries(struct op_view *view)
+{
+	uint32_t column = view->metrics.main_column;
+	op_vec_reserve(&view->empty_cells, view->table.rows.len); // So that they do not move.
+	op_each(row, &view->table.rows) {
+		const struct op_cell *cell = row->cells;
+		while (cell < row->cells + row->len && cell->column != column)
+			cell++;
+		if (cell == row->cells + row->len) {
+			op_vec_push(&view->empty_cells,
+				    { .column = column, .serial = row->cells->serial });
+			cell = op_vec_last(&view->empty_cells);
+		}
+		op_vec_push(&view->entries, { row, cell });
+	}
+}
+
 unsigned op_view_needs(const struct op_view_request *request)
 {
 	unsigned needs = op_keys_needs(&request->keys) | (request->totals ? OP_NEEDS_CALLERS : 0);
@@ -214,6 +231,8 @@ struct op_error *op_view_build(struct op_view *view, struct op_view_request requ
 	struct op_comparison *comparison = &view->comparison;
 	view->request = request;
 	OP_TRY(op_comparison_init(comparison, request.baseline, request.query));
+	if (request.metrics)
+		OP_TRY(op_view_metrics_bind(&view->metrics, request.metrics, comparison));
 	view->of_count = (struct op_tuples){ comparison, op_keys_filter(&request.keys, false) };
 	view->of_frame = (struct op_tuples){ comparison, op_keys_filter(&request.keys, true) };
 	view->table.by_total = view->wholes.by_total = request.totals;
@@ -226,13 +245,18 @@ struct op_error *op_view_build(struct op_view *view, struct op_view_request requ
 	size_t serials = view->table.sums.len;
 	op_table_finish(&view->table);
 	op_table_finish(&view->wholes);
-	list_entries(view, serials);
+	if (request.metrics)
+		list_metric_entries(view);
+	else
+		list_entries(view, serials);
 	return NULL;
 }
 
 void op_view_free(struct op_view *view)
 {
 	op_vec_free(&view->entries);
+	op_view_metrics_free(&view->metrics);
+	op_vec_free(&view->empty_cells);
 	op_table_free(&view->table);
 	op_table_free(&view->wholes);
 	op_tuples_free(&view->of_count);

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "pp/query/metrics.h"
 #include "pp/query/stacks.h"
 
 /** How rows are told apart by their stacks, beyond what the keys do. */
@@ -22,6 +23,9 @@ struct op_view_request {
 	bool totals; // Add up each row's total as well.
 	enum op_view_stacks stacks;
 	struct op_keys stack_keys; // For OP_STACKS_NAMED: see struct op_stack_tree.
+	/** As --metrics takes them, or NULL. Each row is then one entry, that of their main event.
+	 */
+	const struct op_strings *metrics;
 };
 
 /** One cell, which is one line of a report. */
@@ -37,6 +41,8 @@ struct op_view {
 	struct op_stack_tree stacks;
 	/** Every cell, in the order that the counts reached them; order.h sorts and filters it. */
 	struct OP_VEC(struct op_entry) entries;
+	struct op_view_metrics metrics;
+	struct OP_VEC(struct op_cell) empty_cells; // For the rows that their main event lacks.
 
 	struct op_table wholes; // One row, with all of each column.
 	/** A row's subject.app is the tuple of the keys that are the same all through a stack, */
