@@ -211,11 +211,17 @@ static char *s390_id(const struct op_machine *machine)
 
 struct op_cpu op_machine_identify(const struct op_machine *machine, struct op_strings *keys)
 {
+	struct op_cpu cpu = { 0 };
+	const char *chosen = machine == op_machine_host() ? getenv("OPROFILE_CPU_ID") : NULL;
+	if (chosen && *chosen) {
+		op_cpu_from_id(chosen, &cpu, keys);
+		cpu.perfmon = cpu.vendor == OP_VENDOR_INTEL;
+		return cpu;
+	}
 	if (machine->cpuid)
 		return identify_x86(machine, keys);
 	op_autofree char *id =
 		arm_id(machine) ?: s390_id(machine) ?: power_id(machine) ?: riscv_id(machine);
-	struct op_cpu cpu = { 0 };
 	if (id)
 		op_cpu_from_id(id, &cpu, keys);
 	const char *platform = machine->platform ? machine->platform() : NULL;

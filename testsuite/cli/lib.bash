@@ -8,7 +8,7 @@
 : "${OP_BINDIR:=$OP_BUILDDIR/bin}"
 : "${CORPUS_DIR:=$OP_SRCDIR/../shared/corpus}"
 export PATH="$OP_BINDIR:$PATH" LC_ALL=C TZ=UTC
-unset DEBUGINFOD_URLS OPROFILE_EVENTS_DIR OPDIR
+unset DEBUGINFOD_URLS OPROFILE_CPU_ID OPROFILE_EVENTS_DIR OPDIR
 
 # Shared by the file's tests, and open to the unprivileged user that some of them become.
 SUITE_DIR=$(mktemp -d "${TMPDIR:-/tmp}/reprofile-test.XXXXXX")

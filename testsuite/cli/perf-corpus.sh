@@ -4,7 +4,7 @@
 . "$(dirname "$0")/lib.bash"
 
 # Where a recording has no usable kernel map, its kernel samples may be called either name.
-kernel_may_be_unknown='hybrid-zstd-6.6.data compressed2-6.16.data features-6.12.pipe.data simpleperf-x86.data'
+kernel_may_be_unknown='simpleperf-x86.data'
 
 # add_up: lines of tab-separated keys and a count, with equal keys added together and zeros dropped.
 add_up() {
