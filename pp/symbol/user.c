@@ -1,4 +1,5 @@
 // Finding the files of programs, libraries and vDSOs.
+#include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -6,21 +7,32 @@
 #include "libop/image/vdso.h"
 #include "pp/symbol/internal.h"
 
+static bool is_other_than_elf(struct op_finder *finder, const char *path)
+{
+	op_autostrings struct op_strings paths = { 0 };
+	op_finder_namesakes(finder, path, &paths);
+	op_auto(op_objfile) file = NULL;
+	op_auto(op_error) err = paths.len ? op_objfile_open(paths.at[0], &file) : NULL;
+	return err && op_error_code(err) == ENOEXEC;
+}
+
 /** Why no file may name @image, or NULL if one may. */
-static const char *why_unnamed(const struct op_image *image)
+static const char *why_unnamed(struct op_finder *finder, const struct op_image *image)
 {
 	if (image->flags & OP_IMAGE_AMBIGUOUS)
 		return "several files had this path and the recording has no build-ids";
-	if (!image->build_id && !image->digest && !(image->flags & OP_IMAGE_UNVERIFIED))
-		return "the file could not be read while it was profiled";
-	return NULL;
+	if (image->build_id || image->digest || (image->flags & OP_IMAGE_UNVERIFIED))
+		return NULL;
+	return is_other_than_elf(finder, image->name)
+		       ? "it is not an ELF file"
+		       : "the file could not be read while it was profiled";
 }
 
 void op_set_up_file(struct op_symtab *table)
 {
 	struct op_symbolizer *owner = table->owner;
 	const struct op_image *image = &table->image;
-	const char *reason = why_unnamed(image);
+	const char *reason = why_unnamed(owner->finder, image);
 	if (reason) {
 		op_symbolizer_warn(owner, "%s: %s, so its samples have no names", image->name,
 				   reason);

@@ -324,3 +324,14 @@ TEST(spans_agree_with_a_plain_search)
 		}
 	}
 }
+
+TEST(mapped_file_that_is_not_elf_is_not_called_unreadable)
+{
+	test_write_file(test_tmpdir(), "code.bin", "\xeb\xfe");
+	SYMBOL_FIXTURE(f);
+	uint32_t image = op_profile_add_image(
+		&f.profile,
+		(struct op_image){ .kind = OP_IMAGE_FILE, .name = symbol_path("code.bin") });
+	EXPECT_STR(symbol_name(&f, image, 0), NULL);
+	EXPECT_CONTAINS(test_warnings(), "code.bin: it is not an ELF file, so its samples");
+}
