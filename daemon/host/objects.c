@@ -77,14 +77,18 @@ static void store_once(const struct request *opened)
 	op_job_unref(request);
 }
 
+static bool is_fresh(const struct op_opened *file)
+{
+	return file->st.st_ctime + FRESH_SECONDS > time(NULL);
+}
+
 static void open_file(struct op_job *job)
 {
 	struct request *request = (struct request *)job;
 	request->file = op_opener_open(request->objects->opener, &request->map);
 	// What was built a moment ago may be built again before its first sample is counted.
 	if (request->file && request->keep_if_fresh &&
-	    request->file->st.st_size <= MAX_FRESH_SIZE &&
-	    request->file->st.st_ctime + FRESH_SECONDS > time(NULL))
+	    request->file->st.st_size <= MAX_FRESH_SIZE && is_fresh(request->file))
 		store_once(request);
 }
 
@@ -165,6 +169,15 @@ static struct op_object *vdso_object(struct op_objects *objects, const struct op
 	return op_object_ref(objects->vdsos[kind]);
 }
 
+static bool must_reopen(const struct request *request)
+{
+	if (request->job.busy)
+		return false;
+	// If the last process was gone before its file was open, this one may live longer. And a
+	// file that is being worked on may have been built again, with other names and the same id.
+	return !request->file || (*request->file->identity.names_digest && is_fresh(request->file));
+}
+
 struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map,
 				 struct op_object *app)
 {
@@ -178,8 +191,7 @@ struct op_object *op_objects_get(struct op_objects *objects, const struct op_mma
 	if (!known->object)
 		key = NULL; // The map has it now.
 	const struct request *request = known->object ? known->object->source : NULL;
-	// If the last process was gone before its file was open, this one may live longer.
-	if (!request || (!request->job.busy && !request->file)) {
+	if (!request || must_reopen(request)) {
 		op_object_unref(known->object);
 		known->object = file_object(objects, map);
 	}
@@ -190,7 +202,8 @@ struct op_object *op_objects_get(struct op_objects *objects, const struct op_mma
 static void set_identity(struct op_object *object, const struct op_identity *identity)
 {
 	op_object_set(&object->image.build_id, identity->build_id);
-	op_object_set(&object->image.digest, identity->digest);
+	op_object_set(&object->image.digest,
+		      *identity->build_id ? identity->names_digest : identity->digest);
 }
 
 static void prepare_vdso(struct op_objects *objects, struct op_object *object)

@@ -12,6 +12,11 @@
 struct op_identity {
 	char build_id[2 * OP_MAX_BUILD_ID_SIZE + 1];
 	char digest[OP_DIGEST_TEXT_SIZE]; // Of the content; only where there is no build-id.
+	/**
+	 * Of .strtab; only with a build-id. GNU ld leaves the symbols out of that, so builds that
+	 * differ only in a function's name share one.
+	 */
+	char names_digest[OP_DIGEST_TEXT_SIZE];
 };
 
 struct op_binary {

@@ -27,6 +27,10 @@ struct search {
 	bool (*judge)(struct search *search, const struct inspection *found, uid_t owner);
 	const char *best;
 
+	/* For a binary: the digest of its symbols' names or NULL, and whether @best has others. */
+	const char *names_digest;
+	bool names_differ;
+
 	/* For a debug file: what is known of its binary. */
 	unsigned debug_content;
 	uint32_t debug_link_crc;
@@ -145,16 +149,34 @@ static bool judge_binary(struct search *search, const struct inspection *found, 
 			       : !id || has_digest(found, id);
 	if (!matches)
 		return false;
+	// A file that merely has the build-id serves only if the one that ran is nowhere.
+	struct op_binary binary = { 0 };
+	if (search->names_digest)
+		op_error_free(op_binary_read(found->fd, found->path, &binary));
+	const char *names = binary.identity.names_digest;
+	bool exact = !search->names_digest || op_streq(names, search->names_digest);
+	if (!exact && search->best)
+		return false;
 	search->best = found->path;
+	search->names_differ = !exact && *names;
 	if (owner != OP_VOUCHED_FOR)
 		*op_map_slot(&search->finder->owners, found->path) = owner;
-	return true;
+	return exact;
 }
 
 char *op_finder_binary(struct op_finder *finder, const struct op_wanted *wanted)
 {
 	struct search search = { .finder = finder, .judge = judge_binary };
-	return search_each_id(&search, wanted);
+	if (wanted->build_id && *wanted->build_id && wanted->digest && *wanted->digest)
+		search.names_digest = wanted->digest;
+	char *path = search_each_id(&search, wanted);
+	if (search.names_differ)
+		op_warnings_add(
+			finder->search.warnings,
+			"%s: names are unverified: it has the build-id of the file that ran, "
+			"but another symbol table; try --image-path",
+			path);
+	return path;
 }
 
 static bool judge_debug_file(struct search *search, const struct inspection *found, uid_t owner)

@@ -17,7 +17,8 @@ struct op_wanted {
 	 * search by identity alone.
 	 */
 	const char *path;
-	const char *build_id, *digest; // With neither, whatever is at @path will do.
+	const char *build_id; // With neither this nor @digest, whatever is at @path will do.
+	const char *digest; // Of the content; with @build_id, of the symbols' names.
 	bool padded_id; // @build_id may have been padded with zeros to 20 bytes.
 };
 

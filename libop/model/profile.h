@@ -147,7 +147,8 @@ struct op_image {
 	 */
 	const char *alias;
 	const char *build_id; // Lower-case hex.
-	// Of the content, as libop/image computes it; or any text that tells builds apart.
+	// Of the content, or with @build_id of the symbols' names, as libop/image computes it; or
+	// any text that tells builds apart.
 	const char *digest;
 	const char *anchor;
 	const char *host; // ANON, GUEST: where @pid is, since other machines have the same pids.

@@ -97,7 +97,7 @@ static void keep_names(struct op_query *query, const bool *used)
 	}
 }
 
-/** The file's build-id, else the digest of its content; NULL if it is no binary. */
+/** "BUILD_ID DIGEST", of which either may be empty; NULL if the file is no binary. */
 static const char *build_of(struct archive *archive, const char *path, bool *is_build_id)
 {
 	op_autoclose int fd = -1;
@@ -106,8 +106,10 @@ static const char *build_of(struct archive *archive, const char *path, bool *is_
 	if (err || (err = op_binary_read(fd, path, &binary)))
 		return NULL;
 	*is_build_id = *binary.identity.build_id;
-	return op_pool_intern(&archive->pool,
-			      *is_build_id ? binary.identity.build_id : binary.identity.digest);
+	op_autofree char *build =
+		op_format("%s %s", binary.identity.build_id,
+			  *is_build_id ? binary.identity.names_digest : binary.identity.digest);
+	return op_pool_intern(&archive->pool, build);
 }
 
 /** In .debug/ a debug link finds it, if it has that name; by build-id it is found in any case. */
@@ -118,9 +120,10 @@ static struct op_error *add_debug_file(struct archive *archive, const char *debu
 	OP_TRY(archive_copy(archive, debug, archive->dir, name));
 
 	bool is_build_id = false;
-	const char *id = build_of(archive, debug, &is_build_id);
+	const char *build = build_of(archive, debug, &is_build_id);
 	if (!is_build_id)
 		return NULL;
+	op_autofree char *id = op_strndup(build, strcspn(build, " "));
 	op_autofree char *folder = op_format("%s/usr/lib/debug/.build-id/%.2s", archive->dir, id);
 	op_autofree char *link = op_format("%s/%s.debug", folder, id + 2);
 	op_autofree char *target = op_path_join("../../../../..", name);

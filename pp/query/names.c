@@ -61,10 +61,18 @@ struct op_names *op_names_new(void)
 	return names;
 }
 
-static void add_image(struct op_names *names, const struct op_image *image)
+static void add_image(struct op_names *names, const struct op_profile *profile)
 {
 	uint32_t index = (uint32_t)names->images.len;
-	uint32_t *first = op_map_slot(&names->alike, likeness(*image));
+	const struct op_image *image = op_profile_image(profile, index);
+	struct op_image key = likeness(*image);
+	uint32_t *first = op_map_slot(&names->alike, key);
+	// Builds that share a build-id stay apart where both are known to have other names.
+	const char *digest = *first ? op_profile_image(profile, *first - 1)->digest : NULL;
+	if (digest && image->digest && !op_streq(digest, image->digest)) {
+		key.digest = image->digest;
+		first = op_map_slot(&names->alike, key);
+	}
 	*first = *first ?: index + 1;
 	op_vec_push(&names->images, { .canonical = *first - 1 });
 	names->images.at[*first - 1].stands_for_others = *first - 1 != index;
@@ -76,7 +84,7 @@ void op_names_update(struct op_names *names, const struct op_profile *profile,
 		     const struct op_u32s *relabelled)
 {
 	while (names->images.len < profile->images.len)
-		add_image(names, op_profile_image(profile, names->images.len));
+		add_image(names, profile);
 	op_each(image, relabelled)
 		names->images.at[*image].table = NULL;
 	if (relabelled->len) { // Functions point into the tables that were dropped.

@@ -37,6 +37,17 @@ test_a_replaced_binary_without_a_build_id() {
 	rebuilt_while_recording -Wl,--build-id=none "mv blue app"
 }
 
+# GNU ld can give such builds one id by itself.
+test_builds_with_one_build_id_and_other_names() {
+	rebuilt_while_recording -Wl,--build-id=0x0123456789abcdef "cp blue app"
+	oparchive -o archive
+	rm -r home/store
+	expect_colors red blue archive:archive
+	cp green app
+	run 0 opreport -l
+	expect_in stderr "$PWD/app: names are unverified"
+}
+
 test_a_binary_deleted_before_it_starts() {
 	build_color red red
 	build_color blue blue -Wl,--build-id=none
