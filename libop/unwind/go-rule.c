@@ -15,6 +15,7 @@ enum role {
 	FIRST, // It starts afresh on the thread's stack; the goroutine may be running elsewhere.
 	SWITCHES, // It calls a function on the thread's stack, and comes back.
 	CALLED_FROM_C, // It is back on the goroutine's stack, below the frames that called C.
+	STANDS_IN, // On the goroutine's stack, it takes the place of the function that switched.
 	INJECTED, // A signal handler makes it look called from the interrupted instruction.
 	HANDLES_SIGNALS, // The table takes it for a stack's first frame, but we can go on.
 	RETURNS_FROM_SIGNAL,
@@ -36,6 +37,7 @@ static const struct {
 	{ "sigreturn__sigaction", RETURNS_FROM_SIGNAL },
 	{ "sigtramp", HANDLES_SIGNALS },
 	{ "systemstack", SWITCHES },
+	{ "systemstack_switch", STANDS_IN },
 };
 
 static enum role role_of(const struct op_go_function *function)
@@ -94,9 +96,14 @@ bool op_go_rule(const struct op_go_table *table, const struct op_abi *abi, uint6
 		bool is_return, struct op_cfi_rule *ret)
 {
 	struct op_go_function function;
-	if (abi->machine == EM_X86_64 && op_go_function_at(table, pc, &function) &&
-	    role_of(&function) == RETURNS_FROM_SIGNAL) {
+	enum role role = op_go_function_at(table, pc, &function) ? role_of(&function) : ORDINARY;
+	if (role == RETURNS_FROM_SIGNAL && abi->machine == EM_X86_64) {
 		*ret = op_cfi_x86_64_signal_rule(abi);
+		return true;
+	}
+	if (role == STANDS_IN && is_return && pc == function.start) { // As until Go 1.21.
+		*ret = op_cfi_entry_rule(abi);
+		ret->starts_function = true;
 		return true;
 	}
 	if (!op_go_function_at(table, pc - is_return, &function))
@@ -110,7 +117,7 @@ bool op_go_rule(const struct op_go_table *table, const struct op_abi *abi, uint6
 	else if (size)
 		describe_x86_frame(abi, &function, size, ret);
 
-	enum role role = role_of(&function);
+	role = role_of(&function);
 	if (role == FIRST) {
 		ret->kind = OP_CFI_OUTERMOST;
 	} else if (role == INJECTED) {

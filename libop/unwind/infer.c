@@ -38,7 +38,8 @@ struct path {
 	uint32_t store_count;
 	bool after_call; // Nothing but no-ops has run since a call.
 	bool has_called; // It has passed a call, which may have been one that never returns,
-	bool made_frame; // and has moved the stack pointer down since.
+	bool moved_down; // and has moved the stack pointer down since,
+	bool was_aligned; // or has come through padding to where a function may start.
 	struct value sp_at_call;
 };
 
@@ -50,19 +51,13 @@ struct inference {
 	uint32_t steps, pending_count, symbol_count;
 	bool incomplete; // Some path was given up, and might have returned.
 	bool may_jump_away;
-	struct op_cfi_rule tail_call; // By a computed jump: used unless a return is found.
+	struct op_cfi_rule fallback; // From a doubtful path: used unless a plain return is found.
 
 	uint8_t window[WINDOW_SIZE];
 	uint8_t seen[SEEN_BITS / 8];
 	struct path pending[MAX_PENDING];
 	struct value loaded_from[MAX_SYMBOLS]; // By symbol.
 };
-
-static struct op_decoded decode(const struct op_abi *abi, const uint8_t *code, size_t size)
-{
-	struct op_cursor at = op_cursor_over(code, size, false);
-	return abi->machine == EM_AARCH64 ? op_decode_arm64(abi, at) : op_decode_x86(abi, at);
-}
 
 /** Point at the code at @pc, and say how much of it there is. */
 static size_t fetch(struct inference *in, uint64_t pc, const uint8_t **ret)
@@ -139,7 +134,7 @@ static void apply(struct inference *in, struct path *path, const struct op_effec
 	if (effect->reg == abi->sp && value.symbol == UNKNOWN)
 		value = new_symbol(in, value);
 	path->registers[effect->reg] = value;
-	path->made_frame |= path->has_called && effect->reg == abi->sp &&
+	path->moved_down |= path->has_called && effect->reg == abi->sp &&
 			    value.symbol == path->sp_at_call.symbol &&
 			    value.offset < path->sp_at_call.offset;
 }
@@ -175,14 +170,19 @@ static bool set_cfa(const struct inference *in, struct value cfa, struct op_cfi_
 	return true;
 }
 
+/** A call that never returns ran on into the next function, which made and removed its frame. */
+static bool left_function(const struct op_abi *abi, const struct path *path)
+{
+	return (path->moved_down || path->was_aligned) &&
+	       is_same(path->registers[abi->sp], path->sp_at_call);
+}
+
 /** The rule, given that the function returns at the end of @path. */
 static bool make_rule(struct inference *in, const struct path *path, struct op_cfi_rule *ret)
 {
 	const struct op_abi *abi = in->abi;
 	struct value sp = path->registers[abi->sp], cfa = sp, return_address;
-	// A call that never returns ran on into the next function, which made and removed its
-	// frame.
-	if (path->made_frame && is_same(sp, path->sp_at_call))
+	if (left_function(abi, path))
 		return false;
 	if (abi->link != OP_NO_REGISTER) {
 		return_address = path->registers[abi->link];
@@ -194,6 +194,8 @@ static bool make_rule(struct inference *in, const struct path *path, struct op_c
 			return false;
 		cfa = plus(cfa, abi->word);
 	}
+	if (cfa.symbol == abi->sp && cfa.offset < op_cfi_entry_rule(abi).cfa.offset)
+		return false;
 	struct op_cfi_rule rule = { .kind = OP_CFI_CALLED,
 				    .inferred = true,
 				    .return_address = place_of(in, return_address, cfa) };
@@ -213,15 +215,27 @@ static bool make_rule(struct inference *in, const struct path *path, struct op_c
 	return true;
 }
 
+/** A path that may have left the function gives the rule only if no other does. */
+static bool note_return(struct inference *in, const struct path *path, struct op_cfi_rule *ret)
+{
+	if (!path->moved_down && !path->was_aligned)
+		return make_rule(in, path, ret);
+	if (in->fallback.kind == OP_CFI_NONE)
+		in->incomplete |= make_rule(in, path, &in->fallback);
+	return false;
+}
+
 /** It is a switch statement or a tail call. After an epilogue, it can only be the latter. */
 static void note_computed_jump(struct inference *in, const struct path *path)
 {
 	struct value sp = path->registers[in->abi->sp];
+	if (path->moved_down && left_function(in->abi, path))
+		return;
 	in->incomplete = true;
 	if (is_same(sp, (struct value){ 0, in->abi->sp }))
 		in->may_jump_away = true;
-	else if (in->tail_call.kind == OP_CFI_NONE && (sp.symbol != in->abi->sp || sp.offset > 0))
-		make_rule(in, path, &in->tail_call);
+	else if (in->fallback.kind == OP_CFI_NONE && (sp.symbol != in->abi->sp || sp.offset > 0))
+		make_rule(in, path, &in->fallback);
 }
 
 static bool is_first_visit(struct inference *in, uint64_t pc)
@@ -244,7 +258,7 @@ static void add_branch(struct inference *in, const struct path *path, uint64_t t
 
 static void note_call(const struct op_abi *abi, struct path *path)
 {
-	if (!path->made_frame)
+	if (!path->moved_down && !path->was_aligned)
 		path->sp_at_call = path->registers[abi->sp];
 	path->after_call = path->has_called = true;
 }
@@ -257,9 +271,9 @@ static bool follow(struct inference *in, struct path *path, struct op_cfi_rule *
 		const uint8_t *code;
 		size_t size = fetch(in, path->pc, &code);
 		if (!size && jumped && in->reader->is_file) // A tail call.
-			return make_rule(in, path, ret);
+			return note_return(in, path, ret);
 		in->incomplete |= !size && !path->after_call;
-		struct op_decoded next = decode(in->abi, code, size);
+		struct op_decoded next = op_decode(in->abi, code, size);
 		for (size_t i = 0; i < next.effect_count; i++)
 			apply(in, path, &next.effects[i]);
 		uint64_t target = path->pc + (uint64_t)next.target;
@@ -267,7 +281,7 @@ static bool follow(struct inference *in, struct path *path, struct op_cfi_rule *
 		path->pc = jumped ? target : path->pc + next.size;
 		path->after_call &= next.flow == OP_FLOW_NOP;
 		// After a call, padding up to an aligned address may be the end of the function.
-		path->made_frame |= path->after_call && path->pc % FUNCTION_ALIGNMENT == 0;
+		path->was_aligned |= path->after_call && path->pc % FUNCTION_ALIGNMENT == 0;
 
 		switch (next.flow) {
 		case OP_FLOW_CALL:
@@ -280,7 +294,7 @@ static bool follow(struct inference *in, struct path *path, struct op_cfi_rule *
 			note_computed_jump(in, path);
 			return false;
 		case OP_FLOW_RETURN:
-			return make_rule(in, path, ret);
+			return note_return(in, path, ret);
 		case OP_FLOW_STOP:
 			return false;
 		default:
@@ -305,7 +319,7 @@ static struct op_cfi_rule search(struct inference *in, uint64_t pc, bool is_retu
 			path = in->pending[--in->pending_count];
 			continue;
 		}
-		rule = in->tail_call;
+		rule = in->fallback;
 		rule.inferred = true;
 		rule.may_jump_away = in->may_jump_away;
 		rule.never_returns = !in->incomplete && in->steps < MAX_STEPS;
@@ -350,7 +364,7 @@ static bool follows_call(struct inference *in, uint64_t pc)
 	for (size_t size = 2; size <= sizeof(before); size++) {
 		if (in->reader->read(in->reader->context, pc - size, before, size) != size)
 			break;
-		struct op_decoded call = decode(in->abi, before, size);
+		struct op_decoded call = op_decode(in->abi, before, size);
 		if (call.flow == OP_FLOW_CALL && call.size == size)
 			return true;
 	}
@@ -388,7 +402,7 @@ bool op_runs_straight_to(const struct op_abi *abi, const struct op_code_reader *
 	for (uint64_t pc = start;;) {
 		uint8_t code[OP_MAX_INSTRUCTION_SIZE];
 		size_t size = reader->read(reader->context, pc, code, sizeof(code));
-		struct op_decoded next = decode(abi, code, size);
+		struct op_decoded next = op_decode(abi, code, size);
 		if (!size || address - pc < OP_MAX(next.size, 1))
 			return true;
 		if (next.flow == OP_FLOW_STOP || next.flow == OP_FLOW_JUMP ||

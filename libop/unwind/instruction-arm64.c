@@ -105,6 +105,8 @@ struct op_decoded op_decode_arm64(const struct op_abi *abi, struct op_cursor cod
 {
 	code.big_endian = false;
 	uint32_t word = op_cursor_u32(&code);
+	if (code.overrun)
+		return (struct op_decoded){ .flow = OP_FLOW_STOP };
 	struct op_decoded out = { .size = 4, .flow = OP_FLOW_NEXT };
 	for (size_t i = 0; i < OP_ARRAY_LEN(flow_classes); i++) {
 		const struct flow_class *class = &flow_classes[i];

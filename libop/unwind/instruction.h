@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <elf.h>
+
 #include "libop/base/cursor.h"
 #include "libop/unwind/abi.h"
 
@@ -44,6 +46,13 @@ struct op_decoded {
 /** The instruction at the start of @code. */
 struct op_decoded op_decode_x86(const struct op_abi *abi, struct op_cursor code);
 struct op_decoded op_decode_arm64(const struct op_abi *abi, struct op_cursor code);
+
+static inline struct op_decoded op_decode(const struct op_abi *abi, const uint8_t *code,
+					  size_t size)
+{
+	struct op_cursor at = op_cursor_over(code, size, false);
+	return abi->machine == EM_AARCH64 ? op_decode_arm64(abi, at) : op_decode_x86(abi, at);
+}
 
 static inline void op_add_effect(struct op_decoded *instruction, enum op_effect_kind kind,
 				 uint8_t reg, uint8_t base, int32_t offset)

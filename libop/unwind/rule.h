@@ -58,6 +58,7 @@ struct op_cfi_rule {
 	bool chained : 1; // The frame pointer points at the caller's, and at the return address.
 	bool fp_only_if_chained : 1; // @fp holds only while the frame pointer points at its slot.
 	bool skips_frames : 1; // Frames between this one and the next are on a stack that we lack.
+	bool starts_function : 1; // A return address that was put there to stand for this function.
 
 	/* What reading the code showed, where no table covers it. */
 	bool inferred : 1;

@@ -114,7 +114,7 @@ static inline const struct op_cfi_rule *visit(struct op_walk *walk, uint64_t pc,
 	struct op_unwound *frame = op_vec_last(walk->frames);
 	const struct op_cfi_rule *rule = op_cfi_rule(walk->unwinder->rules, walk->code.cfi,
 						     frame->offset + is_return, is_return);
-	if (rule->kind == OP_CFI_SIGNAL || rule->kind == OP_CFI_PLANTED)
+	if (rule->kind == OP_CFI_SIGNAL || rule->kind == OP_CFI_PLANTED || rule->starts_function)
 		frame->offset += is_return; // What precedes it is no call, and another function.
 	return rule;
 }
@@ -180,6 +180,16 @@ static bool splice_chain(struct op_walk *walk, bool has_gap)
 	return false;
 }
 
+/** The same past a gap, but only if that leads to the start of the stack. */
+static bool splice_gap(struct op_walk *walk)
+{
+	size_t count = walk->frames->len;
+	if (splice_chain(walk, true))
+		return true;
+	walk->frames->len = count;
+	return false;
+}
+
 /* The copy */
 
 static enum op_step_result step_by_table(struct op_walk *walk, const struct op_cfi_rule *rule)
@@ -189,7 +199,11 @@ static enum op_step_result step_by_table(struct op_walk *walk, const struct op_c
 		return walk->regs.value[walk->stack.abi->pc] || walk->regs.interrupted
 			       ? OP_STEP_TAKEN
 			       : OP_STEP_NONE;
-	return rule->chained ? OP_STEP_BY_CHAIN : OP_STEP_FAILED;
+	if (rule->chained)
+		return OP_STEP_BY_CHAIN;
+	// A handler on a stack of its own interrupted a function that has made no record.
+	bool is_frameless = walk->regs.interrupted && rule->fp.how == OP_CFI_SAME;
+	return is_frameless && splice_gap(walk) ? OP_STEP_NONE : OP_STEP_FAILED;
 }
 
 /** The frames on the other stack are in the chain if they all made records. If not, leave a gap. */

@@ -1,26 +1,9 @@
 #!/bin/bash
 # Call stacks of real programs, frame for frame.
-# shellcheck source=testsuite/cli/lib.bash
-. "$(dirname "$0")/lib.bash"
+# shellcheck source=testsuite/cli/stacks.bash
+. "$(dirname "$0")/stacks.bash"
 
-# The frames before main are the C library's, and have names only where it has symbols.
-ENTRY='_start;__libc_start_main[^;]*;[^;]*;main'
 DEEPER='(;[^;]*)+'
-
-# record [OPERF_OPTION...] COMMAND...: leaves user-mode stacks in the file folded.
-record() {
-	need_sampling
-	run 0 operf -g -e TIMER:1000000:0:0:1 "$@"
-	opreport --format=folded >folded
-}
-
-# expect_stacks PICK PATTERN: PICK is in at least 20 samples, and their whole stacks fit PATTERN.
-expect_stacks() {
-	grep -E -- "$1" folded >picked || true
-	expect_between 20 "$(awk '{ n += $NF } END { print n + 0 }' picked)" 1e9 \
-		"the number of samples with $1 in $(head -c 2000 folded)"
-	! grep -vE -- "^$2 [0-9]+\$" picked >wrong || fail "not $2: $(head -c 3000 wrong)"
-}
 
 build_32_bit() {
 	build_workload stacks.c stacks -m32 -pthread 2>/dev/null || skip "needs gcc-multilib"
@@ -73,6 +56,15 @@ test_frame_pointers_take_over_where_there_are_no_rules() {
 	build_workload stacks.c stacks -pthread -g0 -fno-asynchronous-unwind-tables \
 		-fno-unwind-tables -fno-omit-frame-pointer
 	expect_recursion
+}
+
+test_musl_has_no_tables_and_its_stacks_are_whole() {
+	need_command musl-gcc
+	WORKLOAD_CC=musl-gcc build_workload stacks.c stacks -pthread -static
+	record ./stacks signal
+	expect_stacks ';spin [0-9]' '_start;[^;]*;main;in_signal;interrupted;[^;]*;handler;spin'
+	record ./stacks thread
+	expect_stacks ';spin [0-9]' '_*clone;start;thread_main;spin'
 }
 
 test_a_thread_has_a_whole_stack() {
@@ -142,6 +134,10 @@ test_stacks_are_whole_in_python() {
 	expect_whole_stacks /usr/bin/python3 -c '
 import json, re
 for i in range(15): re.sub("[0-9]+", str, json.dumps(sorted(map(str, range(20000)))))'
+}
+
+test_stacks_are_whole_in_openssl() {
+	expect_whole_stacks openssl speed -elapsed -seconds 1 -bytes 16384 -evp chacha20-poly1305
 }
 
 test_stacks_are_whole_in_sqlite() {

@@ -13,6 +13,7 @@
 
 #define CODE 0x400000 // Where a program is mapped. Its functions are 0x100 bytes each.
 #define LINKED 0x10000 // Where it was linked.
+#define NEGATE_RA_STATE_WITH_PC 0x2c
 #define STACK 0x7f000000
 #define BYTES(...) (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ })
 
@@ -56,6 +57,7 @@ struct program {
 	bool is_generated; // The function JIT is in a mapping that no file has.
 	struct op_generated_frame first_generated;
 	const struct op_registers *start;
+	bool without_copy, chain_cut;
 	uint64_t regs[33]; // By perf's numbers.
 	struct op_buffer stack, chain;
 };
@@ -170,8 +172,9 @@ static struct program arm64_program(void)
 	struct program p = { EM_AARCH64, 8, .depth = UINT32_MAX };
 	add_function(&p, START, BYTES(DW_CFA_undefined, 30));
 	add_function(&p, FRAMED,
-		     BYTES(DW_CFA_AARCH64_negate_ra_state, DW_CFA_def_cfa_offset, 32,
-			   DW_CFA_offset + 29, 4, DW_CFA_offset + 30, 3));
+		     BYTES(DW_CFA_AARCH64_negate_ra_state, NEGATE_RA_STATE_WITH_PC,
+			   DW_CFA_def_cfa_offset, 32, DW_CFA_offset + 29, 4, DW_CFA_offset + 30,
+			   3));
 	add_function(&p, LEAF, BYTES(DW_CFA_nop));
 	link_program(&p);
 	p.regs[ARM_SP] = STACK;
@@ -211,7 +214,8 @@ static const char *unwind_at(struct program *p, uint64_t offset)
 	for (size_t i = 0; i < OP_ARRAY_LEN(p->regs); i++)
 		if (sample.register_mask >> i & 1)
 			op_buffer_uint(&registers, p->regs[i], 8, false);
-	sample.registers = op_cursor_over(registers.at, registers.len, false);
+	sample.registers = op_cursor_over(registers.at, p->without_copy ? 0 : registers.len, false);
+	sample.chain_cut = p->chain_cut;
 	sample.stack = op_cursor_over(p->stack.at, p->stack.len, false);
 	sample.chain = op_cursor_over(p->chain.at, p->chain.len, false);
 
@@ -320,6 +324,30 @@ TEST(a_signal_interrupts_an_instruction_and_not_a_call)
 
 	STACK_IS(&p, CODE + TRAMPOLINE, STACK + 8, CODE + TRAMPOLINE); // It interrupts itself.
 	EXPECT(op_text_ends_with(unwind_at(&p, LEAF), "600 600 cut"));
+}
+
+TEST(a_handler_on_its_own_stack_leads_to_the_interrupted_one_by_the_kernels_chain)
+{
+	PROGRAM p = x86_program(8, false);
+	p.regs[X86_BP] = STACK + 0x90000;
+	STACK_IS(&p, CODE + TRAMPOLINE, STACK + 0x80000, CODE + PLAIN);
+	CHAIN_IS(&p, CODE + PLT, FROM(FRAMED), FROM(START));
+	EXPECT_STR(unwind_at(&p, PLT), "900 600 300 ? 410 210 end");
+	CHAIN_IS(&p, CODE + PLT, FROM(PLAIN), FROM(START));
+	EXPECT_STR(unwind_at(&p, PLT), "900 600 300 cut");
+}
+
+TEST(without_a_copy_the_kernels_chain_is_whole_unless_it_was_cut_or_left_the_code)
+{
+	PROGRAM p = x86_program(8, false);
+	p.without_copy = true;
+	CHAIN_IS(&p, CODE + LEAF, FROM(FRAMED), FROM(START));
+	EXPECT_STR(unwind_at(&p, LEAF), "500 410 210 end");
+	p.chain_cut = true;
+	EXPECT_STR(unwind_at(&p, LEAF), "500 410 210 cut");
+	p.chain_cut = false;
+	CHAIN_IS(&p, CODE + LEAF, FROM(FRAMED), 0x1234, FROM(START));
+	EXPECT_STR(unwind_at(&p, LEAF), "500 410 cut");
 }
 
 TEST(the_kernels_chain_goes_on_where_the_copy_ends)
