@@ -63,12 +63,5 @@ struct op_sample op_capture_decode(const struct op_capture *capture, size_t size
 		if (!c.overrun)
 			take_section(&sample, type, value, data);
 	}
-	// The unwinder takes a copy to begin at the stack pointer.
-	struct op_cursor registers = sample.registers;
-	op_cursor_bytes(&registers, sample.register_mask >> 32 ? 31 * 8 : 7 * 8);
-	uint64_t sp = op_cursor_u64(&registers);
-	op_cursor_bytes(&sample.stack, sp - sample.stack_address);
-	sample.stack = op_cursor_part(&sample.stack, op_cursor_left(&sample.stack));
-	sample.stack_address = 0;
 	return sample;
 }

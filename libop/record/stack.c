@@ -160,6 +160,9 @@ static bool push_user_frames(struct walk *walk, bool skip_first)
 		.register_mask = sample->register_mask,
 		.registers = sample->registers,
 		.stack = sample->stack,
+		.stack_address = sample->stack_address,
+		.second_stack = sample->second_stack,
+		.second_stack_address = sample->second_stack_address,
 		.chain = sample->user_chain,
 		.chain_cut = sample->chain_cut,
 	};

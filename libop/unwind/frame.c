@@ -165,7 +165,8 @@ static inline bool find_cfa(struct scope *scope, const struct op_cfi_rule *rule)
 	scope->cfa = cfa;
 	// A handler may have a stack of its own. Otherwise callers lie above those they call.
 	uint64_t sp = scope->regs->value[abi->sp];
-	return rule->kind == OP_CFI_SIGNAL || cfa > sp || (cfa == sp && scope->regs->interrupted);
+	return cfa > sp || rule->kind == OP_CFI_SIGNAL || (cfa == sp && scope->regs->interrupted) ||
+	       op_leads_to_second_stack(scope->stack, sp, cfa);
 }
 
 /** Load the registers that @others lists, from around @base. Returns those that are now known. */

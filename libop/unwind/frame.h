@@ -11,7 +11,7 @@ struct op_stack_part {
 };
 
 struct op_stack_copy {
-	struct op_stack_part parts[2]; // The stack in use, and any that a signal handler left.
+	struct op_stack_part parts[2]; // The stack in use, and any that the thread left for it.
 	const struct op_abi *abi;
 	bool big_endian;
 };
@@ -32,6 +32,13 @@ static inline struct op_cursor op_stack_from(const struct op_stack_copy *stack, 
 	if (into >= part->size)
 		return op_cursor_over(NULL, 0, stack->big_endian);
 	return op_cursor_over(part->data + into, part->size - into, stack->big_endian);
+}
+
+static inline bool op_leads_to_second_stack(const struct op_stack_copy *stack, uint64_t sp,
+					    uint64_t address)
+{
+	const struct op_stack_part *first = &stack->parts[0], *second = &stack->parts[1];
+	return sp - first->address < first->size && address - second->address < second->size;
 }
 
 static inline bool op_stack_read(const struct op_stack_copy *stack, uint64_t address, uint64_t *ret)

@@ -1,9 +1,9 @@
 /*
  * Rules for Go's code, from the frame sizes in its function table.
  *
- * A thread of Go's has a stack of its own beside the goroutine's, for the runtime and for C, and
- * a sample copies only the one in use. Frame records lead from one to the other, so the kernel's
- * chain has the rest.
+ * A thread of Go's has a stack of its own beside the goroutine's, for the runtime and for C. The
+ * BPF sampler copies a waiting goroutine's too. Otherwise a sample has only the one in use; frame
+ * records lead from one to the other, so the kernel's chain has the rest.
  */
 #include <elf.h>
 

@@ -206,9 +206,25 @@ static enum op_step_result step_by_table(struct op_walk *walk, const struct op_c
 	return is_frameless && splice_gap(walk) ? OP_STEP_NONE : OP_STEP_FAILED;
 }
 
+/** A goroutine's stack is copied from its return address up, if the function made no frame. */
+static bool step_to_goroutine(struct op_walk *walk)
+{
+	const struct op_abi *abi = walk->stack.abi;
+	uint64_t start = walk->stack.parts[1].address, fp, pc;
+	if (!op_register_get(&walk->regs, abi->fp, &fp) ||
+	    !op_leads_to_second_stack(&walk->stack, walk->regs.value[abi->sp], fp) ||
+	    !op_stack_read(&walk->stack, start, &pc))
+		return false;
+	op_enter_caller(abi, &walk->regs, pc, start + abi->word);
+	op_register_set(&walk->regs, abi->fp, fp);
+	return true;
+}
+
 /** The frames on the other stack are in the chain if they all made records. If not, leave a gap. */
 static enum op_step_result step_over_other_stack(struct op_walk *walk, struct op_cfi_rule rule)
 {
+	if (!rule.chained && step_to_goroutine(walk))
+		return OP_STEP_TAKEN;
 	size_t count = walk->frames->len;
 	if (splice_chain(walk, !rule.chained))
 		return OP_STEP_NONE;

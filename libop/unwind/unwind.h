@@ -21,7 +21,7 @@ struct op_unwind_sample {
 	struct op_cursor registers; // A u64 for each bit of the mask.
 	struct op_cursor stack; // The used part of the copy,
 	uint64_t stack_address; // and where it starts; 0 for the stack pointer.
-	struct op_cursor second_stack; // That which a handler on a stack of its own interrupted.
+	struct op_cursor second_stack; // That which a signal handler, or a call from Go, left.
 	uint64_t second_stack_address;
 	struct op_cursor chain; // The user part of the kernel's chain, as u64s; perhaps empty.
 	bool chain_cut; // The kernel stopped at its limit.

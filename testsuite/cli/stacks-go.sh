@@ -4,7 +4,7 @@
 . "$(dirname "$0")/stacks.bash"
 
 MAIN='runtime.goexit;runtime.main;main.main'
-# Frames on a stack that was not copied. Since Go 1.21 only C functions can be missing.
+# Frames on a stack that was not copied.
 GAP='\[unknown\]'
 
 record_shape() {
@@ -12,7 +12,7 @@ record_shape() {
 	[ "$(uname -m)" = x86_64 ] || skip "only x86-64 is followed from one stack to another"
 	[ -e "$SUITE_DIR/stacks" ] || GOTOOLCHAIN=local GOPROXY=off GOCACHE=${GOCACHE:-$SUITE_DIR/go} \
 		"$GO" build -ldflags='-s -w' -o "$SUITE_DIR/stacks" "$OP_SRCDIR/testsuite/workloads/stacks.go"
-	GODEBUG=asyncpreemptoff=1 record "$SUITE_DIR/stacks" "$1"
+	GODEBUG=asyncpreemptoff=1 record "${@:2}" "$SUITE_DIR/stacks" "$1"
 }
 
 test_prologues_and_frameless_leaves_have_their_callers() {
@@ -22,9 +22,14 @@ test_prologues_and_frameless_leaves_have_their_callers() {
 }
 
 test_code_on_the_system_stack_is_below_its_goroutine() {
-	record_shape system
-	expect_stacks 'runtime.callers.func1' \
-		"$MAIN;main.systemStack;runtime.Callers;(runtime.callers|$GAP);runtime.systemstack;runtime.callers.func1.*"
+	local sampler
+	for sampler in auto rings; do
+		record_shape system --sampler=$sampler
+		# Go calls these with a frame record below the stack pointer, which rings do not copy.
+		sed -i '/runtime.duff/d' folded
+		expect_stacks 'runtime.callers.func1' \
+			"$MAIN;main.systemStack;runtime.Callers;(runtime.callers|$GAP);runtime.systemstack;runtime.callers.func1.*"
+	done
 }
 
 test_stacks_lead_from_go_to_c_and_back() {

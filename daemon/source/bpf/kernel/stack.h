@@ -78,11 +78,9 @@ static long copy_page(__u32 index UNUSED, struct capture_target *target)
 	return 0;
 }
 
-static __always_inline void add_copy(struct capture_target *target, __u64 sp, __u64 end,
-				     bool end_is_top)
+static __always_inline void add_copy_from(struct capture_target *target, __u64 start, __u64 end,
+					  bool end_is_top)
 {
-	// The red zone is left out if it is on another page, which may be missing.
-	__u64 start = (sp % PAGE >= RED_ZONE ? sp - RED_ZONE : sp - sp % PAGE) & ~7UL;
 	target->section = section_begin(target->capture, OP_SECTION_STACK, start);
 	if (!target->section)
 		return;
@@ -90,6 +88,14 @@ static __always_inline void add_copy(struct capture_target *target, __u64 sp, __
 	target->end = end & ~7UL;
 	target->skips_missing_pages = end_is_top;
 	bpf_loop(settings.stack_limit / PAGE + 2, copy_page, target, 0);
+}
+
+static __always_inline void add_copy(struct capture_target *target, __u64 sp, __u64 end,
+				     bool end_is_top)
+{
+	// The red zone is left out if it is on another page, which may be missing.
+	__u64 start = (sp % PAGE >= RED_ZONE ? sp - RED_ZONE : sp - sp % PAGE) & ~7UL;
+	add_copy_from(target, start, end, end_is_top);
 }
 
 /** Where the stack that holds @sp ends; 0 if that is not known, or is too far to copy. */
@@ -143,6 +149,41 @@ static __always_inline __u64 find_goroutine_top(const struct capture_target *tar
 	__u64 size = bounds[1] - bounds[0]; // Always a power of two.
 	bool fits = sp - bounds[0] < size && !(size & (size - 1));
 	return fits && bounds[1] - sp <= settings.stack_limit ? bounds[1] : 0;
+}
+
+/** The start of Go's struct g, which has been the same since Go 1.18 at least. */
+struct goroutine {
+	__u64 stack_bottom, stack_top, unused[4], thread, saved_sp, saved_pc, self;
+};
+
+/** In Go's struct m, where the current goroutine is: it moved down a word in Go 1.25. */
+#define FIRST_CURG_OFFSET 184
+#define LAST_CURG_OFFSET 192
+
+/**
+ * Go runs C and parts of its runtime on the thread's own stack. If @sp is there, also copy the
+ * stack of the goroutine that waits for them, from exactly where it stopped.
+ */
+static __always_inline void add_waiting_goroutine(struct capture_target *target, __u64 sp)
+{
+	if (!CONTROL_BLOCK_POINTS_AT_ITSELF || target->is_32_bit || !thread_pointer(target->task))
+		return;
+	// On x86-64, the last thread-local word points at the struct g of the stack in use.
+	__u64 own = read_user_word(target, thread_pointer(target->task) - sizeof(__u64));
+	struct goroutine g;
+	if (own < PAGE || own % sizeof(__u64) || !read_user(target, &g, sizeof(g), own) ||
+	    sp - g.stack_bottom >= g.stack_top - g.stack_bottom || g.thread < PAGE ||
+	    read_user_word(target, g.thread) != own)
+		return;
+	__u64 thread = g.thread;
+	for (__u64 offset = FIRST_CURG_OFFSET; offset <= LAST_CURG_OFFSET; offset += 8) {
+		__u64 waiting = read_user_word(target, thread + offset);
+		if (waiting && read_user(target, &g, sizeof(g), waiting) && g.self == waiting &&
+		    g.thread == thread && g.saved_sp) {
+			add_copy_from(target, g.saved_sp & ~7UL, g.stack_top, true);
+			return;
+		}
+	}
 }
 
 /** Returns whether the copy reached the stack's top. */
@@ -208,8 +249,10 @@ static __always_inline void add_user_side(struct op_capture *capture, struct tas
 	section_grow(capture, section, REGISTER_COUNT * sizeof(__u64));
 
 	bool whole = settings.stack_limit && add_stack_copies(&target, regs);
-	// Frame pointers that are in use may lead on to another stack, as from C to a goroutine's.
+	// Frame pointers that are in use may lead on to a stack that was not copied.
 	bool has_frame = regs->fp >= regs->sp && regs->fp < target.end;
+	if (settings.stack_limit)
+		add_waiting_goroutine(&target, regs->sp);
 	if (settings.user_chains && (!whole || has_frame))
 		add_user_chain(&target, regs->pc, regs->fp);
 }
