@@ -222,7 +222,12 @@ struct op_error *op_catalog_hint(const struct op_catalog *c, const char *name, s
 		op_vec_push(&names, op_strdup(event->name));
 	op_each(event, &c->common.events)
 		op_vec_push(&names, op_strdup(event->name));
-	return op_hint_nearest(err, name, &names);
+	err = op_hint_nearest(err, name, &names);
+	if (c->cpu_id && !op_catalog_has_model(c) &&
+	    (!c->machine || op_machine_has_counters(c->machine)))
+		err = op_error_hint(err, "This processor has no table of its own: "
+					 "ophelp says how to get one.");
+	return err;
 }
 
 uint32_t op_catalog_counters(const struct op_catalog *c)

@@ -191,7 +191,27 @@ test_older_amd_cores_are_offered_ibs_if_they_have_it() {
 test_a_processor_without_a_table_is_told_how_to_get_one() {
 	run 0 ophelp --cpu-id=GenuineIntel-6-FE-0
 	expect_in stdout "sudo opevents import --output="
+	run 1 ophelp --cpu-id=GenuineIntel-6-FE-0 --encode EXE_ACTIVITY.1_PORTS_UTIL:100003
+	expect_in stderr "ophelp says how to get one"
 	run 0 ophelp --cpu-id=GenuineIntel-6-1A-5
+	expect_not_in stdout "opevents import"
+}
+
+test_the_advised_import_gives_an_installation_tables_and_metrics() {
+	import_lists
+	unset OPROFILE_EVENTS_DIR
+	mkdir -p bin etc/reprofile share
+	cp "$OP_BINDIR/ophelp" bin
+	cp -r "$OP_SRCDIR/events" share/oprofile
+	chmod -R u+w share
+	run 0 bin/ophelp --cpu-id=$EARLY
+	expect_in stdout "opevents import --output=$PWD/etc/reprofile/events "
+	run 0 bin/ophelp --cpu-id=$EARLY --metrics
+	expect_in stdout "opevents import --output=$PWD/etc/reprofile/events "
+
+	mv out etc/reprofile/events
+	run 0 bin/ophelp --cpu-id=$EARLY --metrics
+	expect_in stdout one_port
 	expect_not_in stdout "opevents import"
 }
 

@@ -31,24 +31,31 @@ static bool has_additions(const struct op_catalog *catalog)
 	return false;
 }
 
-char *advice_on_tables(const struct op_catalog *catalog)
+// @opening ends with "To get one" or the like.
+static char *advise_import(const char *opening, bool needs_newer_linux)
 {
 	op_autofree char *config = op_install_dir(OP_INSTALL_CONFIG);
 	op_autofree char *import = op_format("sudo opevents import --output=%s/events", config);
-	if (has_additions(catalog))
-		return op_format(
-			"This processor is not in the event lists that were imported. With the "
-			"source of a newer Linux, run:\n    %s linux-VERSION.tar.xz",
-			import);
-
-	static const char opening[] = "This processor has no table of its own. To get one";
 	op_autofree char *tarball = newest_tarball();
-	if (tarball)
+	if (tarball && !needs_newer_linux)
 		return op_format("%s, run:\n    %s %s", opening, import, tarball);
-	if (op_path_exists("/etc/debian_version"))
+	if (op_path_exists("/etc/debian_version") && !needs_newer_linux)
 		return op_format("%s, run:\n    sudo apt-get install " DEBIAN_SOURCE
 				 " && %s /usr/src/" DEBIAN_SOURCE ".tar.xz",
 				 opening, import);
-	return op_format("%s from Linux's source, run:\n    %s linux-VERSION.tar.xz", opening,
-			 import);
+	return op_format("%s from %s source, run:\n    %s linux-VERSION.tar.xz", opening,
+			 needs_newer_linux ? "a newer Linux's" : "Linux's", import);
+}
+
+char *advice_on_tables(const struct op_catalog *catalog)
+{
+	return advise_import("This processor has no table of its own. To get one",
+			     has_additions(catalog));
+}
+
+char *advice_on_metrics(const struct op_catalog *catalog)
+{
+	if (has_additions(catalog))
+		return NULL;
+	return advise_import("The vendors' metrics are not installed. To get them", false);
 }

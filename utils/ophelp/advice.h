@@ -6,3 +6,5 @@
 /** Lines that end with the command which gets @catalog's processor a table. The caller frees them.
  */
 OP_ALLOCATES char *advice_on_tables(const struct op_catalog *catalog);
+/** The same for the vendors' metrics, or NULL if their lists are installed. */
+OP_ALLOCATES char *advice_on_metrics(const struct op_catalog *catalog);

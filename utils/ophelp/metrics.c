@@ -5,6 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libop/event/plan.h"
+#include "utils/ophelp/advice.h"
 #include "utils/ophelp/listing.h"
 
 static bool is_in_force(const struct op_metrics *known, const struct op_metric *metric)
@@ -90,6 +91,9 @@ struct op_error *metrics_print(const struct op_catalog *catalog, const struct op
 
 	op_autofree char *cpu = op_text_printable(catalog->type.name, "");
 	printf("oprofile: available metrics for CPU type \"%s\"\n\n", cpu);
+	op_autofree char *advice = names->len ? NULL : advice_on_metrics(catalog);
+	if (advice)
+		printf("%s\n\n", advice);
 	op_each(metric, &known.all) {
 		bool wanted = !names->len;
 		op_each(name, names)
