@@ -5,6 +5,7 @@
 #include "libop/base/output.h"
 #include "pp/opreport-options.h"
 #include "pp/query/gaps.h"
+#include "pp/query/hints.h"
 
 static struct op_error *open_query(const struct opreport *asked, const struct op_spec *spec,
 				   struct op_query **ret)
@@ -13,10 +14,44 @@ static struct op_error *open_query(const struct opreport *asked, const struct op
 	unsigned flags = asked->format->flags;
 	if (!(flags & OP_FORMAT_LEGACY))
 		op_query_filter_symbols(*ret);
-	if (asked->report.callgraph ||
+	if (asked->report.callgraph || asked->report.tree || asked->report.totals ||
 	    (flags & (OP_FORMAT_CALLS | OP_FORMAT_LEGACY)) == OP_FORMAT_CALLS)
 		op_query_warn_of_truncation(*ret);
 	return NULL;
+}
+
+// Scripts that were written for the older reports may take anything on stderr for an error.
+static void advise(const struct opreport *asked)
+{
+	const struct op_report *report = &asked->report;
+	bool for_a_person = isatty(STDERR_FILENO) || report->tree || report->totals ||
+			    op_keys_have(&report->keys, OP_KEY_FUNCTION);
+	if (op_needs_names(asked->options.needs) && !asked->xml)
+		op_query_hint_at_names(report->query, !for_a_person);
+	if (!report->baseline || asked->runs || (asked->format->flags & OP_FORMAT_LEGACY))
+		return;
+	size_t before = op_query_sources(report->baseline), after = op_query_sources(report->query);
+	if (before != after)
+		op_warn("this compares the sum of %zu recordings with that of %zu; --runs would compare their means",
+			before, after);
+}
+
+static struct op_error *check_gate(const struct opreport *asked)
+{
+	op_scoped(op_view_free) struct op_view view = { 0 };
+	OP_TRY(op_view_build(&view, opreport_gated_rows(asked)));
+	op_order_view(&view, &asked->report.order, 0);
+	return op_gate_check(&view, asked->gate);
+}
+
+static struct op_error *write_report(struct opreport *asked)
+{
+	if (!asked->output)
+		asked->report.terminal = op_terminal_at(STDOUT_FILENO);
+	FILE *out;
+	OP_TRY(op_draft_open(asked->output, &out));
+	struct op_error *err = asked->format->write(&asked->report, out);
+	return op_draft_finish(out, asked->output, err);
 }
 
 static struct op_error *run(struct opreport *asked)
@@ -32,11 +67,11 @@ static struct op_error *run(struct opreport *asked)
 	OP_TRY(open_query(asked, &asked->spec, &query));
 	asked->report.baseline = baseline;
 	asked->report.query = query;
+	advise(asked);
 
-	FILE *out;
-	OP_TRY(op_draft_open(asked->output, &out));
-	struct op_error *err = asked->format->write(&asked->report, out);
-	return op_draft_finish(out, asked->output, err);
+	// The gate comes first, since a format may add the counts up anew.
+	struct op_error *verdict = asked->gate_word ? check_gate(asked) : NULL;
+	return op_error_first(write_report(asked), verdict);
 }
 
 int main(int argc, const char **argv)

@@ -74,6 +74,7 @@ EXTRA_DIST += testsuite/workloads/untabled.c
 EXTRA_DIST += testsuite/workloads/three.c
 cli_tests += testsuite/cli/compare.sh
 cli_tests += testsuite/cli/opreport-filters.sh
+cli_tests += testsuite/cli/opreport-tree.sh
 cli_tests += testsuite/cli/exports.sh
 cli_tests += testsuite/cli/fleet.sh
 cli_tests += testsuite/cli/html.sh

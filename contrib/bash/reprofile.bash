@@ -8,7 +8,8 @@ _reprofile_words() {
 	-e | --event | --events) [[ $program == opreport || $program == opannotate ]] ||
 		ophelp 2>/dev/null | sed -n 's/^\([[:alnum:]_]*\): (.*/\1/p' ;;
 	--format) echo text xml json jsonl csv folded html pprof stream ;;
-	--group-by) echo image build-id symbol line address app comm tgid tid cpu mode cgroup container guest host time timestamp ;;
+	--group-by) echo image build-id symbol function line address app comm pid tgid tid cpu mode state cgroup container guest host time timestamp ;;
+	--frames) echo all native language ;;
 	--unwind) echo auto fp dwarf ;;
 	--sampler) echo auto bpf rings ;;
 	--separate) echo none lib kernel thread cpu all ;;

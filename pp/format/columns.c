@@ -1,11 +1,11 @@
-// Text with --group-by: a table for each event, with a column for each measure and each key.
+// Text with --group-by or --total: a table for each event, with a column for each measure and each
+// key.
 #include <inttypes.h>
 #include <math.h>
 
-#include "libop/base/clock.h"
 #include "libop/base/text.h"
-#include "pp/format/format.h"
 #include "pp/format/heading.h"
+#include "pp/format/summary.h"
 #include "pp/query/fields.h"
 
 #define SCALING_THRESHOLD 0.99
@@ -28,6 +28,12 @@ static void add_title(struct grid *grid, const char *title)
 		op_vec_push(&grid->cells, op_strdup(title));
 }
 
+// Waits differ so much in length that their number says little.
+static bool shows_time(const struct grid *grid)
+{
+	return op_event_unit(grid->event) == OP_UNIT_WALL_NS;
+}
+
 static void add_titles(struct grid *grid)
 {
 	const struct op_report *report = grid->report;
@@ -35,12 +41,17 @@ static void add_titles(struct grid *grid)
 		add_title(grid, "before");
 		add_title(grid, "after");
 		add_title(grid, "change");
+	} else if (report->totals) {
+		add_title(grid, "total");
+		add_title(grid, "%");
+		add_title(grid, "self");
+		add_title(grid, "%");
 	} else {
-		add_title(grid, "samples");
+		add_title(grid, shows_time(grid) ? "time" : "samples");
 		add_title(grid, "%");
 	}
 	if (!report->baseline && report->accumulated) {
-		add_title(grid, "cum. samples");
+		add_title(grid, shows_time(grid) ? "cum. time" : "cum. samples");
 		add_title(grid, "cum. %");
 	}
 	op_autovec struct op_fields metrics = { 0 };
@@ -53,33 +64,19 @@ static void add_titles(struct grid *grid)
 		add_title(grid, op_key_name(report->keys.at[i]));
 }
 
-static char *weight_text(const struct op_event *event, uint64_t weight)
-{
-	return op_event_unit(event) == OP_UNIT_EVENTS
-		       ? op_format("%" PRIu64, weight)
-		       : op_format("%.3fs", (double)weight / OP_SECOND);
-}
-
-static char *change_text(struct op_change change)
-{
-	if (!change.significant)
-		return op_strdup("unchanged");
-	return isfinite(change.percent) ? op_format("%+.1f%%", change.percent) : op_strdup("new");
-}
-
-static void add_change(const struct grid *grid, const struct op_cell *cell,
-		       struct op_strings *cells)
+static void add_change(struct grid *grid, const struct op_cell *cell)
 {
 	const struct op_table *table = &grid->view->table;
 	for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
-		op_vec_push(cells,
-			    weight_text(grid->event, op_cell_amount(table, cell, side).weight));
-	op_vec_push(cells, change_text(op_cell_change(table, cell)));
+		op_vec_push(&grid->cells,
+			    op_weight_text(grid->event, op_cell_amount(table, cell, side).weight));
+	op_vec_push(&grid->cells, op_change_text(op_cell_change(table, cell)));
 }
 
 static void add_amount(struct grid *grid, struct op_amount amount)
 {
-	op_vec_push(&grid->cells, op_format("%" PRIu64, amount.samples));
+	op_vec_push(&grid->cells, shows_time(grid) ? op_weight_text(grid->event, amount.weight)
+						   : op_format("%" PRIu64, amount.samples));
 	op_vec_push(&grid->cells,
 		    op_strdup(op_percent_text(op_amount_percent(amount, grid->whole), false).text));
 }
@@ -99,8 +96,10 @@ static void add_entry(struct grid *grid, const struct op_entry *entry)
 {
 	const struct op_report *report = grid->report;
 	op_amount_add(&grid->so_far, entry->cell->amount);
+	if (!report->baseline && report->totals)
+		add_amount(grid, entry->cell->total);
 	if (report->baseline)
-		add_change(grid, entry->cell, &grid->cells);
+		add_change(grid, entry->cell);
 	else
 		add_amount(grid, entry->cell->amount);
 	if (!report->baseline && report->accumulated)
@@ -135,22 +134,16 @@ static void put_line(char *owned, FILE *out)
 	free(owned);
 }
 
-static char *comparison_heading(const struct grid *grid, uint32_t column)
-{
-	const struct op_cell *whole = op_view_whole(grid->view, column);
-	op_autostrings struct op_strings words = { 0 };
-	add_change(grid, whole, &words);
-	return op_format("%s: %s before (%" PRIu64 " samples), %s after (%" PRIu64 " samples): %s",
-			 grid->view->comparison.pairs.at[column].title, words.at[0],
-			 whole->baseline.samples, words.at[1], whole->amount.samples, words.at[2]);
-}
-
 static void put_heading(const struct grid *grid, uint32_t column, bool first, FILE *out)
 {
 	const struct op_query *query = grid->report->query;
 	uint32_t event = grid->view->comparison.pairs.at[column].event[OP_AFTER];
+	if (grid->report->totals) {
+		op_put_summary(grid->report, grid->view, column, out);
+		return;
+	}
 	if (grid->report->baseline) {
-		put_line(comparison_heading(grid, column), out);
+		put_line(op_comparison_summary(grid->view, column), out);
 		return;
 	}
 	if (first)

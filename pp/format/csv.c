@@ -18,9 +18,11 @@ static void put_text(const char *text, FILE *out)
 	fputs(quote, out);
 }
 
-static void put_value(struct op_value value, FILE *out)
+static void put_value(const struct op_view *view, struct op_value value, FILE *out)
 {
-	op_autofree char *text = op_value_text(value);
+	op_autofree char *text = value.type == OP_VALUE_STACK
+					 ? op_folded_stack(&view->stacks, (uint32_t)value.number)
+					 : op_value_text(value);
 	if (value.type == OP_VALUE_REAL) // Its minus sign starts no formula.
 		fputs(text, out);
 	else if (text)
@@ -41,7 +43,7 @@ struct op_error *op_write_csv(const struct op_report *report, FILE *out)
 	op_each(entry, &view.entries) {
 		op_view_fields(&view, entry, OP_FIELDS_CSV, &fields);
 		op_each(field, &fields) {
-			put_value(field->value, out);
+			put_value(&view, field->value, out);
 			putc(field == op_vec_last(&fields) ? '\n' : ',', out);
 		}
 	}

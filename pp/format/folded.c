@@ -21,16 +21,14 @@ static char *frame_text(const char *name)
 	return text;
 }
 
-// Weights where an event's samples differ, and otherwise samples; a baseline's as if it had been
-// taken with the second profile's period.
-static uint64_t figure(const struct op_view *view, const struct op_cell *cell, enum op_side side)
+char *op_folded_stack(const struct op_stack_tree *tree, uint32_t node)
 {
-	const struct op_event *event = op_view_event(view, cell->column);
-	struct op_amount amount = op_cell_amount(&view->table, cell, side);
-	if (op_event_is_weighted(event))
-		return amount.weight;
-	uint64_t period = op_event_period(event);
-	return side == OP_AFTER ? amount.samples : (amount.weight + period / 2) / period;
+	op_autovec struct op_u32s path = { 0 };
+	op_stack_tree_path(tree, node, &path);
+	op_autostrings struct op_strings frames = { 0 };
+	op_each(name, &path)
+		op_vec_push(&frames, frame_text(tree->names.at[*name].key.text));
+	return op_text_join(&frames, ";");
 }
 
 static void make_lines(const struct op_view *view, struct lines *lines)
@@ -48,14 +46,14 @@ static void make_lines(const struct op_view *view, struct lines *lines)
 				frame_text(view->comparison.pairs.at[entry->cell->column].spec);
 			op_buffer_printf(&text, "%s", root);
 		}
-		op_stack_tree_path(&view->stacks, (uint32_t)entry->row->subject.detail, &path);
+		op_stack_tree_path(&view->stacks, op_row_node(entry->row), &path);
 		op_each(name, &path) {
 			op_buffer_add(&text, ";", text.len > 0);
 			op_buffer_add(&text, names.at[*name], strlen(names.at[*name]));
 		}
 		op_vec_push(lines, { op_buffer_steal_text(&text),
-				     { figure(view, entry->cell, OP_BEFORE),
-				       figure(view, entry->cell, OP_AFTER) } });
+				     { op_view_figure(view, entry->cell, OP_BEFORE),
+				       op_view_figure(view, entry->cell, OP_AFTER) } });
 	}
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "pp/format/terminal.h"
 #include "pp/query/open.h"
 #include "pp/query/order.h"
 
@@ -14,12 +15,14 @@ struct op_report {
 	struct op_keys keys; // --group-by; without it, what -l, -g and -d imply.
 	int totals; // --total
 	struct op_strings metrics; // --metrics
+	enum op_view_stacks tree; // --tree: OP_STACKS_TREE or OP_STACKS_CALLERS.
 	bool grouped; // --group-by was given.
 	struct op_row_order order;
 	int symbols, details, callgraph, debug_info, show_address; // -l, -d, -c, -g, -w
 	int long_filenames, no_header, accumulated, global_percent; // -f, -n, -a, -%
 	int source; // --source
 	const char *command; // The command line, for titles.
+	struct op_terminal terminal;
 };
 
 enum op_format_flags {
@@ -32,7 +35,7 @@ enum op_format_flags {
 	OP_FORMAT_LOOKS_AGAIN = 4, // It goes through the counts itself, and may need all of them.
 	OP_FORMAT_CALLS = 8, // Takes -c.
 	OP_FORMAT_COMPARES = 16, // Takes { A } { B }.
-	OP_FORMAT_METRICS = 1024, // Takes --metrics.
+	OP_FORMAT_LINES = 32, // It has a line for each row, and takes --tree and --metrics.
 };
 
 struct op_format {
@@ -44,20 +47,23 @@ struct op_format {
 	unsigned (*needs)(const struct op_report *report);
 };
 
-/** The format called @name. With @grouped, "text" is a plain table and not OProfile's layout. */
-OP_CHECKED struct op_error *op_format_find(const char *name, bool grouped,
+/** The format called @name. Unless it is @legacy, "text" is a plain table or a tree. */
+OP_CHECKED struct op_error *op_format_find(const char *name, bool legacy,
 					   const struct op_format **ret);
 
-/** The view that the formats with a line for each combination of keys print. */
+/** The view with a row for each combination of keys. */
 struct op_view_request op_report_rows(const struct op_report *report);
+/** The view that the formats with lines print: that one, or with --tree a row for each node. */
+struct op_view_request op_report_lines(const struct op_report *report);
 /** The view that the formats with stacks print. There, -l, -g and -d alone imply no keys. */
 struct op_view_request op_report_stacks(const struct op_report *report);
-/** Fill the zeroed @view with op_report_rows(), sorted and without those below the threshold. */
+/** Fill the zeroed @view with op_report_lines(), sorted and without those below the threshold. */
 OP_CHECKED struct op_error *op_report_build_rows(const struct op_report *report,
 						 struct op_view *view);
 
 struct op_error *op_write_text(const struct op_report *report, FILE *out);
 struct op_error *op_write_columns(const struct op_report *report, FILE *out);
+struct op_error *op_write_tree(const struct op_report *report, FILE *out);
 struct op_error *op_write_xml(const struct op_report *report, FILE *out);
 struct op_error *op_write_json(const struct op_report *report, FILE *out);
 struct op_error *op_write_jsonl(const struct op_report *report, FILE *out);
@@ -68,3 +74,5 @@ struct op_error *op_write_html(const struct op_report *report, FILE *out);
 struct op_error *op_write_pprof(const struct op_report *report, FILE *out);
 
 unsigned op_pprof_needs(const struct op_report *report);
+/** The names from @tree's root down to @node, as a folded line has them. */
+OP_ALLOCATES char *op_folded_stack(const struct op_stack_tree *tree, uint32_t node);

@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "pp/format/format.h"
 #include "pp/query/fields.h"
+#include "pp/query/noise.h"
 
 struct json_object *op_json_text(const char *text)
 {
@@ -12,8 +13,20 @@ struct json_object *op_json_text(const char *text)
 	return valid ? json_object_new_string(valid) : NULL;
 }
 
-static struct json_object *value_object(struct op_value value)
+static struct json_object *stack_array(const struct op_stack_tree *tree, uint32_t node)
 {
+	op_autovec struct op_u32s path = { 0 };
+	op_stack_tree_path(tree, node, &path);
+	struct json_object *array = json_object_new_array();
+	op_each(name, &path)
+		json_object_array_add(array, op_json_text(tree->names.at[*name].key.text));
+	return array;
+}
+
+static struct json_object *value_object(const struct op_view *view, struct op_value value)
+{
+	if (value.type == OP_VALUE_STACK)
+		return stack_array(&view->stacks, (uint32_t)value.number);
 	if (value.type == OP_VALUE_NUMBER)
 		return json_object_new_uint64(value.number);
 	if (value.type == OP_VALUE_BOOLEAN)
@@ -63,16 +76,21 @@ static struct json_object *event_object(const struct op_query *query, uint32_t i
 	struct json_object *object = json_object_new_object();
 	add_member(object, "name", op_json_text(event->name));
 	add_number(object, "count", event->count);
-	add_number(object, "samples", total->amount.samples);
+	struct op_amount mean = op_series_mean(
+		&(struct op_series){ (uint32_t)op_query_runs(query), total->amount });
+	add_number(object, "samples", mean.samples);
 	add_number(object, "unit_mask", event->unit_mask);
 	if (op_event_is_weighted(event)) {
-		add_number(object, "weight", total->amount.weight);
+		add_number(object, "weight", mean.weight);
 		add_member(object, "unit", op_json_text(op_unit_name(event)));
 	}
 	if (event->asked_name) {
 		add_member(object, "asked_name", op_json_text(event->asked_name));
 		add_number(object, "asked_count", event->asked_count);
 	}
+	const char *sampler = op_query_origin(query, event->origin)->sampler;
+	if (sampler)
+		add_member(object, "sampler", op_json_text(sampler));
 	add_gaps(object, tally, total->truncated);
 	add_number(object, "enabled_ns", tally->enabled_ns);
 	add_number(object, "running_ns", tally->running_ns);
@@ -118,11 +136,11 @@ static struct json_object *describe_metrics(const struct op_view *view)
 		add_member(object, "name", op_json_text(metric->name));
 		add_member(object, "unit", op_json_text(metric->unit));
 		add_member(object, "value",
-			   value_object(op_value_of_real(
-				   op_view_metric(metrics, metric, whole, OP_MEASURE_SELF))));
+			   value_object(view, op_value_of_real(op_view_metric(
+						      metrics, metric, whole, OP_MEASURE_SELF))));
 		add_member(object, "percent_counted",
-			   value_object(op_value_of_real(100 *
-							 op_view_metric_counted(metrics, metric))));
+			   value_object(view, op_value_of_real(100 * op_view_metric_counted(
+									     metrics, metric))));
 		json_object_array_add(list, object);
 	}
 	return list;
@@ -147,6 +165,10 @@ static void put_opening(const struct op_report *report, const struct op_view *vi
 	} else {
 		add_gaps(object, &selection.tally, selection.truncated);
 	}
+	if (report->baseline && report->query->options->runs) {
+		add_number(object, "runs", op_query_runs(report->query));
+		add_number(object, "baseline_runs", op_query_runs(report->baseline));
+	}
 	put_members(object, out);
 }
 
@@ -157,7 +179,7 @@ static void put_row(const struct op_view *view, const struct op_entry *entry,
 	op_view_fields(view, entry, style, &fields);
 	struct json_object *row = json_object_new_object();
 	op_each(field, &fields)
-		add_member(row, field->name, value_object(field->value));
+		add_member(row, field->name, value_object(view, field->value));
 	put_object(row, out);
 }
 

@@ -11,5 +11,10 @@ pp_libpp_a_SOURCES += pp/format/json.h
 pp_libpp_a_SOURCES += pp/format/pprof.c
 pp_libpp_a_SOURCES += pp/format/protobuf.h
 pp_libpp_a_SOURCES += pp/format/stream.c
+pp_libpp_a_SOURCES += pp/format/summary.c
+pp_libpp_a_SOURCES += pp/format/summary.h
+pp_libpp_a_SOURCES += pp/format/terminal.c
+pp_libpp_a_SOURCES += pp/format/terminal.h
+pp_libpp_a_SOURCES += pp/format/tree.c
 include pp/format/page/local.mk
 dist_doc_DATA += pp/format/opreport.xsd

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "pp/query/names.h"
 
 struct site {
@@ -106,10 +107,25 @@ const char *op_query_unnamed(struct op_query *query, uint32_t frame, const char 
 			      image, start);
 }
 
+// V8 marks a function's name with the tier that compiled it: "JS:~f", "JS:*f", "LazyCompile:*f".
+static const char *without_tier(struct op_query *query, const char *name)
+{
+	static const char *const tags[] = { "JS:", "LazyCompile:", "Function:",
+					    "InterpretedFunction:" };
+	for (size_t i = 0; i < OP_ARRAY_LEN(tags); i++) {
+		const char *rest = op_text_after(name, tags[i]);
+		if (rest)
+			return op_pool_format(&query->calls->pool, "JS:%s",
+					      rest + strspn(rest, "~^+*'"));
+	}
+	return name;
+}
+
 const char *op_query_call_name(struct op_query *query, uint32_t frame, const struct op_call *call)
 {
-	uint32_t image = op_profile_frame(&query->profile, frame)->image;
-	return call->name
-		       ?: op_query_unnamed(query, frame,
-					   op_profile_image(&query->profile, image)->name);
+	const struct op_image *image =
+		op_profile_image(&query->profile, op_profile_frame(&query->profile, frame)->image);
+	if (!call->name)
+		return op_query_unnamed(query, frame, image->name);
+	return image->kind == OP_IMAGE_ANON ? without_tier(query, call->name) : call->name;
 }

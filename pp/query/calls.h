@@ -30,7 +30,10 @@ const char *op_query_placeholder(struct op_query *query, const char *image_name)
  * unwind entry if it has one: "[cc1+0x1a2b0]".
  */
 const char *op_query_unnamed(struct op_query *query, uint32_t frame, const char *image_name);
-/** The name of @call, which is at @frame; or failing that, what op_query_unnamed() gives. */
+/**
+ * The name of @call, which is at @frame, the same for each time that a runtime compiled it; or
+ * failing that, what op_query_unnamed() gives.
+ */
 const char *op_query_call_name(struct op_query *query, uint32_t frame, const struct op_call *call);
 
 OP_ALLOCATES struct op_call_cache *op_call_cache_new(void);

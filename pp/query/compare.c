@@ -283,9 +283,11 @@ const char *op_comparison_image(const struct op_comparison *comparison, enum op_
 const char *op_comparison_call(struct op_comparison *comparison, enum op_side side, uint32_t frame,
 			       const struct op_call *call, bool split_unnamed)
 {
-	if (call->name)
-		return op_comparison_function(comparison, call->name);
 	struct op_query *query = comparison->query[side];
+	if (call->name)
+		return op_comparison_function(comparison,
+					      split_unnamed ? op_query_call_name(query, frame, call)
+							    : call->name);
 	uint32_t image = op_profile_frame(&query->profile, frame)->image;
 	const char *path = op_comparison_image(comparison, side,
 					       op_profile_image(&query->profile, image)->name);

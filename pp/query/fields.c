@@ -153,6 +153,14 @@ void op_view_fields(const struct op_view *view, const struct op_entry *entry,
 			    { op_key_name(keys->at[i]),
 			      entry ? op_view_value(view, entry->row, keys->at[i]) : none });
 
+	if (op_view_stacks_are_tree(view->request.stacks)) {
+		uint32_t node = entry ? op_row_node(entry->row) : OP_STACK_ROOT;
+		op_vec_push(fields, { "stack", op_value_of(OP_VALUE_STACK, node) });
+		op_vec_push(fields,
+			    { "image",
+			      op_value_of_text(op_stack_tree_name(&view->stacks, node)->image) });
+	}
+
 	unsigned holding = conditions(view, column, style);
 	for (size_t i = 0; i < OP_ARRAY_LEN(measures); i++)
 		if (!(measures[i].when & ~holding))

@@ -206,15 +206,18 @@ static uint32_t add_language_function(struct op_names *names, struct op_function
 static uint32_t add_function(struct op_query *query, struct op_function function)
 {
 	struct op_names *names = query->names;
-	if (function.symbol &&
-	    op_profile_image(&query->profile, function.image)->kind == OP_IMAGE_LANGUAGE)
+	const struct op_image *image = op_profile_image(&query->profile, function.image);
+	if (function.symbol && image->kind == OP_IMAGE_LANGUAGE)
 		return add_language_function(names, function);
 	struct function_key key = { .image = function.image };
 	if (function.symbol) {
 		const char *name = function.symbol->name;
 		if (names->images.at[function.image].stands_for_others)
 			name = op_pool_intern(&names->pool, name);
-		key.address = function.symbol->address;
+		// A method that was compiled twice is one function, unless its addresses are shown.
+		bool by_name = image->kind == OP_IMAGE_ANON && !(image->flags & OP_IMAGE_LEGACY) &&
+			       !(query->options->needs & OP_NEEDS_ADDRESS);
+		key.address = by_name ? 0 : function.symbol->address;
 		key.name = (uintptr_t)name;
 	}
 	size_t known = names->functions.len;

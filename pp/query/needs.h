@@ -1,6 +1,8 @@
 // What a report tells apart. Counts that differ in nothing else are added up as they are read.
 #pragma once
 
+#include <stdbool.h>
+
 enum op_needs {
 	/* Of the sampled address; each of these covers those before it. */
 	OP_NEEDS_IMAGE = 1 << 0,
@@ -28,3 +30,8 @@ enum op_needs {
 	/** For the applications and columns of OProfile's layouts. */
 	OP_NEEDS_CLASSES = OP_NEEDS_IMAGE | OP_NEEDS_PROGRAM | OP_NEEDS_SEPARATED,
 };
+
+static inline bool op_needs_names(unsigned needs)
+{
+	return needs & (OP_NEEDS_FUNCTION | OP_NEEDS_INLINED | OP_NEEDS_UNNAMED);
+}

@@ -181,8 +181,7 @@ void op_order_view(struct op_view *view, const struct op_row_order *order, doubl
 {
 	size_t kept = 0;
 	op_each(entry, &view->entries)
-		if (fmax(op_view_share(view, entry->cell, OP_BEFORE),
-			 op_view_share(view, entry->cell, OP_AFTER)) >= threshold)
+		if (op_view_larger_share(view, entry->cell) >= threshold)
 			view->entries.at[kept++] = *entry;
 	view->entries.len = kept;
 	struct sorting by = { .order = order, .view = view };

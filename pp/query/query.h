@@ -68,6 +68,12 @@ static inline size_t op_query_runs(const struct op_query *query)
 	return OP_MAX(query->runs.len, 1);
 }
 
+/** How many inputs and sessions were read. */
+static inline size_t op_query_sources(const struct op_query *query)
+{
+	return query->spec->items[OP_TAG_INPUT].len + query->sessions.len;
+}
+
 /** A task's or an event's origin; all zero if that is not known. */
 const struct op_origin *op_query_origin(const struct op_query *query, uint32_t origin);
 

@@ -28,6 +28,7 @@ struct op_stack_builder {
 	struct side_cache sides[OP_SIDES];
 	struct op_u32s site_names;
 	struct op_u32s pending; // Frames on the way from a leaf to one that is placed already.
+	struct OP_MAP(uint32_t, uint32_t) reversed; // From a node to that of its stack reversed.
 };
 
 static uint32_t add_name(struct op_stack_tree *tree, const char *text, const char *image,
@@ -132,6 +133,21 @@ uint32_t op_stack_tree_add(struct op_stack_tree *tree, enum op_side side,
 	return node;
 }
 
+uint32_t op_stack_tree_reverse(struct op_stack_tree *tree, uint32_t node)
+{
+	struct op_stack_builder *b = tree->builder;
+	uint32_t *reversed = op_map_slot(&b->reversed, node);
+	if (*reversed != OP_STACK_ROOT)
+		return *reversed;
+	op_autovec struct op_u32s path = { 0 };
+	op_stack_tree_path(tree, node, &path);
+	size_t above = b->above.keys.len;
+	for (size_t i = 0; i < path.len; i++)
+		*reversed = add_node(tree, *reversed,
+				     path.at[i < above ? i : path.len - 1 - (i - above)]);
+	return *reversed;
+}
+
 void op_stack_tree_init(struct op_stack_tree *tree, struct op_comparison *comparison,
 			const struct op_keys *keys)
 {
@@ -159,6 +175,7 @@ void op_stack_tree_finish(struct op_stack_tree *tree)
 	}
 	op_vec_free(&b->site_names);
 	op_vec_free(&b->pending);
+	op_map_free(&b->reversed);
 }
 
 void op_stack_tree_free(struct op_stack_tree *tree)

@@ -34,9 +34,17 @@ void op_stack_tree_init(struct op_stack_tree *tree, struct op_comparison *compar
 /** Add @count's stack, and return the node of its innermost call. */
 uint32_t op_stack_tree_add(struct op_stack_tree *tree, enum op_side side,
 			   const struct op_count *count);
+/** Add the stack of @node from its innermost call outwards, below the same keys' frames. */
+uint32_t op_stack_tree_reverse(struct op_stack_tree *tree, uint32_t node);
 /** Release what only adding needs. */
 void op_stack_tree_finish(struct op_stack_tree *tree);
 void op_stack_tree_free(struct op_stack_tree *tree);
 
 /** Replace @names by those of the nodes from below the root down to @node. */
 void op_stack_tree_path(const struct op_stack_tree *tree, uint32_t node, struct op_u32s *names);
+
+static inline const struct op_stack_name *op_stack_tree_name(const struct op_stack_tree *tree,
+							     uint32_t node)
+{
+	return &tree->names.at[tree->nodes.at[node].key.name].key;
+}

@@ -32,6 +32,7 @@ char *op_value_text(struct op_value value)
 		return op_format("%.6g", value.real);
 	case OP_VALUE_BOOLEAN:
 		return op_strdup(value.number ? "true" : "false");
+	case OP_VALUE_STACK:
 	case OP_VALUE_NULL:
 		break;
 	}

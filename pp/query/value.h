@@ -15,6 +15,7 @@ struct op_value {
 		OP_VALUE_LINE, // Line @number of the file @text.
 		OP_VALUE_REAL,
 		OP_VALUE_BOOLEAN,
+		OP_VALUE_STACK, // @number is a node of the view's tree. It has no text of its own.
 	} type;
 	const char *text;
 	union {

@@ -7,6 +7,7 @@
 struct placed_count {
 	struct op_table_slot slot;
 	const struct op_count *count;
+	uint32_t node; // In a tree: where its stack ends.
 };
 
 // The tuples of a frame's inlined calls, as a range of the filler's @call_tuples.
@@ -34,8 +35,8 @@ struct filler {
 	struct OP_VEC(struct placed_count) placed;
 	struct frame_tuples *frames;
 	struct op_u32s call_tuples;
-	struct OP_VEC(struct running_total) totals; // By tuple.
-	struct op_u32s touched; // The tuples whose totals are not zero.
+	struct OP_VEC(struct running_total) totals; // By tuple; in a tree, by node.
+	struct op_u32s touched; // The indexes of the totals that are not zero.
 };
 
 static void filler_free(struct filler *filler)
@@ -69,9 +70,13 @@ static uint32_t count_tuple(struct filler *filler, const struct op_count *count)
 
 static uint64_t stack_of(struct filler *filler, const struct op_count *count)
 {
+	struct op_stack_tree *tree = &filler->view->stacks;
 	switch (filler->view->request.stacks) {
 	case OP_STACKS_NAMED:
-		return op_stack_tree_add(&filler->view->stacks, filler->side, count);
+	case OP_STACKS_TREE:
+		return op_stack_tree_add(tree, filler->side, count);
+	case OP_STACKS_CALLERS:
+		return op_stack_tree_reverse(tree, op_stack_tree_add(tree, filler->side, count));
 	case OP_STACKS_RAW:
 		return (uint64_t)filler->side << 32 | count->stack;
 	default:
@@ -99,8 +104,11 @@ static void add_count(struct filler *filler, const struct op_count *count, uint1
 	if (!view->request.totals)
 		return;
 	slot.measure = op_measure_of(filler->side, true);
+	uint32_t node = (uint32_t)slot.subject.detail;
 	slot.subject.item = 0;
-	op_vec_push(&filler->placed, { slot, count });
+	if (op_view_stacks_are_tree(view->request.stacks))
+		slot.subject.detail = 0;
+	op_vec_push(&filler->placed, { slot, count, node });
 	slot.subject = (struct op_subject){ 0 };
 	op_table_add_at(&view->wholes, slot, op_amount_of(count));
 }
@@ -122,21 +130,32 @@ static struct frame_tuples tuples_of_frame(struct filler *filler, const struct o
 	return *known;
 }
 
-static void add_to_running_totals(struct filler *filler, const struct op_count *count)
+static void add_to_total(struct filler *filler, uint32_t index, const struct op_count *count)
+{
+	struct running_total *total = &filler->totals.at[index];
+	if (!total->last)
+		op_vec_push(&filler->touched, index);
+	if (total->last != count)
+		op_amount_add(&total->amount, op_amount_of(count));
+	total->last = count;
+}
+
+static void add_to_tuples_in_stack(struct filler *filler, const struct op_count *count)
 {
 	for (struct op_count at = *count; at.stack < OP_TRUNCATED;
 	     at.stack = op_profile_frame(&filler->query->profile, at.stack)->caller) {
 		struct frame_tuples range = tuples_of_frame(filler, &at);
-		for (uint32_t i = 0; i < range.len; i++) {
-			uint32_t tuple = filler->call_tuples.at[range.first + i];
-			struct running_total *total = &filler->totals.at[tuple];
-			if (!total->last)
-				op_vec_push(&filler->touched, tuple);
-			if (total->last != count)
-				op_amount_add(&total->amount, op_amount_of(count));
-			total->last = count;
-		}
+		for (uint32_t i = 0; i < range.len; i++)
+			add_to_total(filler, filler->call_tuples.at[range.first + i], count);
 	}
+}
+
+static void add_to_nodes_in_path(struct filler *filler, const struct placed_count *placed)
+{
+	const struct op_stack_tree *tree = &filler->view->stacks;
+	op_vec_extend(&filler->totals, tree->nodes.len - filler->totals.len);
+	for (uint32_t at = placed->node; at != OP_STACK_ROOT; at = tree->nodes.at[at].key.parent)
+		add_to_total(filler, at, placed->count);
 }
 
 static int by_slot(const void *a, const void *b, OP_UNUSED void *context)
@@ -152,17 +171,22 @@ static int by_slot(const void *a, const void *b, OP_UNUSED void *context)
 static void add_totals(struct filler *filler)
 {
 	filler->frames = op_calloc(filler->query->profile.frames.len, sizeof(*filler->frames));
+	bool is_tree = op_view_stacks_are_tree(filler->view->request.stacks);
 	op_vec_sort(&filler->placed, by_slot, NULL);
 	op_each(placed, &filler->placed) {
-		add_to_running_totals(filler, placed->count);
+		if (is_tree)
+			add_to_nodes_in_path(filler, placed);
+		else
+			add_to_tuples_in_stack(filler, placed->count);
 		if (placed != op_vec_last(&filler->placed) && !by_slot(placed, placed + 1, NULL))
 			continue;
 		struct op_table_slot slot = placed->slot;
-		op_each(tuple, &filler->touched) {
-			slot.subject.item = *tuple;
+		op_each(index, &filler->touched) {
+			slot.subject.item = is_tree ? 0 : *index;
+			slot.subject.detail = is_tree ? *index : slot.subject.detail;
 			op_table_add_at(&filler->view->table, slot,
-					filler->totals.at[*tuple].amount);
-			filler->totals.at[*tuple] = (struct running_total){ 0 };
+					filler->totals.at[*index].amount);
+			filler->totals.at[*index] = (struct running_total){ 0 };
 		}
 		filler->touched.len = 0;
 	}
@@ -216,10 +240,15 @@ static void list_metric_entries(struct op_view *view)
 	}
 }
 
+static bool names_stacks(const struct op_view_request *request)
+{
+	return request->stacks == OP_STACKS_NAMED || op_view_stacks_are_tree(request->stacks);
+}
+
 unsigned op_view_needs(const struct op_view_request *request)
 {
 	unsigned needs = op_keys_needs(&request->keys) | (request->totals ? OP_NEEDS_CALLERS : 0);
-	if (request->stacks == OP_STACKS_NAMED)
+	if (names_stacks(request))
 		needs |= OP_NEEDS_CALLERS | OP_NEEDS_INLINED | op_keys_needs(&request->stack_keys);
 	if (request->stacks == OP_STACKS_RAW)
 		needs |= OP_NEEDS_CALLERS | OP_NEEDS_ADDRESS;
@@ -229,6 +258,7 @@ unsigned op_view_needs(const struct op_view_request *request)
 struct op_error *op_view_build(struct op_view *view, struct op_view_request request)
 {
 	struct op_comparison *comparison = &view->comparison;
+	request.totals |= op_view_stacks_are_tree(request.stacks);
 	view->request = request;
 	OP_TRY(op_comparison_init(comparison, request.baseline, request.query));
 	if (request.metrics)
@@ -236,7 +266,7 @@ struct op_error *op_view_build(struct op_view *view, struct op_view_request requ
 	view->of_count = (struct op_tuples){ comparison, op_keys_filter(&request.keys, false) };
 	view->of_frame = (struct op_tuples){ comparison, op_keys_filter(&request.keys, true) };
 	view->table.by_total = view->wholes.by_total = request.totals;
-	if (request.stacks == OP_STACKS_NAMED)
+	if (names_stacks(&request))
 		op_stack_tree_init(&view->stacks, comparison, &request.stack_keys);
 
 	for (enum op_side side = comparison->first; side < OP_SIDES; side++)
@@ -286,4 +316,19 @@ double op_view_share(const struct op_view *view, const struct op_cell *cell, enu
 	return op_amount_percent(
 		op_cell_amount(&view->table, cell, side),
 		op_cell_amount(&view->wholes, op_view_whole(view, cell->column), side));
+}
+
+double op_view_larger_share(const struct op_view *view, const struct op_cell *cell)
+{
+	return OP_MAX(op_view_share(view, cell, OP_BEFORE), op_view_share(view, cell, OP_AFTER));
+}
+
+uint64_t op_view_figure(const struct op_view *view, const struct op_cell *cell, enum op_side side)
+{
+	const struct op_event *event = op_view_event(view, cell->column);
+	struct op_amount amount = op_cell_amount(&view->table, cell, side);
+	if (op_event_is_weighted(event))
+		return amount.weight;
+	uint64_t period = op_event_period(event);
+	return side == OP_AFTER ? amount.samples : (amount.weight + period / 2) / period;
 }

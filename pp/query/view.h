@@ -13,6 +13,8 @@
 enum op_view_stacks {
 	OP_STACKS_NONE,
 	OP_STACKS_NAMED, // By names. A row's subject.detail is a node of the view's tree.
+	OP_STACKS_TREE, // The same, with a row and a total for each node above those too.
+	OP_STACKS_CALLERS, // That with every stack reversed: a node's children are its callers.
 	OP_STACKS_RAW, // By addresses. It is a frame; each side has rows of its own.
 };
 
@@ -22,11 +24,15 @@ struct op_view_request {
 	struct op_keys keys;
 	bool totals; // Add up each row's total as well.
 	enum op_view_stacks stacks;
-	struct op_keys stack_keys; // For OP_STACKS_NAMED: see struct op_stack_tree.
-	/** As --metrics takes them, or NULL. Each row is then one entry, that of their main event.
-	 */
+	struct op_keys stack_keys; // For stacks by names: see struct op_stack_tree.
+	/** As --metrics takes them, or NULL. Each row is then one entry: their main event's. */
 	const struct op_strings *metrics;
 };
+
+static inline bool op_view_stacks_are_tree(enum op_view_stacks stacks)
+{
+	return stacks == OP_STACKS_TREE || stacks == OP_STACKS_CALLERS;
+}
 
 /** One cell, which is one line of a report. */
 struct op_entry {
@@ -64,10 +70,23 @@ struct op_value op_view_value(const struct op_view *view, const struct op_row *r
 const struct op_cell *op_view_whole(const struct op_view *view, uint32_t column);
 /** @cell's share of that, in percent. It is the share of its total, if the view has totals. */
 double op_view_share(const struct op_view *view, const struct op_cell *cell, enum op_side side);
+/** The larger of its shares on the two sides, which is what a threshold is held against. */
+double op_view_larger_share(const struct op_view *view, const struct op_cell *cell);
+/**
+ * For formats with one number: the weight where an event's samples differ, and otherwise samples;
+ * a baseline's as if it had been taken with the second profile's period.
+ */
+uint64_t op_view_figure(const struct op_view *view, const struct op_cell *cell, enum op_side side);
 
 static inline const struct op_event *op_view_event(const struct op_view *view, uint32_t column)
 {
 	return op_comparison_event(&view->comparison, column);
+}
+
+/** For stacks by names. */
+static inline uint32_t op_row_node(const struct op_row *row)
+{
+	return (uint32_t)row->subject.detail;
 }
 
 /* For OP_STACKS_RAW: the side and the leaf of a row. */

@@ -69,6 +69,73 @@ test_different_events_are_not_compared() {
 	expect_in stderr 'no event in common'
 }
 
+# repeat NAME SAMPLES...: a stream for each, in which f has that many and g has 1,000.
+repeat() {
+	local samples run=0
+	for samples in "${@:2}"; do
+		from_folded "$1$((run += 1))" <<<"main;f $samples"$'\nmain;g 1000'
+	done
+}
+
+test_runs_are_compared_by_their_means() {
+	repeat a 990 1000 1010
+	repeat b 1000
+	expect_eq "$(changes --runs '{' input:a1,a2 input:a3 '}' '{' input:b1 '}')" \
+		$'f 1000 1000 0 false\ng 1000 1000 0 false'
+	run 0 opreport --group-by=symbol '{' input:a1,a2,a3 '}' '{' input:b1 '}'
+	expect_in stderr 'the sum of 3 recordings with that of 1; --runs'
+}
+
+test_runs_that_vary_widen_the_noise() {
+	repeat a 700 1000 1300
+	repeat b 1000 1300 1600
+	repeat c 995 1000 1005
+	repeat d 1295 1300 1305
+	run 0 opreport --runs --fail-above=10 '{' input:a1,a2,a3 '}' '{' input:b1,b2,b3 '}'
+	run 3 opreport --runs --fail-above=10 '{' input:c1,c2,c3 '}' '{' input:d1,d2,d3 '}'
+	expect_in stdout '2.000s before (2000 samples, the mean of 3 runs)'
+	expect_in stderr '/bin/app f: +30.0%, which adds 15.0% to TIMER'
+}
+
+test_the_gate_needs_growth_that_is_large_real_and_part_of_the_whole() {
+	from_folded a <<<$'big 100000\nsmall 500\nrare 2'
+	from_folded b <<<$'big 90000\nsmall 1000\nrare 8'
+	run 0 opreport --fail-above=10 "${PAIR[@]}"
+	run 3 opreport --fail-above=10 -t 0.4 "${PAIR[@]}"
+	run 0 opreport --fail-above=100 -t 0 "${PAIR[@]}"
+	run 3 opreport --fail-above=10% -t 0.4 --format=folded -o report "${PAIR[@]}"
+	expect_in report 'small 500 1000'
+	run 1 opreport --fail-above=10 comm:none "${PAIR[@]}"
+	run 1 opreport --fail-above=ten "${PAIR[@]}"
+	run 1 opreport --fail-above=10 input:a
+}
+
+test_totals_show_who_does_more_through_a_shared_helper() {
+	from_folded a <<<$'f;helper 1000\ng;helper 2000'
+	from_folded b <<<$'f;helper 2000\ng;helper 1000'
+	run 0 opreport --fail-above=10 "${PAIR[@]}"
+	run 3 opreport --fail-above=10 --total "${PAIR[@]}"
+	expect_in stderr 'f: +100.0%'
+}
+
+test_oprofiles_layout_says_why_builds_at_two_paths_do_not_pair() {
+	"$OP_BUILDDIR/testsuite/bin/make-profile" a <<<'app=/old/x stack=/old/x@0@f samples=5'
+	"$OP_BUILDDIR/testsuite/bin/make-profile" b <<<'app=/new/x stack=/new/x@0@f samples=5'
+	run 0 opreport -l "${PAIR[@]}"
+	expect_in stderr '/old/x and /new/x are different paths'
+	expect_eq "$(changes "${PAIR[@]}" 2>/dev/null)" 'f 5 5 0 false'
+}
+
+test_the_manuals_gate_finds_a_slower_function() {
+	need_sampling
+	build_workload three.c old -DROUNDS=60
+	build_workload three.c new -DROUNDS=60 -DSLOWDOWN=6
+	# shellcheck disable=SC2016 # Markdown's fences.
+	sed -n '/^## A gate for CI/,/^```$/p' "$OP_SRCDIR/doc/stacks.md" | sed '1,/^```sh$/d; $d' >recipe
+	run 3 bash -e recipe
+	expect_in stderr ' compute: +'
+}
+
 # Two runs on a busy machine differ by more than sampling noise, so the functions are measured
 # against each other. With TEST_IDLE=1 the figures themselves must hold.
 test_a_rebuilt_and_renamed_program_is_matched_function_by_function() {

@@ -118,6 +118,35 @@ static struct op_error *check_classes(const struct op_symbol_listing *before,
 			     "The two profiles must have the same columns: use --merge or event:.");
 }
 
+static const char *app_of(const struct op_symbol_listing *listing, const struct op_row *row)
+{
+	return op_query_image_label(listing->query, row->subject.app);
+}
+
+// An application that @listing has and @other lacks, or NULL.
+static const char *find_unpaired_app(const struct op_symbol_listing *listing,
+				     const struct op_symbol_listing *other)
+{
+	op_automap struct OP_MAP(const char *, bool) paths = { 0 };
+	op_each(row, &other->rows)
+		op_map_intern(&paths, app_of(other, row));
+	op_each(row, &listing->rows)
+		if (!op_map_find(&paths, app_of(listing, row)))
+			return app_of(listing, row);
+	return NULL;
+}
+
+// OProfile pairs symbols by the paths of their application and image, and so does this layout.
+static void warn_of_other_paths(const struct difference *diff)
+{
+	const char *before = find_unpaired_app(&diff->before, &diff->after);
+	const char *after = find_unpaired_app(&diff->after, &diff->before);
+	if (before && after)
+		op_warn("%s and %s are different paths, so -l lists their symbols as gone and new, whatever "
+			"-t says; --group-by=symbol compares builds wherever they are",
+			before, after);
+}
+
 struct op_error *op_write_difference(const struct op_report *report, FILE *out)
 {
 	op_scoped(difference_free) struct difference diff = { .report = report };
@@ -128,6 +157,7 @@ struct op_error *op_write_difference(const struct op_report *report, FILE *out)
 		pair_up(&diff, &diff.before, row);
 	op_each(row, &diff.after.rows)
 		pair_up(&diff, &diff.after, row);
+	warn_of_other_paths(&diff);
 
 	enum op_axis axis;
 	OP_TRY(op_text_heading(report, &diff.after.classes, out, &axis));
