@@ -80,6 +80,9 @@ static struct json_object *event_object(const struct op_query *query, uint32_t i
 		&(struct op_series){ (uint32_t)op_query_runs(query), total->amount });
 	add_number(object, "samples", mean.samples);
 	add_number(object, "unit_mask", event->unit_mask);
+	bool kernel = event->flags & OP_EVENT_KERNEL, user = event->flags & OP_EVENT_USER;
+	if (kernel != user)
+		add_member(object, "mode", op_json_text(kernel ? "kernel" : "user"));
 	if (op_event_is_weighted(event)) {
 		add_number(object, "weight", mean.weight);
 		add_member(object, "unit", op_json_text(op_unit_name(event)));

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Many hosts' streams, merged by opreport and loaded into ClickHouse.
-# The ClickHouse test starts two servers, and so runs only with TEST_CLICKHOUSE=1.
+# The ClickHouse tests start two servers, and so run only with TEST_CLICKHOUSE=1.
 # shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
 
@@ -76,14 +76,25 @@ expect_totals() {
 			jq -c '[.rows[] | [.host, .symbol, .samples]] | sort')"
 }
 
-test_clickhouse_has_opreports_totals_however_often_it_is_loaded() {
+expect_flame_graph() {
+	opreport --format=folded "$@" 2>/dev/null | sort >want
+	[ -s want ]
+	sql 0 <"$CONTRIB/flame-graph.sql" | diff want -
+}
+
+start_cluster() {
 	[ -n "${TEST_CLICKHOUSE-}" ] || skip "set TEST_CLICKHOUSE=1 to start two ClickHouse servers"
 	need_command clickhouse-server clickhouse-client curl
 	PORT=$((20000 + RANDOM % 10000))
 	export CLICKHOUSE_URL=http://127.0.0.1:$PORT no_proxy=127.0.0.1 REPROFILE_SETTLE=1800
+	start_shard 0
+	start_shard 1
+}
+
+test_clickhouse_has_opreports_totals_however_often_it_is_loaded() {
+	start_cluster
 	local n all=input:host0,host1,host2
 	for n in 0 1; do # Each shard gets at least one host.
-		start_shard $n
 		HOSTS[n]=$(sql $n <<<"SELECT concat('web', toString(number)) AS name FROM numbers(100)
 			WHERE cityHash64(name) % 2 = $n LIMIT 1")
 	done
@@ -93,10 +104,12 @@ test_clickhouse_has_opreports_totals_however_often_it_is_loaded() {
 		"$CONTRIB/reprofile-load" "input:host$n"
 	done
 	expect_totals "$all" time:..3000
+	expect_flame_graph "$all" time:..3000
 	"$CONTRIB/reprofile-load" --finished "$all"
 	expect_totals "$all"
-	"$CONTRIB/reprofile-load" --finished --again "$all"
+	REPROFILE_BATCH=4 "$CONTRIB/reprofile-load" --finished --again "$all"
 	expect_totals "$all"
+	expect_flame_graph "$all"
 	for n in 0 1; do
 		expect_between 1 "$(sql $n <<<'SELECT uniqExact(host) FROM reprofile.slices_local')" 2
 	done
@@ -108,9 +121,61 @@ test_clickhouse_has_opreports_totals_however_often_it_is_loaded() {
 		['', ''], ['', ''], ['OLD_BUILD', 'NEW_BUILD'], ['f', 'f'], [1000, 2000])"
 	expect_eq "$(sql 0 <"$CONTRIB/compare-builds.sql")" $'f\t1\t2\t100\t1'
 
+	sql 0 <<<'DROP TABLE reprofile.stacks' # As in a cluster that an earlier release set up.
+	run 0 "$CONTRIB/reprofile-load" --again "$all" time:..50
+	expect_in stderr "run schema.sql again"
+	expect_eq "$(grep -c ': 1 rows loaded' stdout)" 3
+
 	sql 0 <<<'DROP TABLE reprofile.slices'
 	run 1 "$CONTRIB/reprofile-load" "$all"
 	expect_in stderr "ClickHouse answered"
+}
+
+test_clickhouse_keeps_weights_and_events_of_one_name_apart() {
+	start_cluster
+	from_folded mixed <<-EOF
+		@host a;b
+		@second $((NOW - 3600))
+		main;alone 3
+		@second $((NOW - 3500))
+		main;back\\slash (int, char) 4
+		[truncated];cut 1
+		@count 2000000
+		main;coarse 5
+		@second $((NOW - 3400))
+		main;later 6
+		@event WALL
+		@weight 7000000001
+		main;compute 2
+		@state sleeping
+		main;nap 1
+		@event LOADS
+		@clock 0
+		@weight 0
+		@state running
+		@mask 1
+		main;hit 7
+		@second $((NOW - 3300))
+		@mask 26
+		main;miss 8
+	EOF
+	"$CONTRIB/reprofile-load" input:mixed
+	expect_flame_graph input:mixed
+	REPROFILE_BATCH=1 "$CONTRIB/reprofile-load" --again input:mixed
+	expect_flame_graph input:mixed
+	expect_eq "$(sql 0 <<<"SELECT stack.state, stack.weight FROM reprofile.stacks FINAL ARRAY JOIN stack
+		WHERE event = 'WALL' ORDER BY stack.state" | xargs)" 'running 7000000001 sleeping 7000000001'
+	sql 0 <<<'SELECT event, period, sum(code.samples) FROM reprofile.slices FINAL ARRAY JOIN code
+		GROUP BY time, event, period ORDER BY time, event' | diff - <(tr ' ' '\t' <<-EOF
+			TIMER 1000000 3
+			TIMER:1000000 1000000 5
+			TIMER:2000000 2000000 5
+			LOADS:2000000:0x1 2000000 7
+			TIMER 2000000 6
+			WALL 4666666667 3
+			LOADS:2000000:0x1a 2000000 8
+		EOF
+		)
 }
 
 run_tests
