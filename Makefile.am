@@ -7,7 +7,7 @@ AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
 	-DOP_BINDIR='"$(bindir)"' -DOP_DATADIR='"$(datadir)"' \
 	-DOP_PKGLIBEXECDIR='"$(pkglibexecdir)"' -DOP_SYSCONFDIR='"$(sysconfdir)"' \
 	$(POPT_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) \
-	$(BPF_CFLAGS) $(XML_CFLAGS) $(JSON_CFLAGS) $(LZMA_CFLAGS)
+	$(BPF_CFLAGS) $(XML_CFLAGS) $(JSON_CFLAGS) $(LZMA_CFLAGS) $(NCURSES_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 # A program loads only the libraries that it calls: start-up time is part of every report.
 AM_LDFLAGS = -Xcompiler -Wl,--as-needed
@@ -64,6 +64,7 @@ if REPORTS
 noinst_LIBRARIES += pp/libpp.a
 pp_libpp_a_SOURCES =
 include pp/local.mk
+include pp/optop/local.mk
 include pp/symbol/local.mk
 include pp/query/local.mk
 include pp/format/local.mk

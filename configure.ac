@@ -62,6 +62,16 @@ AS_IF([test "$enable_reports" = yes], [
 ])
 AC_SUBST([BFD_LIBS])
 
+AC_ARG_WITH([ncurses], AS_HELP_STRING([--without-ncurses], [give optop only its batch mode]),
+	[], [with_ncurses=check])
+AS_IF([test "$enable_reports" = no], [with_ncurses=no])
+AS_IF([test "$with_ncurses" != no], [PKG_CHECK_MODULES([NCURSES], [ncursesw],
+	[AC_DEFINE([HAVE_NCURSESW], [1], [Define if optop can draw on a terminal.])],
+	[AS_IF([test "$with_ncurses" = yes], [OP_MISSING([ncursesw], [libncurses-dev], [ncurses-devel])])])])
+# The rest is feature macros, which would clash with _GNU_SOURCE's.
+NCURSES_CFLAGS=`$PKG_CONFIG --cflags-only-I ncursesw 2>/dev/null`
+AM_CONDITIONAL([NCURSES], [test -n "$NCURSES_LIBS"])
+
 m4_include([daemon/source/bpf/bpf.m4])
 m4_include([events/tables.m4])
 m4_include([utils/opagent/jvmti.m4])
@@ -82,3 +92,5 @@ AS_IF([test -n "$bpf_missing"], [OP_LEFT_OUT([BPF, so stacks and waits cost more
 	[clang and libbpf-dev], [clang and libbpf-devel])])
 AS_IF([test "$jdk" = no && test "$with_java" != no],
 	[OP_LEFT_OUT([the Java agent], [default-jdk-headless], [java-latest-openjdk-devel])])
+AS_IF([test -z "$NCURSES_LIBS" && test "$with_ncurses" != no],
+	[OP_LEFT_OUT([optop's interactive screen], [libncurses-dev], [ncurses-devel])])

@@ -34,4 +34,4 @@ _reprofile() {
 }
 
 complete -o bashdefault -o default -F _reprofile ocount opannotate oparchive opcontrol operf \
-	opevents opgprof ophelp opimport opreport
+	opevents opgprof ophelp opimport opreport optop

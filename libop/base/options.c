@@ -213,8 +213,8 @@ struct op_error *op_options_parse(int argc, const char **argv, struct op_command
 		expand_abbreviations(&all, line->getopt_names, &words);
 	op_vec_push(&words, NULL);
 
-	unsigned flags =
-		POPT_CONTEXT_NO_EXEC | (line->getopt_names ? POPT_CONTEXT_POSIXMEHARDER : 0);
+	bool ends_at_operand = line->ends_at_operand || line->getopt_names;
+	unsigned flags = POPT_CONTEXT_NO_EXEC | (ends_at_operand ? POPT_CONTEXT_POSIXMEHARDER : 0);
 	poptContext context =
 		poptGetContext(NULL, argc, (const char **)words.at, diverted.at, flags);
 	op_autofree char *help =

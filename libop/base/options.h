@@ -22,6 +22,7 @@ struct op_command_line {
 	 * is an error, and so is a second value, since either would silently record something else.
 	 */
 	const char *const *narrowing;
+	bool ends_at_operand; // Options end at the first operand, as they do with @getopt_names.
 
 	/* What op_options_parse() found. */
 	struct op_strings operands;

@@ -2,7 +2,7 @@
  * Adding up the selected counts by what a report needs, so that memory follows the answer.
  *
  * Of the frames that the report cannot tell apart, the first to be met represents all; likewise for
- * tasks and slices. A count then costs a few look-ups in arrays, and at worst one in a map.
+ * tasks. A count then costs a few look-ups in arrays, and at worst one in a map.
  */
 #include "pp/query/fold.h"
 
@@ -22,7 +22,7 @@ struct call {
 
 struct fold {
 	struct op_query *query;
-	const struct op_grain *grain;
+	unsigned grain;
 	struct op_sums sums;
 
 	struct by_frame *frames;
@@ -31,7 +31,6 @@ struct fold {
 	/* From what the report sees of a row to its representative plus 1. */
 	struct OP_MAP(struct op_frame, uint32_t) seen_frames;
 	struct OP_MAP(struct op_task, uint32_t) seen_tasks;
-	struct OP_MAP(uint64_t, uint32_t) seen_periods;
 
 	struct OP_MAP(struct call, bool) calls;
 	struct op_u32s sites; // By op_calls.site: an index in @calls plus 1, or 0.
@@ -44,7 +43,6 @@ static void fold_free(struct fold *fold)
 	free(fold->tasks);
 	op_map_free(&fold->seen_frames);
 	op_map_free(&fold->seen_tasks);
-	op_map_free(&fold->seen_periods);
 	op_map_free(&fold->calls);
 	op_vec_free(&fold->sites);
 }
@@ -66,7 +64,7 @@ static uint32_t inlined_calls(struct fold *fold, uint32_t index)
 	if (*innermost)
 		return *innermost;
 	op_each(call, &calls) {
-		const char *name = fold->grain->needs & OP_NEEDS_UNNAMED
+		const char *name = fold->grain & OP_NEEDS_UNNAMED
 					   ? op_query_call_name(query, index, call)
 					   : call->name;
 		*innermost = 1 + op_map_intern(&fold->calls, { (uintptr_t)name, *innermost });
@@ -76,7 +74,7 @@ static uint32_t inlined_calls(struct fold *fold, uint32_t index)
 
 static uint32_t find_frame(struct fold *fold, uint32_t index)
 {
-	unsigned needs = fold->grain->needs;
+	unsigned needs = fold->grain;
 	if ((needs & OP_NEEDS_ADDRESS) && (needs & OP_NEEDS_CALLERS))
 		return index;
 	struct op_frame seen = *op_profile_frame(&fold->query->profile, index);
@@ -96,7 +94,7 @@ static uint32_t find_frame(struct fold *fold, uint32_t index)
 // The needs as they apply to @task's counts.
 static unsigned needs_for(const struct fold *fold, const struct op_task *task)
 {
-	unsigned needs = fold->grain->needs, merge = fold->query->options->merge;
+	unsigned needs = fold->grain, merge = fold->query->options->merge;
 	if (!(needs & OP_NEEDS_SEPARATED))
 		return needs;
 	unsigned separate = op_query_origin(fold->query, task->origin)->separate;
@@ -115,25 +113,12 @@ static uint32_t find_task(struct fold *fold, uint32_t index, unsigned needs)
 	const struct op_task *task = op_profile_task(&fold->query->profile, index);
 	struct op_task seen =
 		op_task_anonymous(needs & OP_NEEDS_PROGRAM ? *task : (struct op_task){ 0 });
-	if ((needs & OP_NEEDS_TGID) ||
-	    ((needs & OP_NEEDS_SOME_TGIDS) && op_map_find(fold->grain->tgids, task->tgid)))
+	if (needs & OP_NEEDS_TGID)
 		seen.tgid = task->tgid;
 	if (needs & OP_NEEDS_TID)
 		seen.tid = task->tid;
 	return first_seen(&fold->tasks[index],
 			  first_seen(op_map_slot(&fold->seen_tasks, seen), index));
-}
-
-static uint32_t find_slice(struct fold *fold, uint32_t index)
-{
-	const struct op_grain *grain = fold->grain;
-	if (index == OP_NONE || !(grain->needs & (OP_NEEDS_TIME | OP_NEEDS_PERIOD)))
-		return OP_NONE;
-	if (grain->needs & OP_NEEDS_TIME)
-		return index;
-	uint64_t start = op_profile_slice(&fold->query->profile, index)->start;
-	uint64_t period = (start - fold->query->span.first) / grain->period;
-	return first_seen(op_map_slot(&fold->seen_periods, period), index);
 }
 
 static void add_counts(void *context, const struct op_counts *run)
@@ -142,7 +127,7 @@ static void add_counts(void *context, const struct op_counts *run)
 	struct op_count_key key = op_count_key(run->at[0]);
 	unsigned needs = needs_for(fold, op_profile_task(&fold->query->profile, key.task));
 	key.task = find_task(fold, key.task, needs);
-	key.slice = find_slice(fold, key.slice);
+	key.slice = needs & OP_NEEDS_TIME ? key.slice : OP_NONE;
 	key.cpu = needs & OP_NEEDS_CPU ? key.cpu : OP_NO_CPU;
 	key.attributes.state = needs & OP_NEEDS_STATE ? key.attributes.state : 0;
 	op_each(count, run) {
@@ -161,12 +146,12 @@ static void add_counts(void *context, const struct op_counts *run)
 	}
 }
 
-void op_query_fold(struct op_query *query, struct op_grain grain)
+void op_query_fold(struct op_query *query, unsigned grain)
 {
 	struct op_profile *profile = &query->profile;
 	op_scoped(fold_free) struct fold fold = {
 		.query = query,
-		.grain = &query->grain,
+		.grain = grain,
 		.frames = op_calloc(profile->frames.len, sizeof(struct by_frame)),
 		.truncated = op_profile_find_truncated(profile),
 		.tasks = op_calloc(profile->tasks.len, sizeof(uint32_t)),

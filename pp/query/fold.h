@@ -4,7 +4,7 @@
 #include "pp/query/query.h"
 
 /**
- * Select again, and replace the query's counts by the result, added up to @grain. A grain finer
- * than the options' needs requires their @looks_again. @grain.tgids is borrowed.
+ * Select again, and replace the query's counts by the result, added up to @grain (enum op_needs). A
+ * grain finer than the options' needs requires their @looks_again.
  */
-void op_query_fold(struct op_query *query, struct op_grain grain);
+void op_query_fold(struct op_query *query, unsigned grain);

@@ -156,23 +156,7 @@ static struct op_value time_value(struct op_query *query, const struct op_count 
 
 static struct op_value process_value(struct op_query *query, const struct op_count *count)
 {
-	const struct op_task *process = task(query, count);
-	const struct op_pids *tgids = query->grain.tgids;
-	const char *host = op_query_origin(query, process->origin)->host;
-	op_autovec struct op_buffer name = { 0 };
-	op_buffer_printf(&name, "%s", process->process ?: process->comm ?: "[unknown]");
-	if (op_map_find(tgids, process->tgid))
-		op_buffer_printf(&name, " (%" PRIu32 ")", process->tgid);
-	if (tgids->len && query->profile.origins.len > 1 && host)
-		op_buffer_printf(&name, " on %s", host);
-	return op_value_of_text(op_pool_intern(&query->profile.pool, op_buffer_text(&name)));
-}
-
-static struct op_value period_value(struct op_query *query, const struct op_count *count)
-{
-	uint64_t elapsed = timestamp_value(query, count).number - query->span.first;
-	return number_value(OP_VALUE_NUMBER, elapsed / query->grain.period,
-			    count->slice != OP_NONE);
+	return op_value_of_text(task(query, count)->process ?: task(query, count)->comm);
 }
 
 static const struct {
@@ -201,8 +185,7 @@ static const struct {
 	[OP_KEY_HOST] = { "host", host_value, OP_NEEDS_PROGRAM },
 	[OP_KEY_TIME] = { "time", time_value, OP_NEEDS_TIME },
 	[OP_KEY_TIMESTAMP] = { "timestamp", timestamp_value, OP_NEEDS_TIME },
-	[OP_KEY_PROCESS] = { "process", process_value, OP_NEEDS_PROGRAM | OP_NEEDS_SOME_TGIDS },
-	[OP_KEY_PERIOD] = { "period", period_value, OP_NEEDS_PERIOD },
+	[OP_KEY_PROCESS] = { "process", process_value, OP_NEEDS_PROGRAM },
 };
 
 const char *op_key_name(enum op_key key)

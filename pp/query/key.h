@@ -25,9 +25,7 @@ enum op_key {
 	OP_KEY_HOST,
 	OP_KEY_TIME, // Seconds from the start of the profile.
 	OP_KEY_TIMESTAMP, // The same moment in ISO 8601.
-	/* The user cannot ask for these. They go by the query's grain: see overview.h. */
-	OP_KEY_PROCESS, // "name (tgid) on host", with as much as it takes to tell them apart.
-	OP_KEY_PERIOD, // The number of whole periods since the first selected slice.
+	OP_KEY_PROCESS, // The main thread's name, for optop. --group-by does not take it.
 	OP_KEY_COUNT,
 };
 

@@ -12,7 +12,7 @@
 #define MAX_RUNS UINT16_MAX
 #define LOCAL_SESSION_DIR "oprofile_data"
 
-static char *find_session_dir(const struct op_query *query)
+char *op_query_session_dir(const struct op_query *query)
 {
 	const char *archive = query->sources.search.archive, *given = query->options->session_dir;
 	if (archive) {
@@ -77,7 +77,7 @@ static struct op_error *read_sessions(struct op_query *query, const struct op_re
 {
 	const struct op_query_options *options = query->options;
 	const struct op_strings *names = &query->spec->items[OP_TAG_SESSION];
-	query->session_dir = find_session_dir(query);
+	query->session_dir = op_query_session_dir(query);
 	op_autofree char *shown = op_text_printable(query->session_dir, "");
 	if (options->notice && !options->session_dir)
 		fprintf(stderr, "Using %s/samples/ for %s\n", shown, options->notice);

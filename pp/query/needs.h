@@ -23,10 +23,6 @@ enum op_needs {
 	OP_NEEDS_TIME = 1 << 11,
 	OP_NEEDS_STATE = 1 << 12,
 
-	/* Less than OP_NEEDS_TGID and OP_NEEDS_TIME: see struct op_grain. */
-	OP_NEEDS_SOME_TGIDS = 1 << 13,
-	OP_NEEDS_PERIOD = 1 << 14,
-
 	/** For the applications and columns of OProfile's layouts. */
 	OP_NEEDS_CLASSES = OP_NEEDS_IMAGE | OP_NEEDS_PROGRAM | OP_NEEDS_SEPARATED,
 };

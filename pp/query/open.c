@@ -107,7 +107,7 @@ struct op_error *op_query_open(const struct op_query_options *options, const str
 	OP_TRY(op_query_load(query));
 	OP_TRY(op_symbolizer_new(&query->profile, &query->sources, &query->symbolizer));
 	op_query_update(query);
-	op_query_fold(query, (struct op_grain){ op_query_options_needs(options) });
+	op_query_fold(query, op_query_options_needs(options));
 	if (op_selector_saw_samples(query->selector) && !options->filters_checked)
 		op_query_warn_of_unmatched(query);
 	OP_TRY(check_selection(query));
@@ -122,7 +122,7 @@ void op_query_filter_symbols(struct op_query *query)
 	if (!query->options->include_symbols.len && !query->options->exclude_symbols.len)
 		return;
 	op_selector_add_symbols(query->selector);
-	op_query_fold(query, (struct op_grain){ query->options->needs });
+	op_query_fold(query, query->options->needs);
 }
 
 struct op_error *op_query_store(struct op_query *query, struct op_writer *writer)

@@ -219,8 +219,8 @@ struct op_error *op_overview_plan(struct op_overview *overview,
 	struct op_query *baseline = request->view.baseline, *query = request->view.query;
 	overview->request = *request;
 	if (baseline) { // Two sides have no pids in common, and match files by their functions.
-		op_query_fold(baseline, (struct op_grain){ OP_NEEDS_FUNCTION | OP_NEEDS_CALLERS });
-		op_query_fold(query, (struct op_grain){ OP_NEEDS_FUNCTION | OP_NEEDS_CALLERS });
+		op_query_fold(baseline, OP_NEEDS_FUNCTION | OP_NEEDS_CALLERS);
+		op_query_fold(query, OP_NEEDS_FUNCTION | OP_NEEDS_CALLERS);
 	} else {
 		choose_processes(&overview->tgids, query, request->max_processes);
 	}

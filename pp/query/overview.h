@@ -11,6 +11,8 @@
 /** What a query must be opened with, besides its options' @looks_again: enum op_needs. */
 #define OP_OVERVIEW_NEEDS OP_NEEDS_TGID
 
+struct op_pids OP_MAP(uint32_t, bool);
+
 struct op_overview_request {
 	struct op_view_request view; // Its queries and stack keys.
 	size_t max_periods;

@@ -18,16 +18,6 @@ struct op_time_span {
 	uint64_t end, longest;
 };
 
-struct op_pids OP_MAP(uint32_t, bool);
-
-/** What selected counts are told apart by. Those that differ in nothing else are added up. */
-struct op_grain {
-	unsigned needs; // enum op_needs.
-	uint64_t
-		period; // For OP_NEEDS_PERIOD: time is told to so many nanoseconds from span.first.
-	const struct op_pids *tgids; // For OP_NEEDS_SOME_TGIDS: the ones to tell apart.
-};
-
 /** Where the counts of one input or session end, in a query's profile and in its packed segments.
  */
 struct op_run_end {
@@ -50,7 +40,7 @@ struct op_query {
 	 */
 	struct op_counts counts;
 	struct op_u64s run_ends; // Where each repetition's end. Without --runs there is one.
-	struct op_grain grain;
+	unsigned grain; // enum op_needs: what they are told apart by.
 	struct op_time_span span;
 
 	const struct op_query_options *options;

@@ -154,7 +154,7 @@ static void list_functions(struct op_query *query, struct functions *functions)
 		*op_map_slot(functions, op_query_function_at(query, count->stack)) +=
 			count->samples;
 	const struct op_counts *lists[] = { &query->counts, &profile->arcs };
-	for (size_t i = 0; i < OP_ARRAY_LEN(lists) && (query->grain.needs & OP_NEEDS_CALLERS); i++)
+	for (size_t i = 0; i < OP_ARRAY_LEN(lists) && (query->grain & OP_NEEDS_CALLERS); i++)
 		op_each(count, lists[i])
 			for (uint32_t at = count->stack; at < OP_TRUNCATED && !seen[at];
 			     at = op_profile_frame(profile, at)->caller) {

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/lib.bash"
 
 programs='ocount op-check-perfevents opannotate oparchive opcontrol operf opevents opgprof ophelp
-	opimport opreport oprofiled'
+	opimport opreport oprofiled optop'
 
 test_each_page_has_every_option_of_its_program() {
 	local program option
