@@ -56,10 +56,13 @@ static struct op_error *read_options(int argc, const char **argv, struct oprepor
 		{ "fail-above", 0, POPT_ARG_STRING, &asked->gate_word, 0,
 		  "in a comparison, exit with 3 if a row grew by more than this", "PERCENT" },
 		{ "format", 0, POPT_ARG_STRING, &asked->format_name, 0,
-		  "text (the default), xml, json, jsonl, csv, folded, html, pprof or stream",
+		  "text (the default), xml, json, jsonl, csv, folded, html, pprof, callgrind, "
+		  "bolt, llvm-sample or stream",
 		  "FORMAT" },
 		{ "source", 0, POPT_ARG_NONE, &r->source, 0,
 		  "put each function's hot source lines in the HTML page", NULL },
+		{ "self-contained", 0, POPT_ARG_NONE, &r->self_contained, 0,
+		  "put names and lines in the stream, so that reading it needs no binary", NULL },
 		{ "xml", 'X', POPT_ARG_NONE, &asked->xml, 0, "the same as --format=xml", NULL },
 		{ "output-file", 'o', POPT_ARG_STRING, &asked->output, 0, "write the report there",
 		  "FILE" },
@@ -208,6 +211,8 @@ static struct op_error *check_format(const struct opreport *asked)
 	if (asked->report.source && !op_streq(format->name, "html"))
 		return op_error_hint(op_error_new("--source is meaningless without --format=html"),
 				     "opannotate --source lists source in a terminal.");
+	if (asked->report.self_contained && !op_streq(format->name, "stream"))
+		return op_error_new("--self-contained is meaningless without --format=stream");
 	if (!asked->compares && (asked->runs || asked->gate_word))
 		return op_error_hint(op_error_new("%s is meaningless without a comparison",
 						  asked->runs ? "--runs" : "--fail-above"),

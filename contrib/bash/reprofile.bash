@@ -7,7 +7,7 @@ _reprofile_words() {
 	case $option in
 	-e | --event | --events) [[ $program == opreport || $program == opannotate ]] ||
 		ophelp 2>/dev/null | sed -n 's/^\([[:alnum:]_]*\): (.*/\1/p' ;;
-	--format) echo text xml json jsonl csv folded html pprof stream ;;
+	--format) echo text xml json jsonl csv folded html pprof callgrind bolt llvm-sample stream ;;
 	--group-by) echo image build-id symbol function line address app comm pid tgid tid cpu mode state cgroup container guest host time timestamp ;;
 	--frames) echo all native language ;;
 	--unwind) echo auto fp dwarf ;;

@@ -51,7 +51,8 @@ static const struct field layouts[][16] = {
 	},
 	[OP_ROW_LABEL] = {
 		LABEL(ID, image), LABEL(U64, offset), LABEL(U64, size), LABEL(TEXT, name),
-		LABEL(TEXT, file), LABEL(U32, line),
+		LABEL(TEXT, file), LABEL(U32, line), LABEL(U32, kind), LABEL(U64, address),
+		LABEL(U32, depth),
 	},
 	[OP_ROW_TALLY] = {
 		TALLY(U32, event), TALLY(U64, samples), TALLY(U64, tally.lost),

@@ -8,7 +8,7 @@
 UNPADDED(struct op_origin, 6, 8);
 UNPADDED(struct op_image, 6, 40);
 UNPADDED(struct op_task, 4, 24);
-UNPADDED(struct op_label, 2, 24);
+UNPADDED(struct op_label, 2, 40);
 
 static void intern(struct op_profile *profile, const char **text)
 {

@@ -239,13 +239,25 @@ static inline bool op_count_same_run(const struct op_count *a, const struct op_c
 	       a->cpu == b->cpu && op_attributes_equal(a->attributes, b->attributes);
 }
 
-/** A name that only the running system knew. Where two overlap, the later one holds. */
+/** The numbers are stored. All but the first say what a file would, where it may not be at hand. */
+enum op_label_kind {
+	OP_LABEL_RECORDED, // Only the running system knew it. Where two overlap, the later holds.
+	OP_LABEL_FUNCTION, // A function, which may have no name.
+	OP_LABEL_PLACE, // One offset's address and line.
+	OP_LABEL_INLINED, // A function that is inlined there, and the line that calls it.
+	OP_LABEL_KIND_COUNT,
+};
+
+/** A name or a line that the profile itself holds. */
 struct op_label {
 	uint64_t offset, size;
 	const char *name; // The function; NULL if this gives only a source line.
 	const char *file;
 	uint32_t image;
 	uint32_t line;
+	uint32_t kind; // enum op_label_kind.
+	uint32_t depth; // INLINED: how many inlined calls lie outside this one.
+	uint64_t address; // Unless RECORDED: what the image's symbols call @offset.
 };
 
 struct op_bytes {

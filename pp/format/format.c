@@ -3,6 +3,7 @@
 
 #include "libop/base/text.h"
 #include "pp/query/fields.h"
+#include "pp/query/hot-code.h"
 #include "pp/query/overview.h"
 #include "pp/query/tree.h"
 
@@ -30,6 +31,16 @@ static unsigned html_needs(OP_UNUSED const struct op_report *report)
 	return OP_OVERVIEW_NEEDS;
 }
 
+static unsigned callgrind_needs(OP_UNUSED const struct op_report *report)
+{
+	return op_view_needs(&(struct op_view_request){ .stacks = OP_STACKS_RAW });
+}
+
+static unsigned compiler_needs(OP_UNUSED const struct op_report *report)
+{
+	return OP_HOT_CODE_NEEDS;
+}
+
 static unsigned stream_needs(OP_UNUSED const struct op_report *report)
 {
 	return 0;
@@ -52,6 +63,9 @@ static const struct op_format formats[] = {
 	{ "folded", op_write_folded, CALLS_COMPARED, folded_needs },
 	{ "html", op_write_html, CALLS_COMPARED | OP_FORMAT_LOOKS_AGAIN, html_needs },
 	{ "pprof", op_write_pprof, CALLS_COMPARED | OP_FORMAT_BINARY, op_pprof_needs },
+	{ "callgrind", op_write_callgrind, OP_FORMAT_CALLS, callgrind_needs },
+	{ "bolt", op_write_bolt, 0, compiler_needs },
+	{ "llvm-sample", op_write_llvm_sample, 0, compiler_needs },
 	{ "stream", op_write_stream, OP_FORMAT_BINARY | OP_FORMAT_LOOKS_AGAIN, stream_needs },
 };
 

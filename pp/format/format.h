@@ -20,7 +20,7 @@ struct op_report {
 	struct op_row_order order;
 	int symbols, details, callgraph, debug_info, show_address; // -l, -d, -c, -g, -w
 	int long_filenames, no_header, accumulated, global_percent; // -f, -n, -a, -%
-	int source; // --source
+	int source, self_contained; // --source, --self-contained
 	const char *command; // The command line, for titles.
 	struct op_terminal terminal;
 };
@@ -72,6 +72,9 @@ struct op_error *op_write_stream(const struct op_report *report, FILE *out);
 struct op_error *op_write_folded(const struct op_report *report, FILE *out);
 struct op_error *op_write_html(const struct op_report *report, FILE *out);
 struct op_error *op_write_pprof(const struct op_report *report, FILE *out);
+struct op_error *op_write_callgrind(const struct op_report *report, FILE *out);
+struct op_error *op_write_bolt(const struct op_report *report, FILE *out);
+struct op_error *op_write_llvm_sample(const struct op_report *report, FILE *out);
 
 unsigned op_pprof_needs(const struct op_report *report);
 /** The names from @tree's root down to @node, as a folded line has them. */

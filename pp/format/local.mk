@@ -1,3 +1,5 @@
+pp_libpp_a_SOURCES += pp/format/bolt.c
+pp_libpp_a_SOURCES += pp/format/callgrind.c
 pp_libpp_a_SOURCES += pp/format/columns.c
 pp_libpp_a_SOURCES += pp/format/csv.c
 pp_libpp_a_SOURCES += pp/format/folded.c
@@ -8,6 +10,7 @@ pp_libpp_a_SOURCES += pp/format/heading.h
 pp_libpp_a_SOURCES += pp/format/html.c
 pp_libpp_a_SOURCES += pp/format/json.c
 pp_libpp_a_SOURCES += pp/format/json.h
+pp_libpp_a_SOURCES += pp/format/llvm-sample.c
 pp_libpp_a_SOURCES += pp/format/pprof.c
 pp_libpp_a_SOURCES += pp/format/protobuf.h
 pp_libpp_a_SOURCES += pp/format/stream.c

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/image/kallsyms.h"
+#include "pp/symbol/carried.h"
 #include "pp/symbol/dwarf/dwarf.h"
 #include "pp/symbol/functions.h"
 #include "pp/symbol/go.h"
@@ -20,6 +21,7 @@ struct op_symbolizer {
 	struct OP_MAP(uint32_t, struct op_u32s) labels; // By image: indices of the profile's.
 	uint32_t labels_seen; // How many of the profile's are in there.
 	struct OP_MAP(const char *, bool) warned;
+	struct op_strings *held; // Where warnings go for now, if they are not to be printed.
 	struct op_pool pool;
 
 	struct OP_MAP(const char *, struct op_address_map) maps; // By path.
@@ -27,7 +29,7 @@ struct op_symbolizer {
 	struct OP_MAP(const char *, struct op_kallsyms *) kernels; // Found by build-id, or NULL.
 };
 
-/** Names come from the first of these that has one: labels, @list, @file and its debug file. */
+/** Names come from the first that has one: @carried, labels, @list, @file and its debug file. */
 struct op_symtab {
 	struct op_symbolizer *owner;
 	struct op_image image;
@@ -35,6 +37,9 @@ struct op_symtab {
 
 	bool by_segment; // Offsets are in @file; otherwise they are addresses less @bias.
 	uint64_t bias;
+
+	struct op_carried carried;
+	struct op_strings held; // Warnings about the file, which wait until it is needed.
 
 	struct op_functions labels;
 	struct op_spans line_labels; // Items are indices of the profile's labels.

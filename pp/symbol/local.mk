@@ -1,5 +1,7 @@
 pp_libpp_a_SOURCES += pp/symbol/bfd.c
 pp_libpp_a_SOURCES += pp/symbol/bfd.h
+pp_libpp_a_SOURCES += pp/symbol/carried.c
+pp_libpp_a_SOURCES += pp/symbol/carried.h
 pp_libpp_a_SOURCES += pp/symbol/demangle.c
 pp_libpp_a_SOURCES += pp/symbol/demangle.h
 pp_libpp_a_SOURCES += pp/symbol/dwarf/companions.c

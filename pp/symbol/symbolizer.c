@@ -76,6 +76,10 @@ void op_symbolizer_warn(struct op_symbolizer *symbolizer, const char *format, ..
 	va_start(args, format);
 	op_autofree char *text = op_vformat(format, args);
 	va_end(args);
+	if (symbolizer->held) {
+		op_vec_push(symbolizer->held, op_steal(&text));
+		return;
+	}
 	bool *said = op_map_slot(&symbolizer->warned, op_pool_intern(&symbolizer->pool, text));
 	if (!*said)
 		op_warn("%s", text);
@@ -122,7 +126,11 @@ struct op_symtab *op_symbolizer_table(struct op_symbolizer *symbolizer, uint32_t
 	table->owner = symbolizer;
 	table->image = *op_profile_image(symbolizer->profile, image);
 	const struct op_u32s *labels = op_map_find(&symbolizer->labels, image);
+	if (labels)
+		op_carried_read(&table->carried, symbolizer->profile, labels);
+	symbolizer->held = table->carried.places.len ? &table->held : NULL;
 	set_up(table, op_profile_content(symbolizer->profile, image), labels != NULL);
+	symbolizer->held = NULL;
 	if (labels)
 		op_symtab_add_labels(table, labels);
 	return table;

@@ -62,6 +62,8 @@ bool op_symtab_has_symbols(struct op_symtab *table);
 bool op_symtab_is_64bit(struct op_symtab *table);
 /** The image's ELF file (pp/symbol/objfile.h), which for a vDSO may have no path; or NULL. */
 const struct op_objfile *op_symtab_object(struct op_symtab *table);
+/** That file or its debug file, whichever has .symtab; or NULL. */
+const struct op_objfile *op_symtab_full_table(struct op_symtab *table);
 
 /** The address that the image's symbols and objdump use for @offset; failing that, @offset. */
 uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset);

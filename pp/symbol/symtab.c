@@ -28,6 +28,8 @@ void op_symtab_free(struct op_symtab *table)
 	op_functions_free(&table->plt);
 	op_functions_free(&table->labels);
 	op_vec_free(&table->line_labels);
+	op_carried_free(&table->carried);
+	op_strings_free(&table->held);
 	op_each(names, &table->folded)
 		op_vec_free(&names->value);
 	op_map_free(&table->folded);
@@ -131,13 +133,23 @@ struct label_key {
 	uint64_t name; // The interned string's address.
 };
 
+static uint64_t address_in_file(const struct op_symtab *table, uint64_t offset)
+{
+	uint64_t address = offset + table->bias;
+	if (table->by_segment && table->file)
+		op_objfile_address(table->file, offset, &address);
+	return address;
+}
+
 void op_symtab_add_labels(struct op_symtab *table, const struct op_u32s *labels)
 {
 	// Merged profiles may give one function several sizes: it must stay one function.
 	op_automap struct OP_MAP(struct label_key, bool) seen = { 0 };
 	op_each(index, labels) {
 		const struct op_label *label = &table->owner->profile->labels.at[*index].key;
-		uint64_t start = op_symtab_address(table, label->offset);
+		if (label->kind != OP_LABEL_RECORDED)
+			continue;
+		uint64_t start = address_in_file(table, label->offset);
 		uint64_t end = op_span_end(start, label->size);
 		if (label->file)
 			op_spans_add(&table->line_labels, start, end, *index);
@@ -177,6 +189,9 @@ const char *op_symtab_debug_path(struct op_symtab *table)
 
 bool op_symtab_has_symbols(struct op_symtab *table)
 {
+	op_each(function, &table->carried.functions)
+		if (function->value.name)
+			return true;
 	return table->labels.symbols.len || table->list ||
 	       op_symtab_functions(table)->symbols.len || go_of(table);
 }
@@ -188,10 +203,19 @@ bool op_symtab_is_64bit(struct op_symtab *table)
 
 uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset)
 {
-	uint64_t address = offset + table->bias;
-	if (table->by_segment && table->file)
-		op_objfile_address(table->file, offset, &address);
-	return address;
+	const uint64_t *carried = op_map_find(&table->carried.addresses, offset);
+	if (carried)
+		return *carried;
+	while (table->held.len) {
+		op_autofree char *warning = table->held.at[--table->held.len];
+		op_symbolizer_warn(table->owner, "%s", warning);
+	}
+	return address_in_file(table, offset);
+}
+
+static const struct op_carried_place *carried_at(const struct op_symtab *table, uint64_t address)
+{
+	return op_map_find(&table->carried.places, address);
 }
 
 // The kernel spells a module's name with '_' where its file has '-'.
@@ -245,6 +269,11 @@ static const struct op_symbol *find_stub(struct op_symtab *table, uint64_t addre
 
 const struct op_symbol *op_symtab_find(struct op_symtab *table, uint64_t address)
 {
+	const struct op_symbol *carried = op_carried_function(&table->carried, address);
+	if (carried && carried->name)
+		return carried;
+	if (carried_at(table, address))
+		return NULL;
 	return op_functions_find(&table->labels, address)
 		       ?: find_listed(table, address)
 		       ?: op_functions_find(op_symtab_functions(table), address)
@@ -254,6 +283,11 @@ const struct op_symbol *op_symtab_find(struct op_symtab *table, uint64_t address
 
 bool op_symtab_unwind_start(struct op_symtab *table, uint64_t address, uint64_t *start)
 {
+	if (carried_at(table, address)) {
+		const struct op_symbol *carried = op_carried_function(&table->carried, address);
+		*start = carried ? carried->address : 0;
+		return carried;
+	}
 	if (!table->cfi_read && file_of(table))
 		table->cfi = op_cfi_parse(table->file->data, table->file->size);
 	table->cfi_read = true;
@@ -318,6 +352,9 @@ static void warn_of_folded_lines(struct op_symtab *table, uint64_t address)
 
 struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address)
 {
+	const struct op_carried_place *carried = carried_at(table, address);
+	if (carried)
+		return carried->location;
 	uint32_t index = op_spans_find(&table->line_labels, address);
 	if (index != OP_NO_ITEM) {
 		const struct op_label *label = &table->owner->profile->labels.at[index].key;
@@ -334,6 +371,12 @@ struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address)
 
 void op_symtab_inlined(struct op_symtab *table, uint64_t address, struct op_inlined_calls *calls)
 {
+	const struct op_carried_place *carried = carried_at(table, address);
+	if (carried) {
+		op_each(call, &carried->inlined)
+			op_vec_push(calls, *call);
+		return;
+	}
 	if (!op_go_symbols_inlined(go_of(table), address, calls) && op_symtab_dwarf(table))
 		op_dwarf_inlined(table->dwarf, address, calls);
 }
@@ -346,4 +389,12 @@ const uint8_t *op_symtab_code(struct op_symtab *table, const struct op_symbol *s
 const struct op_objfile *op_symtab_object(struct op_symtab *table)
 {
 	return file_of(table);
+}
+
+const struct op_objfile *op_symtab_full_table(struct op_symtab *table)
+{
+	if (file_of(table) && op_objfile_has_full_table(table->file))
+		return table->file;
+	return debug_file_of(table) && op_objfile_has_full_table(table->debug) ? table->debug
+									       : NULL;
 }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# --format=folded and pprof, and the programs that read them.
+# --format=folded, pprof, callgrind and stream, and the programs that read them.
 # shellcheck source=testsuite/cli/lib.bash
 . "$(dirname "$0")/lib.bash"
 
@@ -108,6 +108,90 @@ test_speedscope_reads_both_exports() {
 	opreport --format=pprof -o out.pb.gz input:profile
 	expect_eq "$(speedscope_total out.txt)" 50
 	expect_eq "$(speedscope_total out.pb.gz)" 50
+}
+
+test_pprof_reads_wall_time_by_state() {
+	need_command go
+	from_folded profile <<<$'@event WALL\n@weight 1000000\nmain;work 1\n@state disk\n@weight 3000000\nmain;save 1'
+	opreport --format=pprof -o out.pb.gz input:profile
+	pprof -raw out.pb.gz >raw
+	expect_in raw 'wall/nanoseconds[dflt]'
+	expect_eq "$(pprof_top -tagfocus=state=disk out.pb.gz)" $'main 0 3ms\nsave 3ms 3ms'
+}
+
+# callgrind_costs FILE [OPTION...]: "NAME COST" a line, for the first event.
+callgrind_costs() {
+	callgrind_annotate --threshold=100 --auto=no --show-percs=no "${@:2}" "$1" 2>complaints |
+		sed -nE 's/^ *([0-9,]+) .*:([^ :]+)( \[[^ ]*\])?$/\2 \1/p' | sort
+	expect_eq "$(cat complaints)" ""
+}
+
+test_callgrind_annotate_reads_self_and_total_costs() {
+	need_command callgrind_annotate
+	make_profile
+	opreport --format=callgrind -o out input:profile
+	expect_eq "$(callgrind_costs out)" $'visit 33\nwalk 17'
+	expect_eq "$(callgrind_costs out --inclusive=yes)" $'[truncated] 3\nmain 47\nvisit 33\nwalk 47'
+
+	from_folded rooted <<<$'a;b;a;b 5\nb;x%0afn=(1) 2\n@event FAULTS\n@clock 0\n@count 1\nb 9'
+	opreport --format=callgrind -o out input:rooted
+	expect_in out 'summary: 7 9'
+	expect_eq "$(callgrind_costs out --inclusive=yes --show=TIMER)" $'[root] 7\na 5\nb 7\nx\\x0afn=(1) 2'
+}
+
+test_callgrind_annotate_puts_costs_on_source_lines() {
+	need_command callgrind_annotate
+	printf '%s\n' '// A line before.' 'int sum(int a, int b)' '	{ return a + b; }' >sum.c
+	cc -g -shared -fPIC -Wl,--build-id -o libsum.so sum.c
+	echo "clock=1 stack=$PWD/libsum.so@0x$(nm libsum.so | awk '$3 == "sum" { print $1 }') samples=5" |
+		"$OP_BUILDDIR/testsuite/bin/make-profile" profile
+	opreport --format=callgrind -o out input:profile
+	callgrind_annotate --show-percs=no out | grep -E '^ *5\s+\{ return a \+ b; \}'
+}
+
+# views INPUT: the reports that depend on files.
+views() {
+	opreport -dg "$1"
+	opreport -c "$1"
+	opreport -lg --format=json --total --group-by=image,function "$1"
+	opreport --format=folded --group-by=function,line "$1"
+}
+
+test_a_self_contained_stream_is_named_without_its_files() {
+	need_sampling
+	build_workload feedback.c kept -O2
+	strip -o bare kept --remove-section=.note.gnu.build-id
+	operf -g -e TIMER:250000 --stream=plain sh -c './kept; ./bare' 2>log
+	opreport --format=stream --self-contained -o whole input:plain
+	views input:plain >want 2>want.warnings
+	grep -q 'spin (.*feedback.c:[0-9]*);step (' want
+	grep -q '\[bare+0x' want
+	rm -r kept bare home/store
+	views input:whole >got 2>got.warnings
+	diff want got
+	expect_not_in got.warnings 'be found'
+	opreport --format=stream -o again input:whole,whole
+	opreport --format=folded --group-by=function input:whole | sed 's/ [0-9]*$//' >want
+	opreport --format=folded --group-by=function input:again | sed 's/ [0-9]*$//' | diff want -
+
+	run 0 opreport -l input:plain
+	expect_in stderr 'could not be found'
+	run 1 opreport --self-contained input:plain
+	expect_in stderr 'without --format=stream'
+}
+
+test_a_missing_file_is_mentioned_where_a_stream_carries_only_some_of_its_names() {
+	build_workload ratio.c ratio -fPIE -pie
+	local name
+	for name in hot_five hot_two; do
+		echo "stack=$PWD/ratio@0x$(nm ratio | awk -v name=$name '$3 == name { print $1 }') samples=5" |
+			"$OP_BUILDDIR/testsuite/bin/make-profile" $name
+	done
+	opreport --format=stream --self-contained -o carried input:hot_five
+	rm ratio
+	run 0 opreport -l input:carried,hot_two
+	expect_in stdout hot_five
+	expect_in stderr 'could not be found'
 }
 
 run_tests

@@ -43,11 +43,53 @@ expect_views_agree() {
 	expect_eq "$(sum '/\[self\]$/' <graph)" "$want" "[self] in -c"
 	expect_eq "$(opreport -n --group-by=tid,line "$@" | sum 1)" "$want" "--group-by"
 	expect_eq "$(opreport -ln --format=csv "$@" | tr , ' ' | sum 1 NF)" "$want" "CSV"
+	expect_eq "$(opreport --format=folded "$@" | sum 1 NF)" "$want" "folded"
+	expect_eq "$(opreport --format=callgrind "$@" | sum '/^summary:/' 2)" "$want" "callgrind"
+	opreport --format=stream --self-contained -o carried "$@"
+	expect_total "$want" -l input:carried
+	expect_total "$want" --total "$@"
 	expect_total "$want" --group-by=symbol,time,cpu "$@"
 	opreport -Xd "$@" >report.xml
 	for path in '//binary/count | //module/count' //symbol/count //detaildata/count; do
 		expect_eq "$(xpath report.xml "($path)/text()" | sum 1)" "$want" "$path"
 	done
+}
+
+# Totals by symbol, the nodes of both trees and callgrind's calls, against the folded stacks.
+expect_totals_agree() {
+	opreport --format=folded --group-by=function "$@" 2>/dev/null >folded
+	awk '{ n = split($1, name, ";"); delete seen
+		for (i = 1; i <= n; i++) if (!seen[name[i]]++) total[name[i]] += $2 }
+		END { for (f in total) printf "%s %.0f\n", f, total[f] }' folded | sort >want
+	opreport --total --group-by=function --format=json "$@" 2>/dev/null |
+		jq -r '.rows[] | "\(.function) \(.total)"' | sort | diff want -
+	opreport --format=callgrind "$@" 2>/dev/null >callgrind.out
+	callgrind_annotate --inclusive=yes --threshold=100 --auto=no --show-percs=no callgrind.out |
+		sed -nE 's/^ *([0-9,]+) .*:([^ :]+)( \[[^ ]*\])?$/\2 \1/p' | tr -d , |
+		grep -v '^.root' | sort | diff want -
+
+	local order tree
+	for tree in callees callers; do
+		order=$([ $tree = callers ] && echo reverse || echo .)
+		opreport --tree=$tree --format=json "$@" 2>/dev/null >nodes
+		jq -r ".rows[] | select(.samples > 0) | \"\(.stack | $order | join(\";\")) \(.samples)\"" nodes |
+			sort | diff <(sort folded) -
+		jq -e '.rows as $rows | all($rows[]; .stack as $path |
+			.total == .samples + ([$rows[] | select(.stack[:-1] == $path) | .total] | add // 0))' nodes
+	done
+}
+
+# The compilers' formats have the samples of the program's functions.
+expect_feedback_agrees() {
+	opreport --format=json -l "lib-image:$PWD/ratio" "$@" |
+		jq -r '.rows[] | select(.symbol) | "\(.symbol) \(.samples)"' | sort >want
+	[ -s want ]
+	opreport --format=bolt "$@" 2>/dev/null |
+		awk 'NR > 1 { sub("/.*", "", $2); n[$2] += $4 } END { for (f in n) printf "%s %.0f\n", f, n[f] }' |
+		sort | diff want -
+	opreport --format=llvm-sample "$@" 2>/dev/null >sample
+	awk -F: '/^[^ ]/ { print $1, $2 }' sample | sort | diff want -
+	expect_eq "$(sum '/^ +[0-9.]+: [0-9]+$/' 2 <sample)" "$(sum 1 2 <want)" "the lines' samples"
 }
 
 # The annotation of an image has the samples of its functions.
@@ -90,6 +132,17 @@ test_coarse_rows_are_the_sums_of_fine_ones() {
 			map([.[0].key, (map(.samples) | add)])' fine coarse >sums
 		expect_eq "$(sed -n 2p sums)" "$(sed -n 1p sums)" "the rows by $keys"
 	done
+}
+
+test_totals_trees_and_exports_agree() {
+	need_command callgrind_annotate
+	build_workload ratio.c ratio -fPIE -pie
+	random_session 6
+	expect_totals_agree
+	expect_feedback_agrees
+	random_session 7
+	expect_totals_agree cpu:1 --ignore=hot_two
+	expect_feedback_agrees cpu:1 --ignore=hot_two
 }
 
 test_annotation_gives_that_total_too() {
