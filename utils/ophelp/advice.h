@@ -7,4 +7,4 @@
  */
 OP_ALLOCATES char *advice_on_tables(const struct op_catalog *catalog);
 /** The same for the vendors' metrics, or NULL if their lists are installed. */
-OP_ALLOCATES char *advice_on_metrics(const struct op_catalog *catalog);
+char *advice_on_metrics(const struct op_catalog *catalog);
