@@ -165,6 +165,7 @@ static bool push_user_frames(struct walk *walk, bool skip_first)
 		.second_stack_address = sample->second_stack_address,
 		.chain = sample->user_chain,
 		.chain_cut = sample->chain_cut,
+		.sampled_ip = skip_first ? sample->ip : 0,
 	};
 	recorder->unwound.len = 0;
 	bool whole = op_unwind(&unwinder, &input, &recorder->unwound);

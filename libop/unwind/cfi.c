@@ -54,6 +54,26 @@ static bool find_address(const struct op_cfi *cfi, uint64_t offset, uint64_t *ad
 	return false;
 }
 
+// 0 if no table says.
+static uint64_t function_at(const struct op_cfi *cfi, uint64_t offset)
+{
+	uint64_t address, start;
+	struct op_go_function function;
+	if (!cfi || !find_address(cfi, offset, &address))
+		return 0;
+	if (op_go_function_at(&cfi->go, address, &function))
+		return function.start;
+	return op_cfi_function(cfi, address, &start) ? start : 0;
+}
+
+enum op_cfi_relation op_cfi_relate(const struct op_cfi *cfi, uint64_t a, uint64_t b)
+{
+	uint64_t start = function_at(cfi, a);
+	if (start != function_at(cfi, b))
+		return OP_CFI_UNRELATED;
+	return start ? OP_CFI_SAME_FUNCTION : OP_CFI_PERHAPS_SAME;
+}
+
 static size_t read_untabled(const void *context, uint64_t address, uint8_t *out, size_t size)
 {
 	const struct op_cfi *cfi = context;

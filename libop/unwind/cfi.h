@@ -32,6 +32,15 @@ struct op_cfi *op_cfi_open(int fd, size_t budget);
 struct op_cfi *op_cfi_parse(const void *data, size_t size);
 /** Where the entry that covers @address starts; both are as in the symbols. @cfi may be NULL. */
 bool op_cfi_function(const struct op_cfi *cfi, uint64_t address, uint64_t *start);
+
+enum op_cfi_relation {
+	OP_CFI_SAME_FUNCTION,
+	OP_CFI_UNRELATED,
+	OP_CFI_PERHAPS_SAME, // No table covers either.
+};
+
+/** Of the code at two file offsets. @cfi may be NULL. */
+enum op_cfi_relation op_cfi_relate(const struct op_cfi *cfi, uint64_t a, uint64_t b);
 /** How many bytes @cfi holds. */
 size_t op_cfi_memory(const struct op_cfi *cfi);
 /** Does nothing for NULL. */

@@ -32,6 +32,7 @@ static bool load_registers(struct op_walk *walk)
 		known |= UINT64_C(1) << (abi->from_perf[number] - 1);
 	}
 	walk->regs.known = known;
+	walk->regs.value[abi->pc] = walk->sample->pc ?: walk->regs.value[abi->pc];
 	walk->regs.interrupted = true;
 	op_register_get(&walk->regs, abi->fp, &walk->first_fp);
 	return !values.overrun && known >> abi->pc & known >> abi->sp & 1;
@@ -287,5 +288,9 @@ bool op_unwind_from(const struct op_unwinder *unwinder, const struct op_unwind_s
 bool op_unwind(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
 	       struct op_unwound_frames *frames)
 {
+	struct op_cursor chain = sample->chain;
+	uint64_t interrupted = op_cursor_u64(&chain);
+	if (sample->sampled_ip && interrupted && interrupted != sample->sampled_ip)
+		return op_unwind_precise(unwinder, sample, interrupted, frames);
 	return op_unwind_from(unwinder, sample, NULL, frames);
 }

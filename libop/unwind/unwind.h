@@ -25,6 +25,9 @@ struct op_unwind_sample {
 	uint64_t second_stack_address;
 	struct op_cursor chain; // The user part of the kernel's chain, as u64s; perhaps empty.
 	bool chain_cut; // The kernel stopped at its limit.
+	/** The sample's own address, if that is in user mode. The first frame stands for it. */
+	uint64_t sampled_ip;
+	uint64_t pc; // If set, it replaces the one in @registers.
 };
 
 /** One executable mapping. */

@@ -34,6 +34,7 @@
 
 #define GENERAL_COUNTERS 4
 #define MAX_FDS 4096
+#define MAX_STACK_COPY 60000 // It leaves a record room for the fields that we add.
 #define KERNEL_ADDRESS UINT64_C(0xffffffff81000100)
 
 // The tests' sysfs has these types.
@@ -214,6 +215,8 @@ static long open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, i
 	timer.config1 = timer.config2 = timer.precise_ip = timer.freq = 0;
 	timer.exclude_idle = true;
 	timer.sample_type &= ~(PERF_SAMPLE_READ | PERF_SAMPLE_RAW);
+	if (timer.sample_stack_user > MAX_STACK_COPY)
+		timer.sample_stack_user = MAX_STACK_COPY;
 	int fd = (int)NEXT(syscall)(SYS_perf_event_open, &timer, pid, cpu, group, flags);
 	if (fd < 0 || fd >= MAX_FDS)
 		return fd < 0 ? fd : (abort(), -1);

@@ -57,7 +57,7 @@ struct program {
 	bool is_generated; // The function JIT is in a mapping that no file has.
 	struct op_generated_frame first_generated;
 	const struct op_registers *start;
-	bool without_copy, chain_cut;
+	bool without_copy, chain_cut, is_precise;
 	uint64_t regs[33]; // By perf's numbers.
 	struct op_buffer stack, chain;
 };
@@ -224,7 +224,9 @@ static const char *unwind_at(struct program *p, uint64_t offset)
 		p->method, p->depth,  find_program,
 		p,	   &p->rules, .first_generated = &p->first_generated
 	};
-	bool whole = op_unwind_from(&unwinder, &sample, p->start, &frames);
+	sample.sampled_ip = p->is_precise ? CODE + offset : 0;
+	bool whole = p->start ? op_unwind_from(&unwinder, &sample, p->start, &frames)
+			      : op_unwind(&unwinder, &sample, &frames);
 	op_autovec struct op_buffer text = { 0 };
 	EXPECT(frames.len <= p->depth);
 	op_each(frame, &frames) {
@@ -275,6 +277,21 @@ TEST(a_runtime_learns_where_generated_code_begins_and_resumes_the_walk_above_it)
 	p.start = &regs;
 	EXPECT_STR(unwind_at(&p, PLAIN), "310 210 end");
 	EXPECT_EQ(p.first_generated.index, SIZE_MAX);
+}
+
+TEST(a_precise_sample_is_unwound_from_where_its_interrupt_came)
+{
+	PROGRAM p = x86_program(8, false);
+	p.is_precise = true;
+	CHAIN_IS(&p, CODE + LEAF + 8);
+	STACK_IS(&p, FROM(PLAIN), 0, 0, 0, FROM(START));
+	// The first frame stands for the sample's function: the same one, a caller, or neither.
+	EXPECT_STR(unwind_at(&p, LEAF), "508 310 210 end");
+	EXPECT_STR(unwind_at(&p, PLAIN), "310 210 end");
+	EXPECT_STR(unwind_at(&p, FRAMED), "508 ? 310 210 end");
+	// The stack pointer may also be that of the sample's own instruction.
+	STACK_IS(&p, 1, 0, 0, FROM(START));
+	EXPECT_STR(unwind_at(&p, PLAIN), "300 210 end");
 }
 
 TEST(the_end_of_a_stack_is_told_from_the_end_of_its_copy)
