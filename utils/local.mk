@@ -53,6 +53,14 @@ bin_ocount_SOURCES += utils/ocount/target.h
 
 bin_PROGRAMS += bin/op-check-perfevents
 bin_op_check_perfevents_SOURCES = utils/op-check-perfevents.c
+bin_op_check_perfevents_SOURCES += utils/self-test/check.c
+bin_op_check_perfevents_SOURCES += utils/self-test/check.h
+bin_op_check_perfevents_SOURCES += utils/self-test/counting.c
+bin_op_check_perfevents_SOURCES += utils/self-test/page.c
+bin_op_check_perfevents_SOURCES += utils/self-test/page.h
+bin_op_check_perfevents_SOURCES += utils/self-test/sampling.c
+bin_op_check_perfevents_SOURCES += utils/self-test/workloads.c
+bin_op_check_perfevents_SOURCES += utils/self-test/workloads.h
 pkglibexec_PROGRAMS += libexec/reprofile/opcontrol
 libexec_reprofile_opcontrol_LDADD = $(LIBDAEMON)
 libexec_reprofile_opcontrol_SOURCES = utils/opcontrol.c

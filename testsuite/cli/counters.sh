@@ -231,6 +231,38 @@ test_cpu_wide_ibs_is_filtered_for_a_process_and_its_children() {
 	expect_only_the_target --pid $!
 }
 
+# Every operation that IBS tags is at the start of the function, wherever the interrupt comes.
+ibs_stacks_in() {
+	MOCK_PMU_IP=$(nm ratio | awk -v name="$1" '$3 == name { print $1 }') \
+		run 0 mocked operf -g -e IBS_OP_ALL:875008:0:0:1 ./ratio 0.05
+	opreport --format=folded | grep ";$1 " | sed 's/^_start;__libc_start_main[^;]*;[^;]*;//' >folded
+}
+
+stacks_like() {
+	awk -v stack="$1" '$1 == stack { n += $2 } END { print n + 0 }' folded
+}
+
+test_ibs_stacks_are_unwound_from_the_interrupt() {
+	machine amd
+	ibs_stacks_in main
+	expect_between 170 "$(stacks_like main)" 230 "whole stacks in $(cat folded)"
+	ibs_stacks_in hot_five
+	expect_between 70 "$(stacks_like 'main;hot_five')" 130 "whole stacks in $(cat folded)"
+	expect_between 70 "$(stacks_like 'main;[unknown];hot_five')" 130 "gaps in $(cat folded)"
+}
+
+test_the_self_test_tells_a_wrong_pmu_from_a_right_one() {
+	machine amd
+	# The mock's events come at fixed rates, whatever a workload does.
+	run 1 mocked op-check-perfevents --self-test
+	expect_in stderr "the self-test failed"
+	local line
+	for line in 'FAILED +branch misses ' 'skipped +cache misses +this machine cannot count L1-d' \
+		'ok +5:3:2 .* CPU_CLK_UNHALTED:' 'ok +stacks ' 'skipped +precise ' 'ok +IBS samples '; do
+		grep -qE "^$line" stdout || fail "no line is '$line': $(cat stdout)"
+	done
+}
+
 test_generic_events_on_two_arm_cores_need_no_extended_type() {
 	machine two_arm_cores linux-6.1
 	run 0 mocked ocount -b -e TIMER --metrics=ipc ./ratio 0.1

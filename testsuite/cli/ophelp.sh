@@ -195,7 +195,20 @@ test_check_perfevents_exits_with_the_errno() {
 	*) expect_in stderr "perf_event_open syscall returned " ;;
 	esac
 	run 0 op-check-perfevents --help
+	run 255 op-check-perfevents --workload=odd
 	run 255 op-check-perfevents --odd
+}
+
+test_the_self_test_passes_on_whatever_counters_there_are() {
+	need_sampling
+	op-check-perfevents --self-test >page 2>stderr || fail "$(cat page stderr)"
+	grep -qE '^ok +stacks ' page || fail "$(cat page)"
+	if op-check-perfevents; then
+		grep -qE '^ok +instructions ' page || fail "$(cat page)"
+	else
+		grep -qE '^ok +5:3:2 .* TIMER:' page || fail "$(cat page)"
+		grep -qE '^skipped +instructions ' page || fail "$(cat page)"
+	fi
 }
 
 run_tests

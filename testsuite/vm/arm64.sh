@@ -64,6 +64,33 @@ test_the_daemon_samples_two_counters() {
 	done
 }
 
+guest_ipc_is_a_half() {
+	ocount -b -f counts --metrics=ipc ratio 0.2
+	operf --metrics=ipc ratio 0.5
+}
+
+test_ipc_is_a_half() {
+	from_guest
+	expect_between 0.495 "$(count_of ipc counts)" 0.505 "ocount's ipc"
+	local name
+	for name in hot_five hot_three hot_two; do
+		expect_between 0.45 "$(opreport --format=json --group-by=symbol --metrics=ipc |
+			jq --arg name $name '.rows[] | select(.symbol == $name) | .ipc')" 0.55 "$name's ipc"
+	done
+}
+
+guest_the_self_test_passes() {
+	op-check-perfevents --self-test >page
+}
+
+# QEMU has no events for branches and caches.
+test_the_self_test_passes() {
+	from_guest
+	expect_eq "$(awk '$1 == "ok" { print $2 }' page | xargs)" \
+		"instructions multiplexing 5:3:2 stacks" "what passed in $(cat page)"
+	expect_in page "samples of CPU_CYCLES:"
+}
+
 guest_stacks_are_whole() {
 	operf -g -e CPU_CYCLES:1500000 ratio 0.8
 }
