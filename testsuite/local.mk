@@ -56,6 +56,10 @@ cli_tests += testsuite/cli/event-tables.sh
 cli_tests += testsuite/cli/vendor-lists.sh
 EXTRA_DIST += testsuite/data/vendor-events/pmu-events
 EXTRA_DIST += testsuite/tools/check-encodings.py testsuite/tools/check-oprofile-specs.py
+EXTRA_DIST += testsuite/tools/check-metrics.py testsuite/tools/vendor_lists.py
+check_PROGRAMS += testsuite/bin/evaluate-metrics
+testsuite_bin_evaluate_metrics_SOURCES = testsuite/tools/evaluate-metrics.c
+cli_tests += testsuite/cli/tracepoints.sh
 EXTRA_DIST += testsuite/cli/opreport.bash testsuite/data/opreport/shop.txt
 check_PROGRAMS += testsuite/bin/make-profile
 testsuite_bin_make_profile_SOURCES = testsuite/tools/make-profile.c
@@ -96,6 +100,7 @@ cli_tests += testsuite/cli/perf-corpus.sh
 
 EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run
 EXTRA_DIST += testsuite/bench/slowdown.py
+EXTRA_DIST += testsuite/bench/whole-stacks
 .PHONY: bench
 bench: all testsuite/bin/month$(EXEEXT) testsuite/bin/rings$(EXEEXT)
 	OP_BINDIR='$(abs_top_builddir)/bin' $(top_srcdir)/testsuite/bench/run $(PARTS)
@@ -105,6 +110,7 @@ testsuite_bin_unit_SOURCES += testsuite/unit/control.c utils/opcontrol/settings.
 EXTRA_DIST += testsuite/cli/names.bash
 EXTRA_DIST += testsuite/workloads/Spin.java
 EXTRA_DIST += testsuite/workloads/agent-calls.c
+EXTRA_DIST += testsuite/workloads/calls.c
 EXTRA_DIST += testsuite/workloads/clock.c
 EXTRA_DIST += testsuite/workloads/lifecycle.c
 EXTRA_DIST += testsuite/workloads/toyjit.c

@@ -170,6 +170,22 @@ static struct op_error *constant(void *context, const char *name, double *ret)
 	return op_constant_of(p->catalog, name, p->request->whole_machine, ret);
 }
 
+// Another machine's sysfs is not there to ask, so its kernel is taken to have its usual events.
+static struct op_error *find_or_assume_event(void *context, struct op_metric_input *input)
+{
+	static const char *const kernels_own[] = {
+		"topdown-", "cpu_core/topdown-", "slots", "TSC", "msr/", "cstate_", "power/",
+	};
+	const struct op_planner *p = context;
+	for (size_t i = 0; !p->catalog->machine && i < OP_ARRAY_LEN(kernels_own); i++) {
+		if (op_text_after(input->name, kernels_own[i])) {
+			input->sources = 1;
+			return NULL;
+		}
+	}
+	return find_event(context, input);
+}
+
 struct op_error *op_plan_check_metric(const struct op_plan_request *request,
 				      const struct op_metrics *known,
 				      const struct op_metric *metric)
@@ -178,7 +194,8 @@ struct op_error *op_plan_check_metric(const struct op_plan_request *request,
 	struct op_planner p;
 	op_planner_init(&p, request, &plan);
 	p.no_stand_in = true;
-	return op_metric_bind(metric, known, &(struct op_metric_scope){ find_event, constant, &p },
+	return op_metric_bind(metric, known,
+			      &(struct op_metric_scope){ find_or_assume_event, constant, &p },
 			      &plan.metrics);
 }
 

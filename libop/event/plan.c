@@ -27,7 +27,8 @@ static const char *label_of(struct op_planner *p, const struct op_event_spec *sp
 		name = keep(p, "%s:%s", name, spec->mask_name);
 	else if (spec->has_mask)
 		name = keep(p, "%s:0x%x", name, spec->mask);
-	return spec->has_modes ? keep(p, "%s:%d:%d", name, spec->kernel, spec->user) : name;
+	return spec->has_modes ? keep(p, "%s:%d:%d", name, spec->kernel, spec->user)
+			       : keep(p, "%s", name);
 }
 
 static const char *full_spec(struct op_planner *p, const struct op_event_spec *spec,

@@ -111,6 +111,8 @@ test_low_limits_on_locked_memory_and_descriptors_are_kept_to() {
 		ulimit -l 0 -n $((2 * $(getconf _NPROCESSORS_ONLN) + 40))
 		run 0 as_nobody operf -g -e TIMER:1000000 "$ratio" 0.5
 	)
+	expect_in stderr "to fit the limit on locked memory (ulimit -l), the rings have"
+	expect_in stderr "bytes of each stack are copied, not 65528"
 	as_nobody opreport --format=json -l >report
 	expect_between 450 "$(jq '.lost + .events[0].samples' report)" 560 "counted and lost"
 	expect_eq "$(jq -r '.rows[0].symbol' report)" hot_five

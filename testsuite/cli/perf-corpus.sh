@@ -34,6 +34,14 @@ test_public_recordings_give_their_counts_by_image() {
 	expect_between 28 "$checked" 1000 "the number of files"
 }
 
+# The periods of instructions and cycles, as perf script adds them up.
+test_ipc_is_the_ratio_of_two_events_periods() {
+	need_corpus perf-data/six-events-3.8.pipe.data
+	opreport --format=json --metrics=ipc "input:$CORPUS_DIR/perf-data/six-events-3.8.pipe.data" >report
+	expect_between 0.99999 "$(jq '.rows[] | select(.image | endswith("/chrome")) |
+		.ipc / (549048441 / 440057446)' report)" 1.00001 "chrome's ipc, to the right one"
+}
+
 # report_on CASE OPTION...: opreport, with all that the case supplies.
 report_on() {
 	local dir=$CORPUS_DIR/recordings/$1 file options=()

@@ -5,6 +5,7 @@
 . "$(dirname "$0")/lib.bash"
 
 LISTS=$OP_SRCDIR/testsuite/data/vendor-events/pmu-events
+export PYTHONDONTWRITEBYTECODE=1
 EARLY=GenuineIntel-6-F4-2
 
 import_lists() {
@@ -32,6 +33,38 @@ test_real_lists_encode_as_they_say() {
 	[ -d "$lists" ] || skip "the build had no tarball of Linux's source"
 	run 0 python3 "$OP_SRCDIR/testsuite/tools/check-encodings.py" "$lists"
 	expect_eq "$(grep -c 'events in' stdout)" 5 "the number of architectures"
+}
+
+check_metrics() {
+	python3 "$OP_SRCDIR/testsuite/tools/check-metrics.py" \
+		"$OP_BUILDDIR/testsuite/bin/evaluate-metrics" "$1" | tee stdout
+}
+
+test_made_up_metrics_have_the_values_of_their_formulas() {
+	need_command python3
+	import_lists
+	check_metrics "$LISTS/arch"
+	expect_in stdout "x86/earlylake: 1 metrics"
+}
+
+test_real_metrics_have_the_values_of_their_formulas() {
+	need_command python3
+	[ -d "$OP_BUILDDIR/events/linux" ] || skip "the build had no tarball of Linux's source"
+	OPROFILE_EVENTS_DIR=$OP_BUILDDIR/share/oprofile check_metrics "$OP_BUILDDIR/events/linux"
+	expect_eq "$(grep -cE '(amdzen5|graniterapids|neoverse-n2-v2): [1-9]' stdout)" 3 "lists checked"
+}
+
+test_another_processor_is_taken_to_have_its_kernels_events() {
+	mkdir -p lists/new
+	echo 'GenuineIntel-6-F7,v1,new,core' >lists/mapfile.csv
+	echo '[{ "EventName": "TOPDOWN.SLOTS", "EventCode": "0xa4", "UMask": "0x1" },
+		{ "MetricName": "odd", "MetricExpr": "NO_SUCH.EVENT / TSC" }]' >lists/new/a.json
+	import_lists lists
+	run 0 ophelp --cpu-id=GenuineIntel-6-F7-0 --metrics TopdownL2
+	expect_in stdout tma_memory_bound
+	expect_not_in stdout "Not available"
+	run 0 ophelp --cpu-id=GenuineIntel-6-F7-0 --metrics odd
+	expect_in stdout "Not available"
 }
 
 test_what_is_left_out_is_said() {
