@@ -34,7 +34,7 @@ add_amd() {
 }
 
 add_two_arm_cores() {
-	[ "$(nproc)" = "$(getconf _NPROCESSORS_CONF)" ] && [ "$(nproc)" -gt 1 ] ||
+	[[ $(nproc) = "$(getconf _NPROCESSORS_CONF)" && $(nproc) -gt 1 ]] ||
 		skip "needs two CPUs, and all that there are"
 	export OPROFILE_CPU_ID=0x00000000410fd030
 	add_pmu little type=4 cpus=0 format/event=config:0-15

@@ -13,6 +13,7 @@
  * MOCK_PMU_IP is the address, in hex, of every operation that IBS tags.
  * MOCK_PMU_LOG is a file that gets a line for each event that is opened.
  */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): it replaces the C library's.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -90,6 +91,7 @@ static struct event {
 static pthread_mutex_t translating = PTHREAD_MUTEX_INITIALIZER;
 static int fd_limit; // Above all of ours.
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares e.
 #define each_event(e) for (struct event *e = events; e < events + fd_limit; e++)
 
 static struct event *event_at(int fd)
@@ -417,3 +419,4 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 	pthread_mutex_unlock(&translating);
 	return result;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
