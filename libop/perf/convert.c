@@ -54,6 +54,27 @@ static void undo_skid(struct op_sample *sample)
 	sample->kernel_chain = (struct op_cursor){ 0 };
 }
 
+/*
+ * The processor keeps only the latest few calls, and none from before the recording. So the chain
+ * is whole only if it can be seen to reach the start of the stack.
+ */
+static void chain_from_calls(struct op_buffer *chain, struct op_cursor calls,
+			     struct op_sample *sample)
+{
+	chain->len = 0;
+	if (sample->mode == OP_MODE_USER)
+		op_buffer_uint(chain, sample->ip, 8, false);
+	while (op_cursor_left(&calls)) {
+		struct op_cursor call = op_cursor_part(&calls, OP_BRANCH_SIZE);
+		uint64_t source = op_cursor_u64(&call), target = op_cursor_u64(&call);
+		if (!chain->len) // The function that entered the kernel.
+			op_buffer_uint(chain, target, 8, false);
+		op_buffer_uint(chain, source + 1, 8, false); // As a return address: after the call.
+	}
+	sample->user_chain = op_cursor_over(chain->at, chain->len, false);
+	sample->chain_cut = true;
+}
+
 bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 {
 	const struct op_feed *feed = record->feed;
@@ -71,6 +92,8 @@ bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 		sample->kernel_chain = sample->user_chain = (struct op_cursor){ 0 };
 		sample->chain_cut = false;
 	}
+	if (op_has_branch_calls(&feed->attr) && !sample->user_chain.size && !extras.cookie)
+		chain_from_calls(&converter->chain, extras.calls, sample);
 	converter->values.len = 0;
 	if (feed->ibs != OP_IBS_NONE)
 		add_derived_values(feed, sample, extras.raw);
@@ -80,7 +103,9 @@ bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 	sample->event = is_group || feed->derived_only ? OP_NONE : feed->event;
 	sample->values = converter->values.at;
 	sample->value_count = (uint32_t)converter->values.len;
-	return true;
+	if (extras.cookie)
+		op_deferred_hold(&converter->deferred, converter->recorder, sample, extras.cookie);
+	return !extras.cookie;
 }
 
 typedef void record_converter(struct op_recorder *recorder, const struct op_record *record,
@@ -113,10 +138,13 @@ static void convert_comm(struct op_recorder *recorder, const struct op_record *r
 {
 	struct op_task_id task = read_task(c);
 	const char *comm = op_cursor_string(c);
-	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		// The chain that is still to come is the new program's.
+		op_deferred_give_up(&record->feed->converter->deferred, recorder, task.tid);
 		op_recorder_exec(recorder, task, comm, record->time);
-	else
+	} else {
 		op_recorder_rename(recorder, task, comm, record->time);
+	}
 }
 
 static void convert_task(struct op_recorder *recorder, const struct op_record *record,
@@ -129,10 +157,20 @@ static void convert_task(struct op_recorder *recorder, const struct op_record *r
 	fork.parent.pid = op_cursor_u32(c);
 	fork.child.tid = op_cursor_u32(c);
 	fork.parent.tid = op_cursor_u32(c);
+	op_deferred_give_up(&record->feed->converter->deferred, recorder, fork.child.tid);
 	if (record->type == PERF_RECORD_FORK)
 		op_recorder_fork(recorder, &fork);
 	else
 		op_recorder_exit(recorder, fork.child, record->time);
+}
+
+static void convert_deferred_chain(struct op_recorder *recorder, const struct op_record *record,
+				   struct op_cursor *c)
+{
+	uint64_t cookie = op_cursor_u64(c), count = op_cursor_u64(c);
+	struct op_cursor chain = op_cursor_part(c, 8 * OP_MIN(count, UINT32_MAX));
+	if (!c->overrun)
+		op_deferred_complete(&record->feed->converter->deferred, recorder, cookie, chain);
 }
 
 static void convert_namespaces(struct op_recorder *recorder,
@@ -211,6 +249,7 @@ void op_convert(const struct op_record *record)
 		[PERF_RECORD_LOST_SAMPLES] = convert_lost,
 		[PERF_RECORD_THROTTLE] = convert_throttle,
 		[PERF_RECORD_UNTHROTTLE] = convert_throttle,
+		[OP_RECORD_CALLCHAIN_DEFERRED] = convert_deferred_chain,
 	};
 	struct op_converter *converter = record->feed->converter;
 	if (record->type == PERF_RECORD_SAMPLE) {
@@ -236,4 +275,6 @@ void op_converter_free(struct op_converter *converter)
 	op_map_free(&converter->group_values);
 	op_map_free(&converter->throttled_since);
 	op_vec_free(&converter->values);
+	op_vec_free(&converter->chain);
+	op_deferred_free(&converter->deferred);
 }

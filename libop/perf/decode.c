@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "libop/base/text.h"
+#include "libop/perf/deferred.h"
 
 // Newer than the oldest headers that we build with.
 #define BRANCH_COUNTERS (1U << 19)
@@ -64,11 +65,13 @@ static struct op_cursor take_read(struct op_cursor *c, uint64_t format)
 	return take_words(c, OP_MIN(members, UINT32_MAX) * each);
 }
 
-static void skip_branches(struct op_cursor *c, uint64_t type)
+static struct op_cursor take_branches(struct op_cursor *c, uint64_t type)
 {
 	uint64_t count = op_cursor_u64(c);
 	take_words(c, (type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0);
-	op_cursor_array(c, count, type & BRANCH_COUNTERS ? 32 : 24);
+	struct op_cursor branches = take_words(c, OP_MIN(count, UINT32_MAX) * (OP_BRANCH_SIZE / 8));
+	take_words(c, type & BRANCH_COUNTERS ? count : 0);
+	return branches;
 }
 
 static struct op_cursor take_registers(struct op_cursor *c, uint64_t mask, uint32_t *abi)
@@ -86,7 +89,8 @@ static struct op_cursor take_stack(struct op_cursor *c)
 }
 
 // A call chain has a part for each context, such as the kernel, after a marker that names it.
-static void split_chain(struct op_cursor chain, size_t limit, struct op_sample *sample)
+static void split_chain(struct op_cursor chain, size_t limit, struct op_sample *sample,
+			uint64_t *cookie)
 {
 	struct op_cursor *part = NULL;
 	size_t addresses = 0;
@@ -98,6 +102,8 @@ static void split_chain(struct op_cursor chain, size_t limit, struct op_sample *
 				part->size += 8;
 			continue;
 		}
+		if (entry == OP_CONTEXT_USER_DEFERRED)
+			*cookie = op_cursor_u64(&chain);
 		part = entry == (uint64_t)PERF_CONTEXT_KERNEL ? &sample->kernel_chain
 		       : entry == (uint64_t)PERF_CONTEXT_USER ? &sample->user_chain
 							      : NULL;
@@ -118,11 +124,13 @@ static void decode_variable(struct op_cursor *c, const struct op_feed *feed,
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		split_chain(take_words(c, op_cursor_u64(c)),
 			    attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_CHAIN_LIMIT,
-			    sample);
+			    sample, &extras->cookie);
 	if (type & PERF_SAMPLE_RAW)
 		extras->raw = op_cursor_part(c, op_cursor_u32(c));
-	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(c, attr->branch_sample_type);
+	if (op_has_branch_calls(attr))
+		extras->calls = take_branches(c, attr->branch_sample_type);
+	else if (type & PERF_SAMPLE_BRANCH_STACK)
+		take_branches(c, attr->branch_sample_type);
 	uint32_t abi = PERF_SAMPLE_REGS_ABI_NONE;
 	struct op_cursor registers = { 0 };
 	if (type & PERF_SAMPLE_REGS_USER)

@@ -10,6 +10,7 @@
 #include "libop/record/sample.h"
 
 #define OP_RECORD_HEADER_SIZE 8
+#define OP_BRANCH_SIZE 24 // Source, target and flags.
 #define OP_FORMAT_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack.
 
 /** An event that is derived from a feed's IBS samples. */
@@ -39,9 +40,12 @@ struct op_record {
 	uint32_t cpu; // Where the record does not say; else OP_NONE.
 };
 
-/** The fields of a sample record that say what it counts. Empty where the feed has none. */
+/** The fields of a sample record that a sample has no place for. Empty where the feed has none. */
 struct op_sample_extras {
 	struct op_cursor read, raw;
+	struct op_cursor
+		calls; // The branch records, if they hold the calls that have not returned.
+	uint64_t cookie; // If the user chain is deferred.
 };
 
 /** Fill in @record from the header at @data, which holds at least that header. */
@@ -92,6 +96,13 @@ static inline size_t op_fields_size(const struct op_feed *feed, uint64_t fields)
 	for (uint64_t present = feed->attr.sample_type & fields; present; present &= present - 1)
 		size += 8;
 	return size;
+}
+
+/** Whether @attr's samples have their user stacks in branch records: perf's --call-graph lbr. */
+static inline bool op_has_branch_calls(const struct perf_event_attr *attr)
+{
+	return (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) &&
+	       (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
 /* These give 0 for a record that has no such field. */

@@ -61,6 +61,7 @@ static void decode_attr(struct op_cursor c, struct perf_event_attr *attr)
 	attr->sample_type = op_cursor_u64(&c);
 	attr->read_format = op_cursor_u64(&c);
 	const uint8_t *flags = op_cursor_bytes(&c, 8);
+	attr->inherit = attr_flag(flags, 1, c.big_endian);
 	attr->exclude_user = attr_flag(flags, 4, c.big_endian);
 	attr->exclude_kernel = attr_flag(flags, 5, c.big_endian);
 	attr->exclude_hv = attr_flag(flags, 6, c.big_endian);
@@ -71,6 +72,7 @@ static void decode_attr(struct op_cursor c, struct perf_event_attr *attr)
 	attr->exclude_host = attr_flag(flags, 19, c.big_endian);
 	attr->exclude_guest = attr_flag(flags, 20, c.big_endian);
 	attr->use_clockid = attr_flag(flags, 25, c.big_endian);
+	attr->build_id = attr_flag(flags, 34, c.big_endian);
 	op_cursor_seek(&c, offsetof(struct perf_event_attr, branch_sample_type));
 	attr->branch_sample_type = op_cursor_u64(&c);
 	attr->sample_regs_user = op_cursor_u64(&c);

@@ -14,7 +14,7 @@
 #define MAX_THREADS 100000 // Below this, no exited task is forgotten.
 
 enum {
-	LAST_KERNEL_RECORD = 22,
+	LAST_KERNEL_RECORD = OP_RECORD_CALLCHAIN_DEFERRED,
 	FIRST_OWN_RECORD = 64,
 	RECORD_FINISHED_ROUND = 68,
 	LAST_OWN_RECORD = 86
@@ -84,7 +84,8 @@ static void add_event(struct op_replay *replay, struct op_perf_event *event)
 	feed->ibs = op_perf_info_ibs_unit(&replay->info, event);
 	if (feed->ibs != OP_IBS_NONE)
 		add_derived_events(replay, feed, described);
-	replay->host.unwinding |= (feed->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+	replay->host.unwinding |= (feed->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
+				  op_has_branch_calls(&feed->attr);
 }
 
 static void catch_up_with_info(struct op_replay *replay)
@@ -222,6 +223,7 @@ void op_replay_add(struct op_replay *replay, struct op_record *record)
 struct op_error *op_replay_finish(struct op_replay *replay)
 {
 	release(replay, UINT64_MAX);
+	op_deferred_finish(&replay->converter.deferred, replay->recorder);
 	flush(replay);
 	if (replay->unknown_records)
 		op_warnings_add(replay->import->warnings,

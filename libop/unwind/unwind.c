@@ -132,6 +132,13 @@ static bool chain_has_more(const struct op_cursor *chain)
 	return op_cursor_left(chain) >= sizeof(uint64_t);
 }
 
+/** Whether the last frame, which is a caller's, is where a stack starts. */
+static bool has_reached_start(const struct op_walk *walk)
+{
+	return is_first_frame(op_cfi_rule(walk->unwinder->rules, walk->code.cfi,
+					  op_vec_last(walk->frames)->offset + 1, true));
+}
+
 /** Take the chain on trust, unless it leads to what is no code, as a missing record makes it do. */
 static bool follow_chain(struct op_walk *walk)
 {
@@ -142,6 +149,8 @@ static bool follow_chain(struct op_walk *walk)
 		uint64_t pc = op_cursor_u64(&chain);
 		if (!append_at(walk, pc - 1, 0))
 			return pc == 0 && !walk->sample->chain_cut;
+		if (walk->sample->chain_cut && has_reached_start(walk))
+			return true;
 	}
 	return !walk->sample->chain_cut;
 }

@@ -1,5 +1,8 @@
+#include <sys/mman.h>
+
 #include "daemon/host/proc.h"
 #include "libop/model/merge.h"
+#include "libop/perf/deferred.h"
 #include "libop/record/container.h"
 #include "libop/record/tasks.h"
 #include "testsuite/unit/harness.h"
@@ -187,6 +190,109 @@ TEST(a_chain_holds_call_sites_and_ends_where_it_leaves_the_code)
 		recording_end(&r);
 	}
 	EXPECT_STR(counts_of(&r, NULL), "a/10 user /a+10</a+104 1\na/10 user /a+10</a+104... 1");
+}
+
+#define KERNEL_TEXT UINT64_C(0xffffffff81000000)
+#define ADD_WORDS(r, ...) \
+	add_words(r, (const uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / 8)
+
+// They end the record.
+static void add_words(struct recording *r, const uint64_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		recording_u64(r, words[i]);
+	recording_end(r);
+}
+
+static void add_deferred_sample(struct recording *r, uint64_t ip, uint64_t cookie)
+{
+	recording_begin_sample(r, KERNEL, 10, 10, ip);
+	ADD_WORDS(r, 4, PERF_CONTEXT_KERNEL, ip, OP_CONTEXT_USER_DEFERRED, cookie);
+}
+
+TEST(a_deferred_chain_completes_its_samples_and_the_others_are_marked)
+{
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		op_scoped(recording_free) struct recording r;
+		start_program(&r, big_endian, PERF_SAMPLE_CALLCHAIN);
+		add_deferred_sample(&r, KERNEL_TEXT + 2, 5); // Its chain was lost.
+		add_deferred_sample(&r, KERNEL_TEXT + 3, 6);
+		for (int round = 0; round < 3; round++) {
+			add_deferred_sample(&r, KERNEL_TEXT + 3, 6);
+			recording_begin(&r, RECORD_FINISHED_ROUND, 0);
+			recording_end(&r);
+		}
+		recording_begin(&r, OP_RECORD_CALLCHAIN_DEFERRED, USER);
+		ADD_WORDS(&r, 6, 2, 0x1010, 0x1105);
+		add_deferred_sample(&r, KERNEL_TEXT + 4, 7); // Its chain is another program's.
+		recording_exec(&r, 10, "b");
+		recording_begin(&r, OP_RECORD_CALLCHAIN_DEFERRED, USER);
+		ADD_WORDS(&r, 7, 1, 0x1010);
+		add_deferred_sample(&r, KERNEL_TEXT + 5, 8); // The recording ends first.
+		EXPECT_STR(counts_of(&r, NULL),
+			   "a/10 kernel [kernel]+ffffffff81000001... 1\n"
+			   "a/10 kernel [kernel]+ffffffff81000002</a+10</a+104 4\n"
+			   "a/10 kernel [kernel]+ffffffff81000003... 1\n"
+			   "b/10 kernel [kernel]+ffffffff81000004... 1");
+	}
+}
+
+TEST(branch_records_that_hold_calls_are_a_stack)
+{
+	op_scoped(recording_free) struct recording r;
+	recording_start_with(&r, (struct perf_event_attr){ .sample_type = PERF_SAMPLE_BRANCH_STACK,
+							   .branch_sample_type =
+								   PERF_SAMPLE_BRANCH_CALL_STACK });
+	recording_map(&r, 10, 0x1000, 0x3000, "/a");
+	recording_begin_sample(&r, USER, 10, 10, 0x1010);
+	ADD_WORDS(&r, 2, 0x1120, 0x1000, 0, 0x1230, 0x1100, 0);
+	recording_begin_sample(&r, KERNEL, 10, 10, KERNEL_TEXT + 1);
+	ADD_WORDS(&r, 1, 0x1120, 0x1000, 0);
+	EXPECT_STR(counts_of(&r, NULL), "/10 kernel [kernel]+ffffffff81000000</a+0</a+120... 1\n"
+					"/10 user /a+10</a+120</a+230... 1");
+}
+
+TEST(each_thread_of_an_inherited_group_has_its_own_counts)
+{
+	op_scoped(recording_free) struct recording r;
+	recording_start_with(
+		&r, (struct perf_event_attr){ .sample_type = PERF_SAMPLE_READ,
+					      .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
+					      .freq = true,
+					      .inherit = true });
+	for (uint64_t round = 1; round <= 3; round++) {
+		recording_begin_sample(&r, USER, 10, 10, 0x1010);
+		ADD_WORDS(&r, 1, 5000 * round, RECORDING_EVENT_ID);
+		recording_begin_sample(&r, USER, 10, 11, 0x1010);
+		ADD_WORDS(&r, 1, 7 * round, RECORDING_EVENT_ID);
+	}
+	op_scoped(op_profile_free) struct op_profile profile = { 0 };
+	EXPECT_OK(recording_read(r.bytes.at, r.bytes.len, &profile));
+	op_counts_merge(&profile.counts, 0);
+	EXPECT_EQ(profile.counts.len, 2);
+	op_each(count, &profile.counts)
+		EXPECT_EQ(count->weight,
+			  op_profile_task(&profile, count->task)->tid == 10 ? 15000 : 21);
+}
+
+TEST(a_build_id_flag_that_leaked_from_another_recorder_is_ignored)
+{
+	op_scoped(recording_free) struct recording r;
+	recording_start(&r, false, PERF_TYPE_SOFTWARE, 0);
+	recording_begin(&r, PERF_RECORD_MMAP2, USER | PERF_RECORD_MISC_MMAP_BUILD_ID);
+	const uint64_t task = 10 | UINT64_C(10) << 32, device = 8 | UINT64_C(1) << 32, inode = 77;
+	const uint64_t fields[] = { task, 0x1000, 0x1000, 0, device, inode, 0, PROT_EXEC };
+	for (size_t i = 0; i < OP_ARRAY_LEN(fields); i++)
+		recording_u64(&r, fields[i]);
+	recording_text(&r, "/a");
+	recording_end(&r);
+	recording_sample(&r, USER, 10, 10, 0x1010);
+	op_scoped(op_profile_free) struct op_profile profile = { 0 };
+	EXPECT_OK(recording_read(r.bytes.at, r.bytes.len, &profile));
+	const struct op_image *image = op_profile_image(
+		&profile, op_profile_frame(&profile, profile.counts.at->stack)->image);
+	EXPECT_STR(image->name, "/a");
+	EXPECT(!image->build_id);
 }
 
 TEST(a_cut_recording_gives_what_came_before_and_says_where)

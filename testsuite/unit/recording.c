@@ -45,8 +45,7 @@ void recording_end(struct recording *r)
 	r->bytes.at[r->open + 7 - r->big_endian] = (uint8_t)(size >> 8);
 }
 
-void recording_start(struct recording *r, bool big_endian, uint32_t event_type,
-		     uint64_t more_fields)
+static void begin_attr(struct recording *r, bool big_endian, uint64_t more_fields)
 {
 	*r = (struct recording){
 		.big_endian = big_endian,
@@ -57,6 +56,25 @@ void recording_start(struct recording *r, bool big_endian, uint32_t event_type,
 	recording_u64(r, PERF_MAGIC);
 	recording_u64(r, 16);
 	recording_begin(r, RECORD_ATTR, 0);
+}
+
+void recording_start_with(struct recording *r, struct perf_event_attr attr)
+{
+	begin_attr(r, OP_HOST_BIG_ENDIAN, attr.sample_type);
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.size = sizeof(attr);
+	attr.sample_period = 1000;
+	attr.sample_type = r->sample_type;
+	attr.sample_id_all = true;
+	op_buffer_add(&r->bytes, &attr, sizeof(attr));
+	recording_u64(r, RECORDING_EVENT_ID);
+	recording_end(r);
+}
+
+void recording_start(struct recording *r, bool big_endian, uint32_t event_type,
+		     uint64_t more_fields)
+{
+	begin_attr(r, big_endian, more_fields);
 	recording_u32(r, event_type);
 	recording_u32(r, PERF_ATTR_SIZE_VER0);
 	recording_u64(r, 0);

@@ -17,6 +17,9 @@ struct recording {
 /** @more_fields are added to the sample type. */
 void recording_start(struct recording *r, bool big_endian, uint32_t event_type,
 		     uint64_t more_fields);
+#define RECORDING_EVENT_ID 42
+/** The same in this machine's byte order, for a software event with more in its @attr. */
+void recording_start_with(struct recording *r, struct perf_event_attr attr);
 void recording_free(struct recording *r);
 
 /* Any record: begin, fields, end. A kernel record other than a sample gets its trailer. */

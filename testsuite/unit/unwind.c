@@ -361,7 +361,9 @@ TEST(without_a_copy_the_kernels_chain_is_whole_unless_it_was_cut_or_left_the_cod
 	CHAIN_IS(&p, CODE + LEAF, FROM(FRAMED), FROM(START));
 	EXPECT_STR(unwind_at(&p, LEAF), "500 410 210 end");
 	p.chain_cut = true;
-	EXPECT_STR(unwind_at(&p, LEAF), "500 410 210 cut");
+	EXPECT_STR(unwind_at(&p, LEAF), "500 410 210 end");
+	CHAIN_IS(&p, CODE + LEAF, FROM(FRAMED), FROM(PLAIN));
+	EXPECT_STR(unwind_at(&p, LEAF), "500 410 310 cut");
 	p.chain_cut = false;
 	CHAIN_IS(&p, CODE + LEAF, FROM(FRAMED), 0x1234, FROM(START));
 	EXPECT_STR(unwind_at(&p, LEAF), "500 410 cut");
