@@ -8,19 +8,21 @@
 #include <unistd.h>
 
 #include "daemon/host/cgroup.h"
+#include "daemon/host/clock.h"
 #include "daemon/host/kernel.h"
 #include "daemon/host/live.h"
 #include "daemon/host/objects.h"
 #include "daemon/host/proc.h"
 #include "daemon/source/feeds.h"
 #include "daemon/source/source.h"
-#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/event/machine.h"
 #include "libop/image/binary.h"
 
 #define FLUSH_INTERVAL OP_SECOND
 #define EXIT_GRACE (OP_SECOND / 2)
+#define LONGEST_CATCH_UP (10 * OP_SECOND)
+#define CATCH_UP_INTERVAL (20 * OP_MILLISECOND)
 #define THOROUGH_FLUSH_EVERY 60
 #define MAX_UNWRITTEN_FRAMES 1000000
 #define PRIORITY (-10) // The workload must not starve us, or the rings overflow.
@@ -29,9 +31,10 @@ struct op_sampler {
 	struct op_sampler_config config;
 	struct op_source_context context;
 	struct op_sources sources;
+	struct op_cgroups cgroups;
 	struct op_command_cgroup cgroup;
 	struct op_pace pace;
-	struct op_live live;
+	struct op_live *live;
 	struct op_recorder *recorder;
 	struct op_profile profile;
 	struct op_writer *writer;
@@ -47,25 +50,26 @@ struct op_sampler {
 // each child, and never fires in one that lives less than a period.
 static bool open_on_own_cgroup(struct op_sampler *sampler)
 {
-	if (!op_command_cgroup_create(&sampler->cgroup))
+	if (!op_command_cgroup_create(&sampler->cgroups, &sampler->cgroup))
 		return false;
-	op_auto(op_error) err =
-		op_cgroup_open(sampler->cgroup.path, &sampler->context.scope.cgroup);
+	op_auto(op_error) err = op_cgroup_open(&sampler->cgroups, sampler->cgroup.path,
+					       &sampler->context.scope.cgroup);
 	if (!err)
 		err = op_sources_open(&sampler->context, &sampler->sources);
-	if (!err && op_command_cgroup_enter(&sampler->cgroup, sampler->config.pid))
+	if (!err &&
+	    op_command_cgroup_enter(&sampler->cgroups, &sampler->cgroup, sampler->config.pid))
 		return true;
 	op_sources_free(&sampler->sources);
 	op_close(&sampler->context.scope.cgroup);
-	op_command_cgroup_remove(&sampler->cgroup);
+	op_command_cgroup_remove(&sampler->cgroups, &sampler->cgroup);
 	return false;
 }
 
 // Where /proc hides the process, its main thread is all that we know of.
-static void add_threads(uint32_t pid, struct op_u32s *threads)
+static void add_threads(const char *root, uint32_t pid, struct op_u32s *threads)
 {
 	size_t known = threads->len;
-	op_proc_threads(pid, threads);
+	op_list_threads(root, pid, threads);
 	if (threads->len == known)
 		op_vec_push(threads, pid);
 }
@@ -77,10 +81,10 @@ static struct op_error *open_sources(struct op_sampler *sampler)
 	if (config->target == OP_TARGET_COMMAND && open_on_own_cgroup(sampler))
 		return NULL;
 	if (config->target == OP_TARGET_CGROUP)
-		OP_TRY(op_cgroup_open(config->cgroup, &scope->cgroup));
+		OP_TRY(op_cgroup_open(&sampler->cgroups, config->cgroup, &scope->cgroup));
 	if (config->target == OP_TARGET_PROCESS)
 		op_each(pid, config->pids)
-			add_threads(*pid, &scope->threads);
+			add_threads(config->root, *pid, &scope->threads);
 	scope->on_exec = config->target == OP_TARGET_COMMAND;
 	if (scope->on_exec)
 		op_vec_push(&scope->threads, (uint32_t)config->pid);
@@ -112,8 +116,7 @@ static void make_recorder(struct op_sampler *sampler)
 	const struct op_sampler_config *config = &sampler->config;
 	const struct op_plan *plan = config->plan;
 	uname(&sampler->system);
-	op_live_init(&sampler->live, config);
-	sampler->live.namespaces_reported = sampler->context.reports_namespaces;
+	sampler->live->namespaces_reported = sampler->context.reports_namespaces;
 	sampler->recorder = op_recorder_new(
 		&(struct op_recorder_config){
 			.origin = { sampler->system.nodename, plan->cpu_type, plan->cpu_name,
@@ -123,13 +126,13 @@ static void make_recorder(struct op_sampler *sampler)
 			.kernel_alias = config->kernel_alias,
 			.xen_alias = config->xen,
 			.machine = op_native_machine(),
-			.mount_namespace = op_proc_mount_namespace((uint32_t)getpid()),
+			.mount_namespace = op_proc_mount_namespace(config->root, OP_PROC_SELF),
 			.depth = OP_MAX(config->depth, 1),
 			.unwind = config->unwind,
 			.images = config->images,
 			.slice_ns = config->slice_ns ? config->slice_ns : OP_SECOND,
 		},
-		&sampler->live.host, &sampler->profile);
+		&sampler->live->host, &sampler->profile);
 	op_each(planned, &plan->events)
 		op_recorder_add_event(sampler->recorder,
 				      event_of(planned, sampler->context.kernel_refused));
@@ -149,6 +152,8 @@ struct op_error *op_sampler_open(const struct op_sampler_config *config, struct 
 	op_auto(op_sampler) sampler = op_new(struct op_sampler);
 	claim_resources();
 	sampler->config = *config;
+	sampler->config.root = config->root ? config->root : "";
+	op_cgroups_find(sampler->config.root, &sampler->cgroups);
 	sampler->context = (struct op_source_context){
 		.config = &sampler->config,
 		.scope.cgroup = -1,
@@ -158,6 +163,7 @@ struct op_error *op_sampler_open(const struct op_sampler_config *config, struct 
 		return op_error_hint(op_error_errno(errno, "watching the rings"),
 				     "Raise the limit on open files (ulimit -n).");
 	sampler->next_flush = UINT64_MAX;
+	OP_TRY(op_live_new(&sampler->config, &sampler->cgroups, &sampler->live));
 	OP_TRY(open_sources(sampler));
 	make_recorder(sampler);
 	*ret = op_steal(&sampler);
@@ -168,7 +174,7 @@ struct op_error *op_sampler_open(const struct op_sampler_config *config, struct 
 static void follow_wall_clock(struct op_sampler *sampler)
 {
 	struct op_time_base *base = &sampler->time_base;
-	uint64_t offset = op_clock_now(CLOCK_REALTIME) - op_clock_now(CLOCK_MONOTONIC);
+	uint64_t offset = op_wall_offset();
 	if (llabs((int64_t)(offset - base->wall_offset)) > (int64_t)OP_SECOND)
 		base->wall_offset = offset;
 	op_recorder_set_time_base(sampler->recorder, *base);
@@ -178,7 +184,7 @@ static void find_running_tasks(struct op_sampler *sampler)
 {
 	op_autovec struct op_u32s pids = { 0 };
 	if (sampler->config.target == OP_TARGET_SYSTEM)
-		op_proc_list("/proc", &pids);
+		op_list_processes(sampler->config.root, &pids);
 	if (sampler->config.target == OP_TARGET_PROCESS)
 		op_each(pid, sampler->config.pids)
 			op_vec_push(&pids, *pid);
@@ -192,7 +198,8 @@ static void find_running_tasks(struct op_sampler *sampler)
 static void name_own_cgroup(struct op_sampler *sampler)
 {
 	if (sampler->cgroup.path) // Reports show the cgroup that the command would have had.
-		op_recorder_name_cgroup(sampler->recorder, op_cgroup_id(sampler->cgroup.path),
+		op_recorder_name_cgroup(sampler->recorder,
+					op_cgroup_id(&sampler->cgroups, sampler->cgroup.path),
 					sampler->cgroup.parent);
 }
 
@@ -203,7 +210,7 @@ struct op_error *op_sampler_start(struct op_sampler *sampler)
 		op_sources_enable(&sampler->sources, false);
 		find_running_tasks(sampler);
 		name_own_cgroup(sampler);
-		sampler->time_base.zero = op_clock_now(CLOCK_MONOTONIC);
+		sampler->time_base.zero = op_kernel_time();
 		follow_wall_clock(sampler);
 		sampler->next_flush = sampler->time_base.zero + FLUSH_INTERVAL;
 		sampler->started = true;
@@ -220,24 +227,43 @@ void op_sampler_stop(struct op_sampler *sampler)
 
 static void follow_modules(struct op_sampler *sampler, bool thorough)
 {
-	if (op_kernel_changed(sampler->live.kernel, thorough))
+	if (op_kernel_changed(sampler->live->kernel, thorough))
 		op_recorder_kernel_changed(sampler->recorder);
 }
 
 static void drain(struct op_sampler *sampler, uint64_t limit)
 {
 	follow_modules(sampler, false);
-	uint64_t jobs = op_live_jobs_posted(&sampler->live);
+	struct op_workers *workers = sampler->live->workers;
+	op_workers_reap(workers);
+	op_workers_watch(workers);
+	uint64_t jobs = op_workers_posted(workers);
+	op_recorder_retry(sampler->recorder);
 	enum op_activity activity =
 		op_sources_drain(&sampler->sources, &sampler->context.queue, limit);
 	op_pace_update(&sampler->pace,
-		       op_live_jobs_posted(&sampler->live) == jobs ? activity : OP_ACTIVITY_URGENT);
+		       op_workers_posted(workers) == jobs ? activity : OP_ACTIVITY_URGENT);
+}
+
+// Samples up to @now may still be waiting for a file. The rings are drained meanwhile.
+static void wait_for_host(struct op_sampler *sampler, uint64_t now)
+{
+	while (!op_recorder_catch_up(sampler->recorder, now)) {
+		if (op_kernel_time() - now > LONGEST_CATCH_UP) {
+			op_recorder_stop_waiting(sampler->recorder);
+			return;
+		}
+		op_workers_wait(sampler->live->workers, CATCH_UP_INTERVAL);
+		drain(sampler, op_kernel_time());
+	}
 }
 
 // Bring the profile up to @now, after a drain.
 static void flush(struct op_sampler *sampler, uint64_t now, enum op_flush_kind kind)
 {
 	op_sources_flush(&sampler->sources, now, kind);
+	if (kind == OP_FLUSH_COMPLETE)
+		wait_for_host(sampler, now);
 	op_recorder_flush(sampler->recorder, now - EXIT_GRACE);
 	sampler->flushes++;
 }
@@ -279,7 +305,7 @@ static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 	if (thorough)
 		op_recorder_find_exits(sampler->recorder, now);
 	flush(sampler, now, thorough ? OP_FLUSH_THOROUGH : OP_FLUSH_ROUTINE);
-	op_objects_sweep(sampler->live.objects);
+	op_objects_sweep(sampler->live->objects);
 	follow_modules(sampler, true);
 	follow_wall_clock(sampler);
 	if (!sampler->writer)
@@ -294,7 +320,7 @@ static struct op_error *tick(struct op_sampler *sampler, uint64_t now)
 // Flushes fall on the slices' edges, so that a slice is written in one piece.
 static struct op_error *pass(struct op_sampler *sampler)
 {
-	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	uint64_t now = op_kernel_time();
 	if (now < sampler->next_flush) {
 		drain(sampler, now);
 		return NULL;
@@ -305,15 +331,15 @@ static struct op_error *pass(struct op_sampler *sampler)
 	return tick(sampler, edge);
 }
 
-static struct timespec time_to_sleep(const struct op_sampler *sampler)
+static uint64_t time_to_sleep(const struct op_sampler *sampler)
 {
-	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	uint64_t now = op_kernel_time();
 	uint64_t sleep =
 		OP_MIN(sampler->pace.sleep, sampler->next_flush - OP_MIN(now, sampler->next_flush));
 	op_each(source, &sampler->sources)
 		if ((*source)->max_sleep)
 			sleep = OP_MIN(sleep, (*source)->max_sleep);
-	return op_timespec(sleep);
+	return sleep;
 }
 
 // A pass drains every source, so it does not matter which descriptors woke us.
@@ -324,21 +350,37 @@ static void clear_wakeups(int poll_fd)
 		continue;
 }
 
+// The last of @fds is the workers'. A finished job may start another, but is no reason for a pass.
+static struct op_error *sleep_until_due(struct op_sampler *sampler, struct pollfd *fds,
+					size_t count)
+{
+	uint64_t due = op_kernel_time() + time_to_sleep(sampler);
+	for (;;) {
+		uint64_t now = op_kernel_time();
+		struct timespec timeout = op_timespec(due - OP_MIN(now, due));
+		int ready = ppoll(fds, count, sampler->started ? &timeout : NULL, NULL);
+		if (ready < 0 && errno != EINTR)
+			return op_error_errno(errno, "waiting for samples");
+		if (ready != 1 || !fds[count - 1].revents || (sampler->started && now >= due))
+			return NULL;
+		op_workers_reap(sampler->live->workers);
+	}
+}
+
 struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, size_t count)
 {
 	op_autovec struct OP_VEC(struct pollfd) all = { 0 };
-	struct pollfd *ours = op_vec_extend(&all, OP_WAKEUPS + count), *theirs = ours + OP_WAKEUPS;
+	struct pollfd *ours = op_vec_extend(&all, OP_WAKEUPS + count + 1);
+	struct pollfd *theirs = ours + OP_WAKEUPS;
 	for (size_t i = 0; i < count; i++)
 		theirs[i] = fds[i];
+	*op_vec_last(&all) = (struct pollfd){ op_workers_fd(sampler->live->workers), POLLIN };
 	for (bool ready = false; !ready;) {
 		for (size_t i = 0; i < OP_WAKEUPS; i++)
 			ours[i] = (struct pollfd){ sampler->context.polls[i], POLLIN };
 		if (sampler->pace.wakeups_off)
 			ours[OP_WAKE_FOR_CHANGES].fd = -1;
-		struct timespec timeout = time_to_sleep(sampler);
-		if (ppoll(all.at, all.len, sampler->started ? &timeout : NULL, NULL) < 0 &&
-		    errno != EINTR)
-			return op_error_errno(errno, "waiting for samples");
+		OP_TRY(sleep_until_due(sampler, all.at, all.len));
 		for (size_t i = 0; i < OP_WAKEUPS; i++)
 			if (ours[i].revents)
 				clear_wakeups(ours[i].fd);
@@ -351,7 +393,7 @@ struct op_error *op_sampler_run(struct op_sampler *sampler, struct pollfd *fds, 
 
 static void catch_up(struct op_sampler *sampler)
 {
-	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	uint64_t now = op_kernel_time();
 	drain(sampler, now);
 	flush(sampler, now, OP_FLUSH_COMPLETE);
 }
@@ -416,7 +458,7 @@ struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)
 		.flushes = sampler->flushes,
 		.sampler = sampler->context.sampler,
 		.kernel_refused = sampler->context.kernel_refused,
-		.kernel_hidden = op_kernel_hidden(sampler->live.kernel),
+		.kernel_hidden = op_kernel_hidden(sampler->live->kernel),
 		.write_failure =
 			sampler->write_failure ? op_error_message(sampler->write_failure) : NULL,
 	};
@@ -427,12 +469,14 @@ void op_sampler_free(struct op_sampler *sampler)
 	op_sources_free(&sampler->sources);
 	op_close(&sampler->context.scope.cgroup);
 	op_vec_free(&sampler->context.scope.threads);
-	op_command_cgroup_remove(&sampler->cgroup);
+	op_command_cgroup_remove(&sampler->cgroups, &sampler->cgroup);
 	if (sampler->writer)
 		op_writer_free(sampler->writer);
 	if (sampler->recorder)
 		op_recorder_free(sampler->recorder);
-	op_live_free(&sampler->live);
+	if (sampler->live)
+		op_live_free(sampler->live);
+	free(sampler->cgroups.folder);
 	op_queue_free(&sampler->context.queue);
 	for (size_t i = 0; i < OP_WAKEUPS; i++)
 		op_close(&sampler->context.polls[i]);

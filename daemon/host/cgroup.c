@@ -10,40 +10,35 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "daemon/host/proc.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
 #define COMMAND_PREFIX "reprofile-"
 #define MAX_LIST_SIZE ((size_t)64 << 20)
 
-struct hierarchy {
-	char *root; // NULL if it is not mounted.
-	bool version1;
-};
-
-static const struct hierarchy *hierarchy(void)
+void op_cgroups_find(const char *root, struct op_cgroups *ret)
 {
-	static struct hierarchy found;
-	static bool looked;
-	FILE *mounts = looked ? NULL : setmntent("/proc/self/mounts", "re");
-	looked = true;
-	for (const struct mntent *mount;
-	     mounts && !found.version1 && (mount = getmntent(mounts));) {
-		found.version1 =
+	*ret = (struct op_cgroups){ root };
+	op_autofree char *table = op_proc_path(root, OP_PROC_SELF, "mounts");
+	FILE *mounts = setmntent(table, "re");
+	for (const struct mntent *mount; mounts && !ret->version1 && (mount = getmntent(mounts));) {
+		ret->version1 =
 			op_streq(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
-		if (found.version1 || (!found.root && op_streq(mount->mnt_type, "cgroup2"))) {
-			free(found.root);
-			found.root = op_strdup(mount->mnt_dir);
+		if (ret->version1 || (!ret->folder && op_streq(mount->mnt_type, "cgroup2"))) {
+			free(ret->folder);
+			ret->folder = op_format("%s%s", root, mount->mnt_dir);
 		}
 	}
 	if (mounts)
 		endmntent(mounts);
-	return &found;
+	if (!ret->folder)
+		ret->folder = op_format("%s/sys/fs/cgroup", root);
 }
 
-static char *folder_of(const char *path)
+static char *folder_of(const struct op_cgroups *cgroups, const char *path)
 {
-	return op_path_join(hierarchy()->root ? hierarchy()->root : "/sys/fs/cgroup", path);
+	return op_path_join(cgroups->folder, path);
 }
 
 static char *read_list(const char *path)
@@ -53,48 +48,48 @@ static char *read_list(const char *path)
 	return text ? text : op_strdup("");
 }
 
-char *op_cgroup_of(pid_t pid)
+char *op_cgroup_of(const struct op_cgroups *cgroups, pid_t pid)
 {
-	op_autofree char *file = op_format("/proc/%d/cgroup", (int)pid);
-	op_autofree char *text = read_list(file);
+	op_autofree char *text = op_proc_text(cgroups->root, (uint32_t)pid, "cgroup");
 	struct op_lines lines = op_lines_of(text);
 	for (char *line; (line = op_lines_next(&lines));) { // NUMBER:CONTROLLERS:PATH
 		strsep(&line, ":");
 		const char *controllers = strsep(&line, ":");
-		if (line && (hierarchy()->version1 ? strstr(controllers, "perf_event") != NULL
-						   : !*controllers))
+		if (line &&
+		    (cgroups->version1 ? strstr(controllers, "perf_event") != NULL : !*controllers))
 			return op_strdup(line);
 	}
 	return NULL;
 }
 
-uint64_t op_cgroup_id(const char *path)
+uint64_t op_cgroup_id(const struct op_cgroups *cgroups, const char *path)
 {
-	op_autofree char *folder = folder_of(path);
+	op_autofree char *folder = folder_of(cgroups, path);
 	struct stat st;
 	return stat(folder, &st) == 0 && S_ISDIR(st.st_mode) ? st.st_ino : 0;
 }
 
-static void list_children(const char *path, struct op_strings *paths)
+static void list_children(const struct op_cgroups *cgroups, const char *path,
+			  struct op_strings *paths)
 {
-	op_autofree char *folder = folder_of(path);
+	op_autofree char *folder = folder_of(cgroups, path);
 	op_autostrings struct op_strings names = { 0 };
 	op_error_free(op_dir_list(folder, &names));
 	op_each(name, &names) {
 		op_autofree char *child = op_path_join(path, *name);
-		if (op_cgroup_id(child))
+		if (op_cgroup_id(cgroups, child))
 			op_vec_push(paths, op_steal(&child));
 	}
 }
 
-char *op_cgroup_find(uint64_t id)
+char *op_cgroup_find(const struct op_cgroups *cgroups, uint64_t id)
 {
 	op_autostrings struct op_strings paths = { 0 };
 	op_vec_push(&paths, op_strdup("/"));
 	for (size_t i = 0; i < paths.len; i++) {
-		if (op_cgroup_id(paths.at[i]) == id)
+		if (op_cgroup_id(cgroups, paths.at[i]) == id)
 			return op_strdup(paths.at[i]);
-		list_children(paths.at[i], &paths);
+		list_children(cgroups, paths.at[i], &paths);
 	}
 	return NULL;
 }
@@ -106,18 +101,19 @@ static bool is_cgroup_folder(const char *folder)
 	       (fs.f_type == CGROUP2_SUPER_MAGIC || fs.f_type == CGROUP_SUPER_MAGIC);
 }
 
-struct op_error *op_cgroup_open(const char *name, int *ret)
+struct op_error *op_cgroup_open(const struct op_cgroups *cgroups, const char *name, int *ret)
 {
-	op_autofree char *folder = is_cgroup_folder(name) ? op_strdup(name) : folder_of(name);
+	op_autofree char *folder =
+		is_cgroup_folder(name) ? op_strdup(name) : folder_of(cgroups, name);
 	struct op_error *err =
 		op_error_wrap(op_file_open(folder, O_RDONLY | O_DIRECTORY, ret), "cgroup %s", name);
 	return op_error_hint(err,
 			     "Give a path as /proc/PID/cgroup shows it, or a cgroup's folder.");
 }
 
-static bool move_into(const char *path, const char *pid)
+static bool move_into(const struct op_cgroups *cgroups, const char *path, const char *pid)
 {
-	op_autofree char *folder = folder_of(path);
+	op_autofree char *folder = folder_of(cgroups, path);
 	op_autofree char *file = op_path_join(folder, "cgroup.procs");
 	op_autoclose int fd = open(file, O_WRONLY | O_CLOEXEC);
 	return fd >= 0 && write(fd, pid, strlen(pid)) > 0;
@@ -125,18 +121,18 @@ static bool move_into(const char *path, const char *pid)
 
 // Move the processes at and below @path to @destination, if there is one, and
 // remove the cgroups that are then empty. Returns the errno for @path's own.
-static int evacuate(const char *path, const char *destination)
+static int evacuate(const struct op_cgroups *cgroups, const char *path, const char *destination)
 {
 	op_autostrings struct op_strings children = { 0 };
-	list_children(path, &children);
+	list_children(cgroups, path, &children);
 	op_each(child, &children)
-		evacuate(*child, destination);
-	op_autofree char *folder = folder_of(path);
+		evacuate(cgroups, *child, destination);
+	op_autofree char *folder = folder_of(cgroups, path);
 	op_autofree char *file = op_path_join(folder, "cgroup.procs");
 	op_autofree char *pids = destination ? read_list(file) : op_strdup("");
 	struct op_lines lines = op_lines_of(pids);
 	for (const char *pid; (pid = op_lines_next(&lines));)
-		move_into(destination, pid);
+		move_into(cgroups, destination, pid);
 	return rmdir(folder) == 0 ? 0 : errno;
 }
 
@@ -145,11 +141,11 @@ static int evacuate(const char *path, const char *destination)
  * its parent. The parent's still hold, but programs that size themselves by their own cgroup's,
  * such as older JVMs, would see none.
  */
-static bool has_limits(const char *path)
+static bool has_limits(const struct op_cgroups *cgroups, const char *path)
 {
 	static const char *const files[] = { "cpu.max", "memory.max", "memory.high",
 					     "memory.swap.max" };
-	op_autofree char *folder = folder_of(path);
+	op_autofree char *folder = folder_of(cgroups, path);
 	for (size_t i = 0; i < OP_ARRAY_LEN(files); i++) {
 		op_autofree char *file = op_path_join(folder, files[i]);
 		op_autofree char *limit = op_file_line(file);
@@ -160,9 +156,9 @@ static bool has_limits(const char *path)
 }
 
 // Remove the empty cgroups of any operf that was killed before it could.
-static void remove_abandoned(const char *parent)
+static void remove_abandoned(const struct op_cgroups *cgroups, const char *parent)
 {
-	op_autofree char *folder = folder_of(parent);
+	op_autofree char *folder = folder_of(cgroups, parent);
 	op_autostrings struct op_strings names = { 0 };
 	op_error_free(op_dir_list(folder, &names));
 	op_each(name, &names) {
@@ -172,38 +168,39 @@ static void remove_abandoned(const char *parent)
 			continue;
 		op_autofree char *child = op_path_join(parent, *name);
 		if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
-			evacuate(child, NULL);
+			evacuate(cgroups, child, NULL);
 	}
 }
 
-bool op_command_cgroup_create(struct op_command_cgroup *cgroup)
+bool op_command_cgroup_create(const struct op_cgroups *cgroups, struct op_command_cgroup *cgroup)
 {
-	op_autofree char *parent = hierarchy()->root ? op_cgroup_of(getpid()) : NULL;
+	op_autofree char *parent = cgroups->root ? op_cgroup_of(cgroups, getpid()) : NULL;
 	if (!parent)
 		return false;
-	remove_abandoned(parent);
-	if (has_limits(parent))
+	remove_abandoned(cgroups, parent);
+	if (has_limits(cgroups, parent))
 		return false;
 	op_autofree char *name = op_format(COMMAND_PREFIX "%d", (int)getpid());
 	op_autofree char *path = op_path_join(parent, name);
-	op_autofree char *folder = folder_of(path);
+	op_autofree char *folder = folder_of(cgroups, path);
 	if (mkdir(folder, 0755) != 0)
 		return false;
 	*cgroup = (struct op_command_cgroup){ op_steal(&path), op_steal(&parent) };
 	return true;
 }
 
-bool op_command_cgroup_enter(const struct op_command_cgroup *cgroup, pid_t pid)
+bool op_command_cgroup_enter(const struct op_cgroups *cgroups,
+			     const struct op_command_cgroup *cgroup, pid_t pid)
 {
 	op_autofree char *text = op_format("%d", (int)pid);
-	return move_into(cgroup->path, text);
+	return move_into(cgroups, cgroup->path, text);
 }
 
-void op_command_cgroup_remove(struct op_command_cgroup *cgroup)
+void op_command_cgroup_remove(const struct op_cgroups *cgroups, struct op_command_cgroup *cgroup)
 {
 	// Processes may fork, or be halfway through their exit, while we move them.
-	for (int attempt = 0;
-	     cgroup->path && attempt < 50 && evacuate(cgroup->path, cgroup->parent) == EBUSY;
+	for (int attempt = 0; cgroup->path && attempt < 50 &&
+			      evacuate(cgroups, cgroup->path, cgroup->parent) == EBUSY;
 	     attempt++)
 		usleep(attempt * 200);
 	free(op_steal(&cgroup->path));

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "daemon/host/clock.h"
 #include "daemon/host/modules.h"
-#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/image/binary.h"
@@ -16,7 +16,7 @@
 #define CHECK_INTERVAL (10 * OP_MILLISECOND)
 
 struct op_kernel {
-	const char *alias;
+	const char *root, *alias;
 	struct op_object *core;
 	struct op_kallsyms *core_symbols; // NULL if they are hidden.
 	uint64_t base;
@@ -31,11 +31,13 @@ struct op_kernel {
 	struct op_object *program; // The last BPF program found.
 };
 
-struct op_kernel *op_kernel_new(const char *alias)
+struct op_kernel *op_kernel_new(const char *root, const char *alias)
 {
 	struct op_kernel *kernel = op_new(struct op_kernel);
 	kernel->alias = alias;
-	kernel->uevent_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC);
+	kernel->root = root;
+	op_autofree char *uevents = op_format("%s/sys/kernel/uevent_seqnum", root);
+	kernel->uevent_fd = open(uevents, O_RDONLY | O_CLOEXEC);
 	return kernel;
 }
 
@@ -49,15 +51,18 @@ static struct op_object *kernel_object(struct op_image image)
 {
 	image.mode = OP_MODE_KERNEL;
 	struct op_object *object = op_object_new(image);
-	object->used = true;
+	object->state = OP_OBJECT_READY;
 	return object;
 }
 
-static void meet_core(struct op_kernel *kernel)
+static void load_core(struct op_kernel *kernel)
 {
 	static const char *const anchors[] = { "_text", "_stext" };
 	const char *anchor = NULL;
-	op_error_free(op_kallsyms_load_running(&kernel->core_symbols));
+	op_autofree char *symbols = op_format("%s/proc/kallsyms", kernel->root);
+	op_autofree char *notes = op_format("%s/sys/kernel/notes", kernel->root);
+	op_error_free(*kernel->root ? op_kallsyms_load(symbols, &kernel->core_symbols)
+				    : op_kallsyms_load_running(&kernel->core_symbols));
 	for (size_t i = 0; kernel->core_symbols && !anchor && i < OP_ARRAY_LEN(anchors); i++)
 		if (!op_kallsyms_hidden(kernel->core_symbols) &&
 		    op_kallsyms_address(kernel->core_symbols, anchors[i], &kernel->base))
@@ -68,7 +73,7 @@ static void meet_core(struct op_kernel *kernel)
 	}
 	struct utsname system = { 0 };
 	uname(&system);
-	op_autofree char *build_id = op_notes_build_id("/sys/kernel/notes");
+	op_autofree char *build_id = op_notes_build_id(notes);
 	op_autofree char *version = op_format("%s %s", system.release, system.version);
 	kernel->core = kernel_object((struct op_image){
 		.kind = OP_IMAGE_KERNEL,
@@ -91,7 +96,8 @@ static void forget_modules(struct op_kernel *kernel)
 
 static bool check_modules(struct op_kernel *kernel)
 {
-	if (!op_modules_update(&kernel->modules, "/proc/modules", op_clock_now(CLOCK_MONOTONIC)))
+	op_autofree char *list = op_format("%s/proc/modules", kernel->root);
+	if (!op_modules_update(&kernel->modules, list, op_kernel_time()))
 		return false;
 	forget_modules(kernel);
 	return kernel->changed = true;
@@ -113,7 +119,7 @@ static bool find_in_all(struct op_kernel *kernel, uint64_t address, struct op_ks
 {
 	if (kernel->all_symbols && op_kallsyms_find(kernel->all_symbols, address, symbol))
 		return true;
-	uint64_t now = op_clock_now(CLOCK_MONOTONIC);
+	uint64_t now = op_kernel_time();
 	bool due = now - kernel->checked_at >= CHECK_INTERVAL; // Some code never gets a name.
 	kernel->checked_at = due ? now : kernel->checked_at;
 	if (kernel->all_read_at && now - kernel->all_read_at < RELOAD_INTERVAL &&
@@ -122,7 +128,8 @@ static bool find_in_all(struct op_kernel *kernel, uint64_t address, struct op_ks
 	check_modules(kernel);
 	forget_modules(kernel);
 	kernel->all_read_at = now;
-	op_error_free(op_kallsyms_load("/proc/kallsyms", &kernel->all_symbols));
+	op_autofree char *symbols = op_format("%s/proc/kallsyms", kernel->root);
+	op_error_free(op_kallsyms_load(symbols, &kernel->all_symbols));
 	check_modules(kernel); // One may have been replaced while we read.
 	return kernel->all_symbols && op_kallsyms_find(kernel->all_symbols, address, symbol);
 }
@@ -140,8 +147,8 @@ static struct op_mapping place_in_module(struct op_kernel *kernel, const struct 
 	}
 	struct op_object **object = op_map_slot(&kernel->hit, symbol->module);
 	if (!*object) {
-		op_autofree char *notes =
-			op_format("/sys/module/%s/notes/.note.gnu.build-id", symbol->module);
+		op_autofree char *notes = op_format("%s/sys/module/%s/notes/.note.gnu.build-id",
+						    kernel->root, symbol->module);
 		op_autofree char *build_id = op_notes_build_id(notes);
 		uint32_t serial = build_id ? 0 : (uint32_t)(kernel->all_read_at / OP_SECOND);
 		*object = kernel_object((struct op_image){ .kind = OP_IMAGE_MODULE,
@@ -158,7 +165,7 @@ bool op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
 		    struct op_kernel_code *ret)
 {
 	if (!kernel->core)
-		meet_core(kernel);
+		load_core(kernel);
 	if (!kernel->core_symbols) {
 		ret->mapping = (struct op_mapping){ 0, UINT64_MAX, 0, kernel->core };
 		return true;

@@ -5,8 +5,8 @@
 
 struct op_kernel;
 
-/** No symbol is read until the first kernel sample. @alias is borrowed. */
-OP_ALLOCATES struct op_kernel *op_kernel_new(const char *alias);
+/** No symbol is read until the first kernel sample. Both strings are borrowed. */
+OP_ALLOCATES struct op_kernel *op_kernel_new(const char *root, const char *alias);
 /** As struct op_host describes it. */
 bool op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
 		    struct op_kernel_code *ret);

@@ -4,15 +4,15 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "daemon/host/cgroup.h"
-#include "daemon/host/jitfiles.h"
 #include "daemon/host/kernel.h"
 #include "daemon/host/memory.h"
+#include "daemon/host/moved.h"
 #include "daemon/host/objects.h"
 #include "daemon/host/proc.h"
 #include "libop/base/clock.h"
+#include "libop/base/file.h"
 
-#define OPEN_PATIENCE (2 * OP_SECOND)
+#define STALL_PATIENCE (2 * OP_SECOND)
 
 static struct op_live *live_of(struct op_host *host)
 {
@@ -22,45 +22,63 @@ static struct op_live *live_of(struct op_host *host)
 static struct op_object *get_object(struct op_host *host, const struct op_mmap *map,
 				    struct op_object *app)
 {
-	return op_objects_get(live_of(host)->objects, map, app);
+	struct op_live *live = live_of(host);
+	return op_mapped_kind(map->path) == OP_MAPPED_VDSO ? op_vdsos_get(&live->vdsos, map, app)
+							   : op_objects_get(live->objects, map);
 }
 
-static void prepare(struct op_host *host, struct op_object *object)
+static enum op_object_state prepare(struct op_host *host, struct op_object *object)
 {
-	op_objects_prepare(live_of(host)->objects, object);
+	if (object->image.kind == OP_IMAGE_VDSO)
+		return op_vdsos_prepare(&live_of(host)->vdsos, object);
+	if (object->image.kind == OP_IMAGE_ANON)
+		return op_moved_text_prepare(object);
+	return op_objects_prepare(live_of(host)->objects, object);
 }
 
 static void keep(struct op_host *host, struct op_object *object)
 {
-	op_objects_keep(live_of(host)->objects, object);
+	if (object->image.kind == OP_IMAGE_FILE)
+		op_objects_keep(live_of(host)->objects, object);
 }
 
-static void find_process(struct op_host *host OP_UNUSED, uint32_t pid,
-			 struct op_running_process *ret)
+static void replaces(struct op_host *host OP_UNUSED, struct op_object *region,
+		     const struct op_mmap *map, const struct op_mapping *replaced)
 {
-	op_proc_find_process(pid, ret);
+	op_moved_text_suspect(region, map, replaced);
 }
 
-static bool has_exited(struct op_host *host OP_UNUSED, uint32_t tid)
+static void find_process(struct op_host *host, uint32_t pid, struct op_running_process *ret)
 {
-	return kill((pid_t)tid, 0) != 0 && errno == ESRCH;
+	op_proc_find_process(live_of(host)->config.root, pid, ret);
+}
+
+static bool has_exited(struct op_host *host, uint32_t tid)
+{
+	op_autofree char *folder = op_proc_path(live_of(host)->config.root, tid, "");
+	// /proc may hide other users' tasks.
+	return !op_path_exists(folder) && kill((pid_t)tid, 0) != 0 && errno == ESRCH;
 }
 
 // The thread is usually still in the cgroup that its sample named. If not, we have to search.
-static char *find_cgroup(struct op_host *host OP_UNUSED, uint32_t tid, uint64_t *id)
+static char *find_cgroup(struct op_host *host, uint32_t tid, uint64_t *id)
 {
-	op_autofree char *path = op_cgroup_of((pid_t)tid);
-	uint64_t current = path ? op_cgroup_id(path) : 0;
+	const struct op_cgroups *cgroups = live_of(host)->cgroups;
+	op_autofree char *path = op_cgroup_of(cgroups, (pid_t)tid);
+	uint64_t current = path ? op_cgroup_id(cgroups, path) : 0;
 	if (!*id && path) // This kernel's samples do not say.
 		*id = current ? current : op_hash_string(path);
 	if (!*id)
 		return NULL;
-	return current == *id || (path && !current) ? op_steal(&path) : op_cgroup_find(*id);
+	return current == *id || (path && !current) ? op_steal(&path)
+						    : op_cgroup_find(cgroups, *id);
 }
 
 static uint64_t mount_namespace(struct op_host *host, uint32_t tid, uint64_t known)
 {
-	return known && live_of(host)->namespaces_reported ? known : op_proc_mount_namespace(tid);
+	const struct op_live *live = live_of(host);
+	return known && live->namespaces_reported ? known
+						  : op_proc_mount_namespace(live->config.root, tid);
 }
 
 static bool kernel_code(struct op_host *host, uint64_t address, uint64_t time,
@@ -71,12 +89,13 @@ static bool kernel_code(struct op_host *host, uint64_t address, uint64_t time,
 
 static void *jit_follow(struct op_host *host, void *files, const struct op_mmap *map)
 {
-	return op_jit_files_follow(live_of(host)->opening, files, map);
+	return op_jit_files_follow(&live_of(host)->jit, files, map);
 }
 
-static struct op_jit *jit_names(struct op_host *host, void *files, uint64_t time)
+static bool jit_names(struct op_host *host OP_UNUSED, void *files, uint64_t time,
+		      struct op_jit **ret)
 {
-	return op_jit_files_names(live_of(host)->opening, files, time);
+	return op_jit_files_names(files, time, ret);
 }
 
 static size_t read_code(struct op_host *host, const struct op_sample *sample, uint64_t address,
@@ -85,12 +104,17 @@ static size_t read_code(struct op_host *host, const struct op_sample *sample, ui
 	return op_memory_read(live_of(host)->memory, sample, address, out, size);
 }
 
-void op_live_init(struct op_live *live, const struct op_sampler_config *config)
+struct op_error *op_live_new(const struct op_sampler_config *config,
+			     const struct op_cgroups *cgroups, struct op_live **ret)
 {
+	struct op_workers *workers = NULL;
+	OP_TRY(op_workers_new(config->root, STALL_PATIENCE, &workers));
+	struct op_live *live = *ret = op_new(struct op_live);
 	live->host = (struct op_host){
 		.object = get_object,
 		.prepare = prepare,
 		.keep = keep,
+		.replaces = replaces,
 		.find_process = find_process,
 		.has_exited = has_exited,
 		.find_cgroup = find_cgroup,
@@ -98,26 +122,29 @@ void op_live_init(struct op_live *live, const struct op_sampler_config *config)
 		.kernel_code = kernel_code,
 		.jit_follow = jit_follow,
 		.jit_names = jit_names,
-		.jit_release = op_job_unref,
+		.jit_release = op_jit_files_release,
 		.read_code = read_code,
 	};
-	live->opening = op_worker_new(OPEN_PATIENCE);
-	live->objects = op_objects_new(config, live->opening);
-	live->memory = op_memory_new();
-	live->kernel = op_kernel_new(config->kernel_alias);
-}
-
-uint64_t op_live_jobs_posted(const struct op_live *live)
-{
-	return op_worker_posted(live->opening);
+	live->config = *config;
+	live->cgroups = cgroups;
+	live->workers = workers;
+	live->objects = op_objects_new(&live->config, workers);
+	live->vdsos.config = &live->config;
+	live->jit = (struct op_jit_context){ config->root, workers, { OP_JIT_BUDGET } };
+	live->memory = op_memory_new(workers);
+	live->kernel = op_kernel_new(config->root, config->kernel_alias);
+	return NULL;
 }
 
 void op_live_free(struct op_live *live)
 {
-	if (!live->opening)
+	op_kernel_free(live->kernel);
+	op_vdsos_free(&live->vdsos);
+	op_objects_close(live->objects);
+	op_workers_finish(live->workers);
+	if (!op_workers_free(live->workers))
 		return;
 	op_memory_free(live->memory);
-	op_kernel_free(live->kernel);
-	if (op_worker_free(live->opening))
-		op_objects_free(live->objects);
+	op_objects_free(live->objects);
+	free(live);
 }

@@ -3,23 +3,24 @@
 
 #include <sys/uio.h>
 
-#include "daemon/host/worker.h"
 #include "libop/base/clock.h"
 
 #define BLOCK_SIZE 4096 // The smallest page: a block can be read whole or not at all.
-#define READ_PATIENCE (2 * OP_SECOND)
+#define READ_PATIENCE (100 * OP_MILLISECOND)
 
 struct block {
 	struct op_job job;
-	uint32_t tid;
+	struct op_memory *memory;
+	uint32_t pid, tid;
 	uint64_t time, address;
 	bool is_read;
 	uint8_t bytes[BLOCK_SIZE];
 };
 
 struct op_memory {
-	struct op_worker *worker; // Started by the first read, since most profiles need none.
-	struct block *block; // The last one.
+	struct op_workers *workers;
+	struct block *block; // The last one; NULL if that is late.
+	struct OP_MAP(uint32_t, struct block *) late; // By pid. No more is read of these meanwhile.
 };
 
 static void read_block(struct op_job *job)
@@ -31,27 +32,47 @@ static void read_block(struct op_job *job)
 	block->is_read = process_vm_readv((pid_t)block->tid, &to, 1, &from, 1, 0) == BLOCK_SIZE;
 }
 
-struct op_memory *op_memory_new(void)
+static void finish_block(struct op_job *job)
+{
+	struct block *block = (struct block *)job;
+	if (block == block->memory->block)
+		return;
+	op_map_remove(&block->memory->late, block->pid);
+	free(block);
+}
+
+struct op_memory *op_memory_new(struct op_workers *workers)
 {
 	struct op_memory *memory = op_new(struct op_memory);
-	memory->block = op_new(struct block);
-	op_job_init(&memory->block->job, read_block, NULL);
+	memory->workers = workers;
 	return memory;
 }
 
 static bool fetch(struct op_memory *memory, const struct op_sample *sample, uint64_t address)
 {
-	struct block *block = memory->block;
-	if (block->job.busy)
+	if (op_map_find(&memory->late, sample->pid))
 		return false;
+	struct block *block = memory->block = memory->block ?: op_new(struct block);
 	if (block->address == address && block->time == sample->time && block->tid == sample->tid)
 		return block->is_read;
-	block->tid = sample->tid;
-	block->time = sample->time;
-	block->address = address;
-	memory->worker = memory->worker ?: op_worker_new(READ_PATIENCE);
-	op_worker_post(memory->worker, &block->job);
-	return op_worker_wait(memory->worker, &block->job) && block->is_read;
+	*block = (struct block){
+		// Each process has a lane of its own, as if it were a file system.
+		{ read_block,
+		  finish_block,
+		  OP_WORK_MEMORY,
+		  "a process's memory",
+		  { sample->pid, true } },
+		memory,
+		sample->pid,
+		sample->tid,
+		sample->time,
+		address,
+	};
+	op_workers_post(memory->workers, &block->job);
+	op_workers_wait_for(memory->workers, &block->job, READ_PATIENCE);
+	if (block->job.busy)
+		*op_map_slot(&memory->late, sample->pid) = op_steal(&memory->block);
+	return memory->block && block->is_read;
 }
 
 size_t op_memory_read(struct op_memory *memory, const struct op_sample *sample, uint64_t address,
@@ -71,10 +92,7 @@ size_t op_memory_read(struct op_memory *memory, const struct op_sample *sample, 
 
 void op_memory_free(struct op_memory *memory)
 {
-	if (!memory)
-		return;
-	if (memory->worker)
-		op_worker_free(memory->worker);
-	op_job_unref(memory->block);
+	op_map_free(&memory->late);
+	free(memory->block);
 	free(memory);
 }

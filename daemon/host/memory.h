@@ -4,16 +4,17 @@
  */
 #pragma once
 
+#include "daemon/host/workers.h"
 #include "libop/record/sample.h"
 
 struct op_memory;
 
-OP_ALLOCATES struct op_memory *op_memory_new(void);
+OP_ALLOCATES struct op_memory *op_memory_new(struct op_workers *workers);
 /**
  * Copy as many of the @size bytes at @address in @sample's process as can be read now, and say how
  * many. Reads for one sample that are close together cost one system call.
  */
 size_t op_memory_read(struct op_memory *memory, const struct op_sample *sample, uint64_t address,
 		      uint8_t *out, size_t size);
-/** Does nothing for NULL. */
+/** No job may be left. */
 void op_memory_free(struct op_memory *memory);

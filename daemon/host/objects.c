@@ -1,27 +1,25 @@
-// Gives each mapping its object, and has its file opened, read and stored.
+/*
+ * A mapped file's way from a mapping to an object that is ready: it is found as soon as it is
+ * mapped, while its process is still there, and identified if the mapping gave no build-id. Its
+ * unwind rules are read, and it is copied to the image store, only once it is sampled.
+ */
 #include "daemon/host/objects.h"
 
-#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
 
-#include "daemon/host/opener.h"
-#include "libop/base/access.h"
+#include "daemon/host/copies.h"
+#include "daemon/host/roots.h"
 #include "libop/base/clock.h"
-#include "libop/image/store.h"
-#include "libop/image/vdso.h"
+#include "libop/base/text.h"
+#include "libop/unwind/cfi.h"
 
-#define COPY_PATIENCE (30 * OP_SECOND)
 #define FRESH_SECONDS 3600
 #define MAX_FRESH_SIZE (32 << 20)
+#define RETRY_INTERVAL OP_SECOND
 #define IDLE_SWEEPS 2
-#define IDLE_SWEEPS_WITH_RULES 20 // A compiler comes back soon, and its unwind rules were dear.
+#define IDLE_SWEEPS_WITH_RULES 20 // A compiler comes back soon, and its rules took long to read.
 #define MAX_IDLE_RULES ((size_t)64 << 20)
-
-enum {
-	VDSO_NATIVE,
-	VDSO_COMPAT,
-	VDSO_X32,
-	VDSO_KINDS
-};
 
 struct known_object {
 	struct op_object *object;
@@ -30,226 +28,235 @@ struct known_object {
 
 struct op_objects {
 	const struct op_sampler_config *config;
-	struct op_worker *opening, *storing;
-	struct op_opener *opener; // Used on @opening,
-	struct op_store *store; // and this on @storing.
-	bool store_failed;
+	struct op_workers *workers;
+	struct op_files *files;
+	struct op_copies *copies;
+	struct op_roots roots;
 	struct OP_MAP(char *, struct known_object) by_build; // By build-id and path.
-	struct op_object *vdsos[VDSO_KINDS];
 };
 
-/** An object's source: first the job that opens its file, later the one that reads its rules. */
+/** An object's source, and the job that finds its file. */
 struct request {
 	struct op_job job;
 	struct op_objects *objects;
+	struct op_object *object; // The job holds a reference.
 	struct op_mmap map;
-	struct op_opened *file;
-	bool keep_if_fresh;
+
+	/* The job's. */
+	struct OP_VEC(int) folders; // Containers' roots to search.
+	struct op_found found;
+	struct op_root root;
+
+	struct op_mount mount;
+	struct op_mapped_file *file; // Once it has been found.
+	bool sampled, is_member;
 };
 
-static struct request *request_new(struct op_objects *objects, void (*run)(struct op_job *),
-				   const char *path);
-
-static void store_file(struct op_job *job)
-{
-	struct request *request = (struct request *)job;
-	struct op_objects *objects = request->objects;
-	const struct op_opened *file = request->file;
-	struct op_error *err =
-		objects->store || objects->store_failed ? NULL : op_store_open(&objects->store);
-	if (objects->store)
-		err = op_store_keep(objects->store, file->fd, request->map.path, &file->identity,
-				    op_is_world_readable(file->fd, request->map.path));
-	if (err && !objects->store_failed)
-		op_warn("%s\nReports will name only the programs that are still in place.",
-			op_error_message(err));
-	objects->store_failed |= err != NULL;
-	op_error_free(err);
-}
-
-static void store_once(const struct request *opened)
-{
-	if (!opened->file || opened->file->fd < 0 || atomic_exchange(&opened->file->kept, true))
-		return;
-	struct request *request = request_new(opened->objects, store_file, opened->map.path);
-	request->file = op_opened_ref(opened->file);
-	op_worker_post(opened->objects->storing, &request->job);
-	op_job_unref(request);
-}
-
-static bool is_fresh(const struct op_opened *file)
-{
-	return file->st.st_ctime + FRESH_SECONDS > time(NULL);
-}
-
-static void open_file(struct op_job *job)
-{
-	struct request *request = (struct request *)job;
-	request->file = op_opener_open(request->objects->opener, &request->map);
-	// What was built a moment ago may be built again before its first sample is counted.
-	if (request->file && request->keep_if_fresh &&
-	    request->file->st.st_size <= MAX_FRESH_SIZE && is_fresh(request->file))
-		store_once(request);
-}
-
-static void read_rules(struct op_job *job)
-{
-	op_opened_cfi(((struct request *)job)->file);
-}
-
-static void sweep_files(struct op_job *job)
-{
-	op_opener_sweep(((struct request *)job)->objects->opener);
-}
-
-static void request_destroy(struct op_job *job)
-{
-	struct request *request = (struct request *)job;
-	op_opened_unref(request->file);
-	free((char *)request->map.path);
-}
-
-static struct request *request_new(struct op_objects *objects, void (*run)(struct op_job *),
-				   const char *path)
-{
-	struct request *request = op_new(struct request);
-	op_job_init(&request->job, run, request_destroy);
-	request->objects = objects;
-	request->map.path = op_mapped_path(path);
-	return request;
-}
-
-struct op_objects *op_objects_new(const struct op_sampler_config *config, struct op_worker *opening)
+struct op_objects *op_objects_new(const struct op_sampler_config *config,
+				  struct op_workers *workers)
 {
 	struct op_objects *objects = op_new(struct op_objects);
-	objects->config = config;
-	objects->opening = opening;
-	objects->storing = op_worker_new(COPY_PATIENCE);
-	objects->opener = op_opener_new();
+	*objects = (struct op_objects){ config, workers, op_files_new(config->root, workers),
+					op_copies_new(workers) };
 	return objects;
 }
 
-static struct op_object *file_object(struct op_objects *objects, const struct op_mmap *map)
+static bool is_fresh(const struct op_mapped_file *file)
 {
-	const struct op_sampler_config *config = objects->config;
-	struct request *request = request_new(objects, open_file, map->path);
-	const char *path = request->map.path;
-	request->map = *map;
-	request->map.path = path;
-	request->keep_if_fresh = config->images ? op_strings_contain(config->images, path)
-						: config->target != OP_TARGET_SYSTEM;
-
-	struct op_object *object = op_object_new((struct op_image){
-		.kind = OP_IMAGE_FILE, .name = path, .build_id = map->build_id });
-	object->source = request;
-	object->release_source = op_job_unref;
-	op_worker_post(objects->opening, &request->job);
-	return object;
+	return file->found.st.st_ctime + FRESH_SECONDS > time(NULL);
 }
 
-// NULL while it is being opened, and if it could not be.
-static struct op_opened *file_of(const struct op_object *object)
+// What was built a moment ago may be built again before its first sample is counted.
+static bool is_worth_copying_early(const struct request *request)
 {
-	const struct request *request = object->image.kind == OP_IMAGE_FILE ? object->source : NULL;
-	return request && !request->job.busy ? request->file : NULL;
+	const struct op_sampler_config *config = request->objects->config;
+	bool chosen = config->images ? op_strings_contain(config->images, request->map.path)
+				     : config->target != OP_TARGET_SYSTEM;
+	return chosen && request->file->found.st.st_size <= MAX_FRESH_SIZE &&
+	       is_fresh(request->file);
 }
 
-// A 32-bit process lies wholly below 4 GB, and a 64-bit one has its vDSO far above.
-static struct op_object *vdso_object(struct op_objects *objects, const struct op_mmap *map,
-				     struct op_object *app)
+static void take_result(struct request *request)
 {
-	static const char *const names[] = { "[vdso]", "[vdso32]", "[vdsox32]" };
-	unsigned kind = sizeof(long) == 8 && map->start <= UINT32_MAX ? VDSO_COMPAT : VDSO_NATIVE;
-	if (kind == VDSO_COMPAT && app && op_worker_wait(objects->opening, app->source) &&
-	    file_of(app) && file_of(app)->machine == EM_X86_64)
-		kind = VDSO_X32;
-	if (!objects->vdsos[kind])
-		objects->vdsos[kind] = op_object_new((struct op_image){
-			.kind = OP_IMAGE_VDSO, .name = names[kind], .alias = names[kind] });
-	return op_object_ref(objects->vdsos[kind]);
+	struct op_objects *objects = request->objects;
+	if (request->found.error == EMFILE)
+		op_files_lack_descriptors(objects->files);
+	if (!request->found.error) {
+		request->file = op_files_add(objects->files, &request->map, request->mount,
+					     &request->found);
+		if (request->sampled || is_worth_copying_early(request))
+			op_copies_add(objects->copies, request->file);
+	}
+	op_object_unref(request->object);
 }
 
-static bool must_reopen(const struct request *request)
+static void search_roots(struct op_job *job)
 {
-	if (request->job.busy)
-		return false;
-	// If the last process was gone before its file was open, this one may live longer. And a
-	// file that is being worked on may have been built again, with other names and the same id.
-	return !request->file || (*request->file->identity.names_digest && is_fresh(request->file));
+	struct request *request = (struct request *)job;
+	op_each(folder, &request->folders)
+		if (request->found.error)
+			request->found = op_find_mapped_in(*folder, &request->map);
 }
 
-struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map,
-				 struct op_object *app)
+static void finish_search(struct op_job *job)
 {
-	if (op_mapped_kind(map->path) == OP_MAPPED_VDSO)
-		return vdso_object(objects, map, app);
+	struct request *request = (struct request *)job;
+	op_each(folder, &request->folders)
+		op_workers_close(request->objects->workers, folder, job->mount);
+	op_vec_free(&request->folders);
+	take_result(request);
+}
+
+static void find_file(struct op_job *job)
+{
+	struct request *request = (struct request *)job;
+	const char *root = request->objects->config->root;
+	request->root = op_root_open(root, request->map.pid, request->map.tid);
+	request->found = op_find_mapped(root, &request->map);
+}
+
+static void finish_finding(struct op_job *job)
+{
+	struct request *request = (struct request *)job;
+	struct op_objects *objects = request->objects;
+	request->mount = request->root.mount = job->mount;
+	op_roots_add(&objects->roots, objects->workers, &request->root);
+	if (request->found.error != ENOENT || !objects->roots.len) {
+		take_result(request);
+		return;
+	}
+	op_each(root, &objects->roots)
+		op_vec_push(&request->folders, fcntl(root->pin, F_DUPFD_CLOEXEC, 0));
+	*job = (struct op_job){ search_roots, finish_search, OP_WORK_SEARCH, request->map.path,
+				OP_ANY_MOUNT };
+	op_workers_post(objects->workers, job);
+}
+
+static void start_finding(struct request *request)
+{
+	const struct op_mmap *map = &request->map;
+	request->job = (struct op_job){ find_file, finish_finding,  OP_WORK_OPEN,
+					map->path, .tid = map->tid, .time = map->time };
+	request->found = (struct op_found){ EAGAIN, -1 }; // If the job is skipped.
+	request->root.pin = -1;
+	op_object_ref(request->object);
+	op_workers_post(request->objects->workers, &request->job);
+}
+
+static void request_free(void *source)
+{
+	struct request *request = source;
+	if (request->file)
+		request->file->refs--;
+	free((char *)request->map.path);
+	free(request);
+}
+
+static struct request *request_new(struct op_objects *objects, const struct op_mmap *map)
+{
+	struct request *request = op_new(struct request);
+	*request = (struct request){ .objects = objects, .map = *map };
+	request->map.path = op_mapped_path(map->path);
+	request->object = op_object_new((struct op_image){
+		.kind = OP_IMAGE_FILE, .name = request->map.path, .build_id = map->build_id });
+	request->object->source = request;
+	request->object->release_source = request_free;
+	return request;
+}
+
+static struct op_object *new_object(struct op_objects *objects, const struct op_mmap *map)
+{
+	struct request *request = request_new(objects, map);
+	start_finding(request);
+	return request->object;
+}
+
+// If the last process was gone before its file could be read, a new one may live longer. And a file
+// that is being worked on may have been built again, with other names and the same build-id.
+static bool needs_new_mapping(const struct op_object *object)
+{
+	const struct request *request = object->source;
+	const struct op_mapped_file *file = request->file;
+	return !request->job.busy &&
+	       (!file || file->found.pin < 0 || object->state == OP_OBJECT_FAILED ||
+		(*file->found.binary.identity.names_digest && is_fresh(file)));
+}
+
+struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map)
+{
 	if (!*map->build_id) // Only a look at the file tells whether it has changed.
-		return file_object(objects, map);
-
+		return new_object(objects, map);
 	op_autofree char *key = op_format("%s %s", map->build_id, map->path);
 	struct known_object *known = op_map_slot(&objects->by_build, key);
 	if (!known->object)
 		key = NULL; // The map has it now.
-	const struct request *request = known->object ? known->object->source : NULL;
-	if (!request || must_reopen(request)) {
+	if (!known->object || needs_new_mapping(known->object)) {
 		op_object_unref(known->object);
-		known->object = file_object(objects, map);
+		known->object = new_object(objects, map);
 	}
 	known->idle_sweeps = 0;
 	return op_object_ref(known->object);
 }
 
-static void set_identity(struct op_object *object, const struct op_identity *identity)
+enum op_object_state op_object_file(struct op_object *object, struct op_mapped_file **ret)
 {
-	op_object_set(&object->image.build_id, identity->build_id);
-	op_object_set(&object->image.digest,
-		      *identity->build_id ? identity->names_digest : identity->digest);
-}
-
-static void prepare_vdso(struct op_objects *objects, struct op_object *object)
-{
-	uint16_t machine = op_native_machine();
-	if (object == objects->vdsos[VDSO_COMPAT])
-		machine = machine == EM_X86_64 ? EM_386 : machine == EM_AARCH64 ? EM_ARM : machine;
-	bool is_64bit = sizeof(long) == 8 && object == objects->vdsos[VDSO_NATIVE];
-	struct op_binary binary = { 0 };
-	struct op_error *err = op_vdso_capture(machine, is_64bit, &object->content);
-	if (!err)
-		err = op_binary_parse(object->content.at, object->content.len, object->image.name,
-				      &binary);
-	set_identity(object, &binary.identity);
-	if (!err && op_copies_stacks(objects->config))
-		op_object_own_rules(object, op_cfi_parse(object->content.at, object->content.len));
-	op_warn_error(op_error_wrap(err, "%s will have no names", object->image.name));
-}
-
-void op_objects_prepare(struct op_objects *objects, struct op_object *object)
-{
-	if (object->image.kind == OP_IMAGE_VDSO) {
-		prepare_vdso(objects, object);
-		return;
-	}
 	struct request *request = object->source;
-	if (!op_worker_wait(objects->opening, &request->job) || !request->file) {
+	if (!request->job.busy && !request->file && request->found.error != ENOENT &&
+	    op_clock_now(CLOCK_MONOTONIC) - request->job.posted_at > RETRY_INTERVAL)
+		start_finding(request);
+	if (op_workers_await(request->objects->workers, &request->job))
+		return OP_OBJECT_PENDING;
+	*ret = request->file;
+	if (request->file)
+		return op_file_identify(request->file);
+	return !request->job.busy && request->found.error == ENOENT ? OP_OBJECT_FAILED
+								    : OP_OBJECT_OVERDUE;
+}
+
+// The offsets of an ELF file in an archive count from its own start, so it is an object of its own.
+static void redirect_to_member(struct op_object *object, struct op_mapped_file *file)
+{
+	struct request *archive = object->source;
+	struct request *member = request_new(archive->objects, &archive->map);
+	member->file = file;
+	member->is_member = true;
+	file->refs++;
+	object->actual = member->object;
+	object->actual_shift = -file->found.member.start;
+}
+
+enum op_object_state op_objects_prepare(struct op_objects *objects, struct op_object *object)
+{
+	const struct request *request = object->source;
+	struct op_mapped_file *file = NULL;
+	enum op_object_state state = op_object_file(object, &file);
+	if (state != OP_OBJECT_READY) {
 		object->image.serial = object->image.build_id ? 0 : (uint32_t)request->map.inode;
-		return;
+		return state;
 	}
-	set_identity(object, &request->file->identity);
-	if (!op_copies_stacks(objects->config))
-		return;
-	request->job.run = read_rules;
-	op_worker_post(objects->opening, &request->job);
-	if (op_worker_wait(objects->opening, &request->job))
-		object->cfi = request->file->cfi;
+	if (file->found.member.size && !request->is_member) {
+		redirect_to_member(object, file);
+		return OP_OBJECT_READY;
+	}
+	object->image.serial = 0;
+	op_object_set_identity(object, &file->found.binary.identity);
+	if (op_copies_stacks(objects->config))
+		state = op_file_read_rules(file);
+	if (op_copies_stacks(objects->config) && state == OP_OBJECT_READY)
+		object->cfi = file->cfi;
+	return state;
 }
 
 void op_objects_keep(struct op_objects *objects, struct op_object *object)
 {
 	const struct op_sampler_config *config = objects->config;
-	bool filtered = config->images && !(config->separate & OP_SEPARATE_LIB) &&
-			!op_strings_contain(config->images, object->image.name);
-	if (file_of(object) && !filtered)
-		store_once(object->source);
+	struct request *request = object->source;
+	if (config->images && !(config->separate & OP_SEPARATE_LIB) &&
+	    !op_strings_contain(config->images, object->image.name))
+		return;
+	request->sampled = true;
+	if (request->file)
+		op_copies_add(objects->copies, request->file);
 }
 
 static void forget(struct op_objects *objects, size_t index)
@@ -272,22 +279,27 @@ void op_objects_sweep(struct op_objects *objects)
 		    (cfi && idle_rules < MAX_IDLE_RULES ? IDLE_SWEEPS_WITH_RULES : IDLE_SWEEPS))
 			forget(objects, i);
 	}
-	struct request *request = request_new(objects, sweep_files, "");
-	op_worker_post(objects->opening, &request->job);
-	op_job_unref(request);
+	op_copies_sweep(objects->copies);
+	op_files_sweep(objects->files, false);
+	op_roots_sweep(&objects->roots, objects->workers, false);
+}
+
+void op_objects_close(struct op_objects *objects)
+{
+	op_workers_finish(objects->workers);
+	op_copies_retry(objects->copies);
+	op_workers_finish(objects->workers);
+	while (objects->by_build.len)
+		forget(objects, objects->by_build.len - 1);
+	op_copies_release(objects->copies);
+	op_files_sweep(objects->files, true);
+	op_roots_sweep(&objects->roots, objects->workers, true);
 }
 
 void op_objects_free(struct op_objects *objects)
 {
-	if (!op_worker_free(objects->storing))
-		return;
-	while (objects->by_build.len)
-		forget(objects, objects->by_build.len - 1);
 	op_map_free(&objects->by_build);
-	for (size_t i = 0; i < VDSO_KINDS; i++)
-		op_object_unref(objects->vdsos[i]);
-	op_opener_free(objects->opener);
-	if (objects->store)
-		op_store_free(objects->store);
+	op_copies_free(objects->copies);
+	op_files_free(objects->files);
 	free(objects);
 }

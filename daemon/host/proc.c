@@ -13,54 +13,56 @@
 #define MAX_FILE_SIZE ((size_t)256 << 20)
 #define START_TIME_FIELD 22
 
-// Empty if the task has gone.
-static char *read_text(uint32_t id, const char *name)
+char *op_proc_path(const char *root, uint32_t tid, const char *name)
 {
-	op_autofree char *path = op_format("/proc/%u/%s", id, name);
+	return tid == OP_PROC_SELF ? op_format("%s/proc/self/%s", root, name)
+				   : op_format("%s/proc/%u/%s", root, tid, name);
+}
+
+char *op_proc_text(const char *root, uint32_t tid, const char *name)
+{
+	op_autofree char *path = op_proc_path(root, tid, name);
 	struct op_buffer text = { 0 };
 	op_error_free(op_file_read(path, MAX_FILE_SIZE, &text));
 	return op_buffer_steal_text(&text);
 }
 
-static char *read_link(uint32_t id, const char *name)
+char *op_proc_link(const char *root, uint32_t tid, const char *name)
 {
-	op_autofree char *path = op_format("/proc/%u/%s", id, name);
+	op_autofree char *path = op_proc_path(root, tid, name);
 	return op_path_readlink(path);
 }
 
-void op_proc_list(const char *dir, struct op_u32s *ids)
+// A thread that has exited, but has not been waited for, has no root.
+bool op_proc_is_running(const char *root, uint32_t pid)
 {
-	op_autostrings struct op_strings names = { 0 };
-	op_error_free(op_dir_list(dir, &names));
-	uint64_t id;
-	op_each(name, &names)
-		if (op_parse_u64(*name, 10, &id))
-			op_vec_push(ids, (uint32_t)id);
+	op_autovec struct op_u32s tids = { 0 };
+	op_list_threads(root, pid, &tids);
+	op_each(tid, &tids) {
+		op_autofree char *folder = op_proc_link(root, *tid, "root");
+		if (folder)
+			return true;
+	}
+	return false;
 }
 
-void op_proc_threads(uint32_t pid, struct op_u32s *tids)
+int op_proc_open_root(const char *root, uint32_t pid, uint32_t tid)
 {
-	op_autofree char *dir = op_format("/proc/%u/task", pid);
-	op_proc_list(dir, tids);
-}
-
-int op_proc_open_root(uint32_t pid, uint32_t tid)
-{
-	op_autofree char *path = op_format("/proc/%u/root", tid);
+	op_autofree char *path = op_proc_path(root, tid, "root");
 	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return fd >= 0 || tid == pid ? fd : op_proc_open_root(pid, pid);
+	return fd >= 0 || tid == pid ? fd : op_proc_open_root(root, pid, pid);
 }
 
-uint64_t op_proc_mount_namespace(uint32_t tid)
+uint64_t op_proc_mount_namespace(const char *root, uint32_t tid)
 {
-	op_autofree char *path = op_format("/proc/%u/ns/mnt", tid);
+	op_autofree char *path = op_proc_path(root, tid, "ns/mnt");
 	struct stat st;
 	return stat(path, &st) == 0 ? st.st_ino : 0;
 }
 
-uint64_t op_proc_start_time(uint32_t pid)
+uint64_t op_proc_start_time(const char *root, uint32_t pid)
 {
-	op_autofree char *text = read_text(pid, "stat");
+	op_autofree char *text = op_proc_text(root, pid, "stat");
 	char *rest = strrchr(text, ')'); // The second field is the name, which may hold anything.
 	const char *word = NULL;
 	for (int field = 2; rest && field <= START_TIME_FIELD; field++)
@@ -70,9 +72,9 @@ uint64_t op_proc_start_time(uint32_t pid)
 						      : 0;
 }
 
-static bool read_status(uint32_t pid, const char *key, int base, uint64_t *ret)
+static bool read_status(const char *root, uint32_t pid, const char *key, int base, uint64_t *ret)
 {
-	op_autofree char *text = read_text(pid, "status");
+	op_autofree char *text = op_proc_text(root, pid, "status");
 	struct op_lines lines = op_lines_of(text);
 	for (const char *line; (line = op_lines_next(&lines));)
 		if (op_text_after(line, key) && strchr(line, '\t'))
@@ -80,27 +82,27 @@ static bool read_status(uint32_t pid, const char *key, int base, uint64_t *ret)
 	return false;
 }
 
-bool op_proc_status(uint32_t pid, const char *key, uint64_t *ret)
+bool op_proc_status(const char *root, uint32_t pid, const char *key, uint64_t *ret)
 {
-	return read_status(pid, key, 10, ret);
+	return read_status(root, pid, key, 10, ret);
 }
 
-bool op_proc_handles_signal(uint32_t pid, int signal)
+bool op_proc_handles_signal(const char *root, uint32_t pid, int signal)
 {
 	uint64_t caught = 0, blocked = 0, pending = 0;
-	read_status(pid, "SigCgt:", 16, &caught);
-	read_status(pid, "SigBlk:", 16, &blocked);
-	read_status(pid, "ShdPnd:", 16, &pending);
+	read_status(root, pid, "SigCgt:", 16, &caught);
+	read_status(root, pid, "SigBlk:", 16, &blocked);
+	read_status(root, pid, "ShdPnd:", 16, &pending);
 	return (caught | blocked | pending) >> (signal - 1) & 1;
 }
 
-void op_proc_descendants(const struct op_u32s *ancestors, struct op_u32s *pids)
+void op_proc_descendants(const char *root, const struct op_u32s *ancestors, struct op_u32s *pids)
 {
 	op_autovec struct op_u32s all = { 0 };
 	op_automap struct OP_MAP(uint32_t, uint64_t) parents = { 0 };
-	op_proc_list("/proc", &all);
+	op_list_processes(root, &all);
 	op_each(pid, &all)
-		op_proc_status(*pid, "PPid:", op_map_slot(&parents, *pid));
+		op_proc_status(root, *pid, "PPid:", op_map_slot(&parents, *pid));
 
 	op_automap struct OP_MAP(uint32_t, bool) family = { 0 };
 	op_each(pid, ancestors)
@@ -154,50 +156,74 @@ static const char *inside(const char *root, const char *path)
 	return rest && *rest == '/' && strlen(root) > 1 ? rest : path;
 }
 
-static bool read_maps(uint32_t pid, uint32_t tid, struct op_running_process *process)
+// Anonymous code between two parts of one file may be its text, moved. Put the file's mapping
+// before it, as the recorder would have seen them, so that the two are compared.
+static void restore_moved_text(struct op_mmaps *maps)
 {
-	op_autofree char *text = read_text(tid, "maps");
+	for (size_t i = 1; i + 1 < maps->len; i++) {
+		struct op_mmap file = maps->at[i - 1], code = maps->at[i], next = maps->at[i + 1];
+		if (!code.executable || op_mapped_kind(code.path) != OP_MAPPED_ANON ||
+		    op_mapped_kind(file.path) != OP_MAPPED_FILE ||
+		    !op_streq(file.path, next.path) || file.start + file.size != code.start)
+			continue;
+		file.offset += file.size;
+		file.start = code.start;
+		file.size = code.size;
+		file.executable = true;
+		*op_vec_splice(maps, i++, 0, 1) = file;
+	}
+}
+
+static bool read_maps(const char *root, uint32_t pid, uint32_t tid,
+		      struct op_running_process *process)
+{
+	op_autofree char *text = op_proc_text(root, tid, "maps");
 	if (!*text)
 		return false;
-	op_autofree char *program = read_link(tid, "exe");
-	op_autofree char *root = read_link(tid, "root");
+	op_autofree char *program = op_proc_link(root, tid, "exe");
+	op_autofree char *folder = op_proc_link(root, tid, "root");
 	struct op_lines lines = op_lines_of(text);
+	op_autovec struct op_mmaps all = { 0 };
 	struct op_mmap map;
-	for (char *line; (line = op_lines_next(&lines));) {
-		if (!op_proc_parse_mapping(line, &map) || !map.executable ||
-		    op_streq(map.path, "[vsyscall]"))
+	for (char *line; (line = op_lines_next(&lines));)
+		if (op_proc_parse_mapping(line, &map) && !op_streq(map.path, "[vsyscall]"))
+			op_vec_push(&all, map);
+	restore_moved_text(&all);
+	op_each(code, &all) {
+		if (!code->executable)
 			continue;
-		size_t place = op_streq(map.path, program) ? 0 : process->maps.len;
-		map.path = inside(root, map.path);
-		map.pid = pid;
-		map.tid = tid;
-		*op_vec_splice(&process->maps, place, 0, 1) = map;
+		size_t place = op_streq(code->path, program) ? 0 : process->maps.len;
+		code->path = inside(folder, code->path);
+		code->pid = pid;
+		code->tid = tid;
+		*op_vec_splice(&process->maps, place, 0, 1) = *code;
 	}
 	process->text = op_steal(&text);
 	return true;
 }
 
 // After `unshare --pid` with no new mount, /proc's numbers are another namespace's.
-static bool proc_is_ours(void)
+static bool proc_is_ours(const char *root)
 {
-	op_autofree char *self = op_path_readlink("/proc/self");
+	op_autofree char *link = op_format("%s/proc/self", root);
+	op_autofree char *self = op_path_readlink(link);
 	uint64_t pid;
 	return self && op_parse_u64(self, 10, &pid) && pid == (uint64_t)getpid();
 }
 
-void op_proc_find_process(uint32_t pid, struct op_running_process *ret)
+void op_proc_find_process(const char *root, uint32_t pid, struct op_running_process *ret)
 {
 	op_autovec struct op_u32s tids = { 0 };
-	if (proc_is_ours())
-		op_proc_threads(pid, &tids);
-	ret->started = tids.len ? op_proc_start_time(pid) : 0;
+	if (proc_is_ours(root))
+		op_list_threads(root, pid, &tids);
+	ret->started = tids.len ? op_proc_start_time(root, pid) : 0;
 	op_each(tid, &tids) {
 		struct op_running_thread *thread = op_vec_extend(&ret->threads, 1);
-		op_autofree char *comm = read_text(*tid, "comm");
+		op_autofree char *comm = op_proc_text(root, *tid, "comm");
 		thread->tid = *tid;
 		memcpy(thread->comm, comm, OP_MIN(strlen(comm) - !!*comm, OP_COMM_SIZE - 1));
 		if (!ret->text &&
-		    read_maps(pid, *tid, ret)) // A main thread that has exited has none.
-			ret->mount_namespace = op_proc_mount_namespace(*tid);
+		    read_maps(root, pid, *tid, ret)) // A main thread that has exited has none.
+			ret->mount_namespace = op_proc_mount_namespace(root, *tid);
 	}
 }

@@ -29,7 +29,7 @@ static struct op_error *add_named(struct op_processes *processes, const char *te
 	uint64_t pid;
 	if (!op_parse_u64(text, 10, &pid) || !pid || pid > INT32_MAX)
 		return op_error_new("--pid=%s: expected a process id", text);
-	op_proc_status((uint32_t)pid, "Tgid:", &pid);
+	op_proc_status("", (uint32_t)pid, "Tgid:", &pid);
 	int failure = add(processes, (uint32_t)pid);
 	if (!failure || failure == ENOSYS)
 		return NULL;
@@ -59,7 +59,7 @@ struct op_error *op_processes_find(const struct op_strings *lists, bool with_chi
 		op_warn("this kernel cannot tell us when the process ends; interrupt operf then");
 
 	op_autovec struct op_u32s descendants = { 0 };
-	op_proc_descendants(&processes->pids, &descendants);
+	op_proc_descendants("", &processes->pids, &descendants);
 	op_each(pid, &descendants) {
 		if (*pid == (uint32_t)getpid()) // As in `operf --pid $$ --children`.
 			continue;

@@ -84,7 +84,8 @@ bool op_command_end(const struct op_child *command, struct op_signal signal, int
 	// `timeout` sends its signal to us, and again to our group.
 	while (op_signals_read(fd).number)
 		continue;
-	bool cleans_up = op_proc_handles_signal((uint32_t)command->pid, signal.number ?: SIGTERM);
+	bool cleans_up =
+		op_proc_handles_signal("", (uint32_t)command->pid, signal.number ?: SIGTERM);
 	if (cleans_up)
 		let_clean_up(command, signal, fd);
 	op_child_signal(command, SIGKILL);

@@ -1,7 +1,7 @@
 // The rings as a source: queues their records in place, and accounts for what they had no room for.
 #include "daemon/source/rings.h"
 
-#include "libop/base/clock.h"
+#include "daemon/host/clock.h"
 #include "libop/perf/convert.h"
 
 #define LARGEST_MAP_RECORD 4352 // With a path of PATH_MAX.
@@ -23,7 +23,7 @@ struct rings {
 
 static void lose_changes(const struct rings *rings)
 {
-	op_recorder_changes_lost(rings->context->recorder, op_clock_now(CLOCK_MONOTONIC));
+	op_recorder_changes_lost(rings->context->recorder, op_kernel_time());
 }
 
 static void handle_overflow(struct op_handler *handler, const struct op_queued *entry OP_UNUSED)

@@ -60,7 +60,7 @@ struct op_sample_source;
 struct op_source_ops {
 	/** Start or stop sampling. Changes are followed from the first call on, either way. */
 	void (*enable)(struct op_sample_source *source, bool sampling);
-	/** Queue what happened up to @limit, on CLOCK_MONOTONIC. Later entries wait in the queue.
+	/** Queue what happened up to @limit, by op_kernel_time(). Later entries wait in the queue.
 	 */
 	enum op_activity (*collect)(struct op_sample_source *source, uint64_t limit);
 	/** The queue no longer refers to what was collected. */

@@ -9,11 +9,16 @@
 #define OP_MILLISECOND UINT64_C(1000000)
 #define OP_SECOND UINT64_C(1000000000)
 
+static inline uint64_t op_timespec_ns(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * OP_SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t op_clock_now(clockid_t clock)
 {
 	struct timespec now = { 0 };
 	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * OP_SECOND + (uint64_t)now.tv_nsec;
+	return op_timespec_ns(now);
 }
 
 static inline struct timespec op_timespec(uint64_t ns)

@@ -11,7 +11,10 @@
 #include "libop/image/jitcode.h"
 #include "libop/image/jitdump.h"
 
-#define MAX_MEMORY ((size_t)256 << 20)
+#define EMPTY_WEIGHT ((size_t)36 << 10) // Its pool's first block, mostly.
+// The last eighth of a budget is for files that take less than 1/64 of it.
+#define RESERVED_FRACTION 8
+#define SMALL_FRACTION 64
 #define MAX_LINE_SIZE ((size_t)1 << 20)
 #define MAX_RECORD_READ ((size_t)16 << 20) // Past this a record can hold only code bytes.
 // CLOCK_MONOTONIC counts from boot. A time of more than 36 years is a date.
@@ -28,7 +31,11 @@ struct op_jit {
 	enum op_jit_format format;
 	struct op_jit_code code;
 	uint64_t offset; // Of the first entry that has not been read.
-	uint64_t time;
+	uint64_t time, clock_offset;
+	struct op_jit_budget *budget;
+	size_t charged; // To the budget.
+	bool out_of_room, room_reported;
+	bool partial_line, writer_gone, ambiguous;
 	bool big_endian, cpu_times;
 	uint32_t line_shift; // What the runtime adds to the address of every line.
 	bool failed; // That has been reported, and nothing more is read.
@@ -36,11 +43,56 @@ struct op_jit {
 	struct op_jit_lines lines;
 };
 
-struct op_jit *op_jit_new(enum op_jit_format format)
+struct op_jit *op_jit_new(enum op_jit_format format, struct op_jit_budget *budget)
 {
 	struct op_jit *jit = op_new(struct op_jit);
 	jit->format = format;
+	jit->budget = budget;
+	jit->code.untimed = format == OP_JIT_PERF_MAP;
 	return jit;
+}
+
+void op_jit_set_clock_offset(struct op_jit *jit, uint64_t offset)
+{
+	jit->clock_offset = offset;
+}
+
+void op_jit_set_last_read(struct op_jit *jit, uint64_t time)
+{
+	if (jit->format == OP_JIT_PERF_MAP)
+		jit->time = OP_MAX(jit->time, time + 1);
+}
+
+static void charge(struct op_jit *jit)
+{
+	size_t weight = jit->code.weight ? jit->code.weight + EMPTY_WEIGHT : 0;
+	jit->budget->used += weight - jit->charged;
+	jit->charged = weight;
+}
+
+static bool has_room(struct op_jit *jit)
+{
+	size_t limit = jit->budget->limit;
+	if (jit->charged > limit / SMALL_FRACTION)
+		limit -= limit / RESERVED_FRACTION;
+	bool room = jit->budget->used < limit;
+	jit->out_of_room |= !room;
+	return room;
+}
+
+// A function that there is no room for still ends those that it replaces.
+static void add_function(struct op_jit *jit, struct op_jit_load load, const char *name,
+			 const struct op_jit_lines *lines)
+{
+	if (!*name)
+		return;
+	load.loaded = jit->time;
+	if (has_room(jit)) {
+		load.name = op_jit_code_intern(&jit->code, name);
+		op_jit_code_load(&jit->code, load, lines);
+	} else {
+		op_jit_code_unload(&jit->code, load.start, load.size, jit->time);
+	}
 }
 
 // "START SIZE NAME", in hex. A line that is anything else names nothing.
@@ -50,9 +102,7 @@ static void parse_map_line(struct op_jit *jit, char *line)
 	struct op_jit_load load = { 0 };
 	if (!size || !op_parse_u64(start, 16, &load.start) || !op_parse_u64(size, 16, &load.size))
 		return;
-	load.name = op_pool_intern(&jit->code.pool, op_text_trim(line));
-	if (*load.name)
-		op_jit_code_load(&jit->code, load, NULL);
+	add_function(jit, load, op_text_trim(line), NULL);
 }
 
 // The read_*() functions set *@size to that of the next entry, if all of it is there.
@@ -60,9 +110,12 @@ static struct op_error *read_map_line(struct op_jit *jit, struct op_source *sour
 {
 	for (size_t searched = 0; searched <= MAX_LINE_SIZE;) {
 		struct op_cursor c = op_source_peek(source, searched + 1);
-		if (c.size <= searched)
+		bool at_end = c.size <= searched;
+		jit->partial_line = at_end && searched && !jit->writer_gone;
+		if (at_end && (!searched || !jit->writer_gone))
 			return NULL;
-		const uint8_t *end = memchr(c.data + searched, '\n', c.size - searched);
+		const uint8_t *end = at_end ? c.data + c.size - 1
+					    : memchr(c.data + searched, '\n', c.size - searched);
 		searched = c.size;
 		if (!end)
 			continue;
@@ -100,13 +153,13 @@ static struct op_error *read_dump_header(struct op_jit *jit, struct op_source *s
 static void parse_load(struct op_jit *jit, struct op_cursor *c)
 {
 	op_cursor_bytes(c, 16); // Pid, tid and vma.
-	struct op_jit_load load = { .start = op_cursor_u64(c), .loaded = jit->time };
+	struct op_jit_load load = { .start = op_cursor_u64(c) };
 	load.size = op_cursor_u64(c);
 	op_cursor_u64(c); // Index.
-	load.name = op_pool_intern(&jit->code.pool, op_cursor_string(c));
+	const char *name = op_cursor_string(c);
 	bool has_lines = jit->lines_address == load.start;
-	if (!c->overrun && *load.name)
-		op_jit_code_load(&jit->code, load, has_lines ? &jit->lines : NULL);
+	if (!c->overrun)
+		add_function(jit, load, name, has_lines ? &jit->lines : NULL);
 	if (has_lines)
 		jit->lines.len = 0;
 }
@@ -117,8 +170,12 @@ static void parse_move(struct op_jit *jit, struct op_cursor *c)
 	uint64_t from = op_cursor_u64(c);
 	uint64_t to = op_cursor_u64(c);
 	uint64_t size = op_cursor_u64(c);
-	if (!c->overrun)
-		op_jit_code_move(&jit->code, from, to, size, jit->time);
+	if (c->overrun)
+		return;
+	bool room = has_room(jit);
+	op_jit_code_move(&jit->code, from, to, room ? size : 0, jit->time);
+	if (!room)
+		op_jit_code_unload(&jit->code, to, size, jit->time);
 }
 
 static int compare_lines(const void *left, const void *right, void *context OP_UNUSED)
@@ -132,13 +189,13 @@ static void parse_lines(struct op_jit *jit, struct op_cursor *c)
 	jit->lines.len = 0;
 	jit->lines_address = op_cursor_u64(c);
 	const char *file = NULL;
-	for (uint64_t count = op_cursor_u64(c); count && !c->overrun; count--) {
+	for (uint64_t count = op_cursor_u64(c); count && !c->overrun && has_room(jit); count--) {
 		uint64_t offset = op_cursor_u64(c) - jit->lines_address;
 		uint32_t line = op_cursor_u32(c);
 		op_cursor_u32(c); // Discriminator.
 		const char *name = op_cursor_string(c);
 		if (!op_streq(name, "\xff") && !op_streq(name, file)) { // 0xff stands for "ditto".
-			file = op_pool_intern(&jit->code.pool, name);
+			file = op_jit_code_intern(&jit->code, name);
 		}
 		if (!c->overrun && offset <= UINT32_MAX)
 			op_vec_push(&jit->lines,
@@ -158,7 +215,7 @@ static struct op_error *read_dump_record(struct op_jit *jit, struct op_source *s
 	c.big_endian = jit->big_endian;
 	uint32_t kind = op_cursor_u32(&c);
 	uint32_t total = op_cursor_u32(&c);
-	uint64_t time = op_cursor_u64(&c);
+	uint64_t time = op_cursor_u64(&c) - jit->clock_offset;
 	// A runtime that writes through a mapping has zeros ahead of it.
 	if (c.overrun || total > left || total == 0)
 		return NULL;
@@ -191,13 +248,10 @@ static struct op_error *read_entries(struct op_jit *jit, struct op_source *sourc
 			OP_TRY(read_dump_header(jit, source, &size));
 		else
 			OP_TRY(read_dump_record(jit, source, end - jit->offset, &size));
+		charge(jit);
 		if (!size || !op_source_skip(source, size))
 			break;
 		jit->offset += size;
-		if (jit->code.weight > MAX_MEMORY)
-			return op_error_new(
-				"%s: its functions take over %zu bytes; later ones get no names",
-				source->name, MAX_MEMORY);
 	}
 	return op_source_error(source);
 }
@@ -217,18 +271,44 @@ struct op_error *op_jit_update(struct op_jit *jit, int fd, const char *name)
 	op_scoped(op_source_free) struct op_source source = op_source_of(fd, name);
 	struct op_error *err = read_entries(jit, &source, end);
 	jit->failed = err != NULL;
-	return err;
+	if (err || !jit->out_of_room || jit->room_reported)
+		return err;
+	jit->room_reported = true;
+	return op_error_new(
+		"%s: the names of generated code have reached their limit of %zu MiB, for all processes together; further functions get none",
+		name, jit->budget->limit >> 20);
+}
+
+bool op_jit_ends_in_partial_line(const struct op_jit *jit)
+{
+	return jit->partial_line;
+}
+
+struct op_error *op_jit_update_to_end(struct op_jit *jit, int fd, const char *name)
+{
+	jit->writer_gone = true;
+	return op_jit_update(jit, fd, name);
 }
 
 bool op_jit_find(struct op_jit *jit, uint64_t address, uint64_t time, struct op_jit_function *ret)
 {
-	return op_jit_code_find(&jit->code, address, time, ret);
+	if (!op_jit_code_find(&jit->code, address, time, ret))
+		return false;
+	if (ret->generation && jit->format == OP_JIT_PERF_MAP && !jit->ambiguous)
+		jit->ambiguous = op_jit_code_has_other(&jit->code, address, ret->name);
+	return true;
+}
+
+bool op_jit_was_ambiguous(const struct op_jit *jit)
+{
+	return jit->ambiguous;
 }
 
 void op_jit_free(struct op_jit *jit)
 {
 	if (!jit)
 		return;
+	jit->budget->used -= jit->charged;
 	op_jit_code_free(&jit->code);
 	op_vec_free(&jit->lines);
 	free(jit);

@@ -9,6 +9,19 @@
 #define MAX_STEPS 4096
 // A runtime may announce code after it has begun to run: Java does so from another thread.
 #define ANNOUNCEMENT_DELAY OP_SECOND
+#define MAX_UNLOADED_PAGES 256
+// A hash table's index, at its emptiest and while it is being rebuilt, for each entry.
+#define INDEX_WEIGHT 48
+#define NEW_LIST_WEIGHT 48 // The least that a page's list takes from malloc().
+
+const char *op_jit_code_intern(struct op_jit_code *code, const char *text)
+{
+	size_t known = code->pool.strings.len;
+	const char *copy = op_pool_intern(&code->pool, text);
+	if (code->pool.strings.len > known)
+		code->weight += strlen(copy) + 1 + sizeof(*code->pool.strings.at) + INDEX_WEIGHT;
+	return copy;
+}
 
 static bool holds(const struct op_jit_load *load, uint64_t address)
 {
@@ -76,9 +89,9 @@ static void add_load(struct op_jit_code *code, struct op_jit_load load)
 		page->next_generation = OP_MAX(page->next_generation, load.generation + 1);
 	}
 	op_vec_push(&code->loads, load);
-	code->weight += sizeof(load) + strlen(load.name) +
-			sizeof(uint32_t) * (last_page - first_page + 1) +
-			3 * sizeof(*code->pages.at) * (code->pages.len - known_pages);
+	code->weight += sizeof(load) + 2 * sizeof(uint32_t) * (last_page - first_page + 1) +
+			(sizeof(*code->pages.at) + INDEX_WEIGHT + NEW_LIST_WEIGHT) *
+				(code->pages.len - known_pages);
 }
 
 static bool is_latest_throughout(const struct op_jit_code *code, const struct op_jit_load *load)
@@ -125,6 +138,32 @@ void op_jit_code_move(struct op_jit_code *code, uint64_t from, uint64_t to, uint
 	add_load(code, moved);
 }
 
+void op_jit_code_unload(struct op_jit_code *code, uint64_t start, uint64_t size, uint64_t time)
+{
+	uint64_t last = start + (size - 1), first_page = start >> PAGE_SHIFT;
+	for (uint64_t i = 0; size && i < MAX_UNLOADED_PAGES && first_page + i <= last >> PAGE_SHIFT;
+	     i++) {
+		const struct op_jit_page *page = op_map_find(&code->pages, first_page + i);
+		for (size_t step = 1; page && step <= OP_MIN(page->loads.len, MAX_STEPS); step++) {
+			struct op_jit_load *old =
+				&code->loads.at[page->loads.at[page->loads.len - step]];
+			if (!old->unloaded && old->start <= last && last_byte(old) >= start)
+				old->unloaded = OP_MAX(time, 1);
+		}
+	}
+}
+
+bool op_jit_code_has_other(const struct op_jit_code *code, uint64_t address, const char *name)
+{
+	const struct op_jit_page *page = op_map_find(&code->pages, address >> PAGE_SHIFT);
+	for (size_t i = 0; page && i < OP_MIN(page->loads.len, MAX_STEPS); i++) {
+		const struct op_jit_load *load = &code->loads.at[page->loads.at[i]];
+		if (holds(load, address) && load->name != name)
+			return true;
+	}
+	return false;
+}
+
 static const struct op_jit_load *load_at(const struct op_jit_code *code, uint64_t address,
 					 uint64_t time)
 {
@@ -144,7 +183,7 @@ static const struct op_jit_load *load_at(const struct op_jit_code *code, uint64_
 	if (load && (!load->unloaded || time < load->unloaded))
 		return load;
 	load = scan(code, page, before, 1, address);
-	return load && load->loaded - time <= ANNOUNCEMENT_DELAY ? load : NULL;
+	return load && (code->untimed || load->loaded - time <= ANNOUNCEMENT_DELAY) ? load : NULL;
 }
 
 bool op_jit_code_find(const struct op_jit_code *code, uint64_t address, uint64_t time,

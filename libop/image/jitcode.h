@@ -27,19 +27,27 @@ struct op_jit_page {
 
 /** Zeroed means empty. */
 struct op_jit_code {
-	struct op_pool pool; // Names and files, which the caller interns here.
+	struct op_pool pool; // Names and files.
 	struct OP_VEC(struct op_jit_load) loads;
 	struct op_jit_lines lines;
 	struct OP_MAP(uint64_t, struct op_jit_page) pages;
 	size_t weight; // Roughly the memory in use.
+	bool untimed; // A load's time is only a bound: it may have come any time later, or run
+		      // sooner.
 };
 
+/** The one copy of a name or file, for a load or a line. */
+const char *op_jit_code_intern(struct op_jit_code *code, const char *text);
 /** Add a function and, unless NULL, its @lines in order of offset. Times must not go back. */
 void op_jit_code_load(struct op_jit_code *code, struct op_jit_load load,
 		      const struct op_jit_lines *lines);
 /** The function that starts at @from goes to @to; with a @size of 0, it goes away. */
 void op_jit_code_move(struct op_jit_code *code, uint64_t from, uint64_t to, uint64_t size,
 		      uint64_t time);
+/** Whatever touches that range goes away. It takes no memory. */
+void op_jit_code_unload(struct op_jit_code *code, uint64_t start, uint64_t size, uint64_t time);
+/** Whether any function but those with the interned @name has held @address. */
+bool op_jit_code_has_other(const struct op_jit_code *code, uint64_t address, const char *name);
 bool op_jit_code_find(const struct op_jit_code *code, uint64_t address, uint64_t time,
 		      struct op_jit_function *ret);
 void op_jit_code_free(struct op_jit_code *code);

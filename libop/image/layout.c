@@ -3,12 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/image/store.h"
 
 #define SYSTEM_STORE "/var/cache/reprofile"
 #define LOCK_PATIENCE (5 * OP_SECOND)
@@ -82,6 +84,13 @@ static void remove_dangling_links(struct op_store *store, const char *id)
 	unlinkat(store->fd, folder, AT_REMOVEDIR); // If that left it empty.
 }
 
+// A time further ahead than any lease comes of a clock that was set back.
+static bool is_leased(const struct copy *copy)
+{
+	time_t ahead = copy->used.tv_sec - time(NULL);
+	return ahead > 1 && ahead <= OP_STORE_LEASE_SECONDS;
+}
+
 // Remove the least recently used copies until at most @keep bytes are left, and say how many are.
 static uint64_t evict(struct op_store *store, uint64_t keep)
 {
@@ -102,7 +111,7 @@ static uint64_t evict(struct op_store *store, uint64_t keep)
 
 	op_vec_sort(&copies, compare_use, NULL);
 	op_each(copy, &copies)
-		if (total > keep && unlinkat(objects, copy->name, 0) == 0)
+		if (total > keep && !is_leased(copy) && unlinkat(objects, copy->name, 0) == 0)
 			total -= copy->size;
 	op_autostrings struct op_strings ids = { 0 };
 	op_store_list(store, OP_STORE_INDEX, &ids);
@@ -136,8 +145,14 @@ struct op_error *op_store_reserve(struct op_store *store, uint64_t size, int *lo
 		used = evict(store, room);
 	else if (used > room) // With some to spare, so that the next file needs no scan.
 		used = evict(store, room - room / 16);
-	used += size;
+	bool fits = used <= room || !size;
+	used += fits ? size : 0;
 	if (pwrite(*lock, &used, sizeof(used), 0) != sizeof(used))
 		return op_error_errno(errno, "writing %s/" OP_STORE_USAGE, store->path);
+	if (!fits)
+		return op_error_errno(ENOSPC,
+				      "programs that are being sampled fill the %" PRIu64
+				      " bytes of the image store %s (OPROFILE_CACHE_SIZE)",
+				      store->budget, store->path);
 	return NULL;
 }

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "libop/base/access.h"
@@ -252,6 +253,20 @@ struct op_error *op_store_keep(struct op_store *store, int fd, const char *name,
 				 .index_id = *identity->build_id ? identity->build_id : NULL,
 				 .world_readable = world_readable };
 	return keep(store, &file);
+}
+
+char *op_store_entry(const struct op_store *store, int fd, const struct op_identity *identity)
+{
+	struct original file = { .identity = identity,
+				 .index_id = *identity->build_id ? identity->build_id : NULL };
+	return store->budget && fstat(fd, &file.st) == 0 ? entry_name(&file) : NULL;
+}
+
+bool op_store_lease(struct op_store *store, const char *entry, bool held)
+{
+	const struct timespec end = { time(NULL) + OP_STORE_LEASE_SECONDS };
+	const struct timespec times[] = { end, end };
+	return utimensat(store->fd, entry, held ? times : NULL, 0) == 0 || errno != ENOENT;
 }
 
 // A debug file is indexed under the identity of its binary, which may be only a digest.

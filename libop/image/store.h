@@ -3,6 +3,8 @@
 
 #include "libop/image/binary.h"
 
+#define OP_STORE_LEASE_SECONDS 60
+
 struct op_store; // For one thread at a time; any number of processes may share the folder.
 
 /**
@@ -17,6 +19,14 @@ OP_CHECKED struct op_error *op_store_open(struct op_store **ret);
  */
 OP_CHECKED struct op_error *op_store_keep(struct op_store *store, int fd, const char *name,
 					  const struct op_identity *identity, bool world_readable);
+
+/** The name under which the store keeps that file, for the caller to free. NULL if it is off. */
+char *op_store_entry(const struct op_store *store, int fd, const struct op_identity *identity);
+/**
+ * Protect the copy at @entry from eviction, by any recorder, for OP_STORE_LEASE_SECONDS; or unless
+ * @held, end that. False if the copy has gone. A store that is full of such copies takes no more.
+ */
+bool op_store_lease(struct op_store *store, const char *entry, bool held);
 
 /**
  * For oparchive: keep the file @binary and its separate @debug_file (or NULL), as the finder gave

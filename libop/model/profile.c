@@ -40,6 +40,13 @@ uint32_t op_profile_add_event(struct op_profile *profile, struct op_event event)
 	return index;
 }
 
+void op_profile_add_event_flags(struct op_profile *profile, uint32_t index, uint32_t flags)
+{
+	struct op_event_key key = profile->events.at[index].key;
+	key.flags = op_profile_event(profile, index)->flags |= flags;
+	op_map_rekey(&profile->events, index, key);
+}
+
 static struct op_image intern_image(struct op_profile *profile, struct op_image image)
 {
 	intern(profile, &image.name);

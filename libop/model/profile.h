@@ -307,6 +307,8 @@ static inline uint32_t op_profile_add_frame(struct op_profile *profile, struct o
 	return op_map_intern(&profile->frames, frame);
 }
 
+/** Give event @index these @flags too. What has been written of it stays as it was. */
+void op_profile_add_event_flags(struct op_profile *profile, uint32_t index, uint32_t flags);
 /** Correct row @index, which keeps its frames. What has been written of it stays as it was. */
 void op_profile_replace_image(struct op_profile *profile, uint32_t index, struct op_image image);
 

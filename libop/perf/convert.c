@@ -86,6 +86,9 @@ bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 	}
 	if (feed->event == OP_NONE)
 		return false;
+	// A sample's own period counts, whatever the attr says. A tracepoint's may be nanoseconds.
+	if (sample->weight != feed->attr.sample_period && feed->ibs == OP_IBS_NONE)
+		op_recorder_set_weighted(converter->recorder, feed->event);
 	if (feed->attr.exclude_kernel && sample->mode == OP_MODE_KERNEL)
 		undo_skid(sample);
 	if (feed->attr.sample_max_stack == 1) { // That chain was only for the above.

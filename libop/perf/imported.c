@@ -138,19 +138,20 @@ static void read_rules(struct op_imported *imported, struct op_object *object)
 		op_object_own_rules(object, op_cfi_open(fd, SIZE_MAX));
 }
 
-static void prepare(struct op_host *host, struct op_object *object)
+static enum op_object_state prepare(struct op_host *host, struct op_object *object)
 {
 	struct op_imported *imported = imported_of(host);
 	struct op_image *image = &object->image;
 	if (is_ambiguous(imported, object)) {
 		image->flags = OP_IMAGE_AMBIGUOUS;
-		return;
+		return OP_OBJECT_READY;
 	}
 	look_up_build(imported, object, image->kind == OP_IMAGE_KERNEL ? KERNEL_NAME : image->name);
 	if (image->kind == OP_IMAGE_FILE && !image->build_id)
 		image->flags |= OP_IMAGE_UNVERIFIED;
 	if (imported->unwinding && image->mode == OP_MODE_USER)
 		read_rules(imported, object);
+	return OP_OBJECT_READY;
 }
 
 static bool kernel_code(struct op_host *host, uint64_t address, uint64_t time OP_UNUSED,
@@ -165,20 +166,26 @@ static bool kernel_code(struct op_host *host, uint64_t address, uint64_t time OP
 }
 
 struct jit_files {
+	struct op_imported *imported;
 	struct op_jit *names;
+	uint32_t pid;
 	bool from_dump;
 };
 
 static void jit_release(void *context)
 {
 	struct jit_files *files = context;
-	if (files->names)
-		op_jit_free(files->names);
+	if (files->names && op_jit_was_ambiguous(files->names))
+		op_warnings_add(
+			files->imported->warnings,
+			"/tmp/perf-%u.map gives some sampled addresses several names, and has no times to tell which held when; the last is shown, and may be wrong. A jitdump with perf record -k mono has times",
+			files->pid);
+	op_jit_free(files->names);
 	free(files);
 }
 
-static void read_jit_file(const struct op_imported *imported, struct jit_files *files,
-			  const char *path, enum op_jit_format format)
+static void read_jit_file(struct op_imported *imported, struct jit_files *files, const char *path,
+			  enum op_jit_format format)
 {
 	// Another machine's process has nothing to do with the one that has its pid here.
 	struct utsname here;
@@ -193,15 +200,17 @@ static void read_jit_file(const struct op_imported *imported, struct jit_files *
 		return;
 	if (files->names)
 		op_jit_free(files->names);
-	files->names = op_jit_new(format);
-	op_warnings_add_error(imported->warnings, op_jit_update(files->names, fd, path));
+	files->names = op_jit_new(format, &imported->jit_budget);
+	op_warnings_add_error(imported->warnings, op_jit_update_to_end(files->names, fd, path));
 }
 
 static void *jit_follow(struct op_host *host, void *context, const struct op_mmap *map)
 {
-	const struct op_imported *imported = imported_of(host);
+	struct op_imported *imported = imported_of(host);
 	const struct perf_event_attr *attr = &imported->info->events.at[0]->feed.attr;
 	struct jit_files *files = context ? context : op_new(struct jit_files);
+	files->imported = imported;
+	files->pid = map->pid;
 	op_autofree char *perf_map = op_format("/tmp/perf-%u.map", map->pid);
 	if (!context)
 		read_jit_file(imported, files, perf_map, OP_JIT_PERF_MAP);
@@ -214,10 +223,11 @@ static void *jit_follow(struct op_host *host, void *context, const struct op_mma
 	return files;
 }
 
-static struct op_jit *jit_names(struct op_host *host OP_UNUSED, void *files,
-				uint64_t time OP_UNUSED)
+static bool jit_names(struct op_host *host OP_UNUSED, void *files, uint64_t time OP_UNUSED,
+		      struct op_jit **ret)
 {
-	return ((struct jit_files *)files)->names;
+	*ret = ((struct jit_files *)files)->names;
+	return true;
 }
 
 void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
@@ -233,6 +243,7 @@ void op_imported_init(struct op_imported *imported, struct op_perf_info *info,
 			.jit_release = jit_release,
 		},
 		.info = info,
+		.jit_budget.limit = OP_JIT_BUDGET,
 		.warnings = warnings,
 		.search = search ? *search : (struct op_search_path){ 0 },
 	};
@@ -242,7 +253,7 @@ void op_imported_review(struct op_imported *imported, struct op_recorder *record
 {
 	op_each(entry, &imported->objects) {
 		struct op_object *object = entry->value;
-		if (!object->used || !is_ambiguous(imported, object))
+		if (!op_object_is_settled(object) || !is_ambiguous(imported, object))
 			continue;
 		object->image.flags = OP_IMAGE_AMBIGUOUS;
 		op_object_set(&object->image.build_id, NULL);

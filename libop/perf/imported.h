@@ -18,6 +18,7 @@ struct op_imported {
 	struct OP_MAP(const char *, struct op_object *) objects;
 	struct OP_MAP(const char *, uint32_t) files_at; // How many inodes each path has stood for.
 	struct op_mapping kernel;
+	struct op_jit_budget jit_budget;
 };
 
 /** All are borrowed. @search and @warnings may be NULL. */

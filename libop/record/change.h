@@ -1,8 +1,7 @@
 // Changes to tasks and address spaces, as every source gives them to the recorder.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "libop/base/vec.h"
 
 #define OP_COMM_SIZE 64
 
@@ -20,6 +19,8 @@ struct op_mmap {
 	bool executable, shared;
 	char build_id[2 * 20 + 1];
 };
+
+struct op_mmaps OP_VEC(struct op_mmap);
 
 /** A new thread, or with another pid a new process. */
 struct op_fork {

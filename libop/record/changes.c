@@ -1,6 +1,4 @@
 // Applies changes to the recorder's tasks and mappings.
-#include "libop/base/text.h"
-#include "libop/record/jitted.h"
 #include "libop/record/state.h"
 
 // Tasks outside the recorder's pid namespace all have pid 0, and dying ones -1.
@@ -14,13 +12,6 @@ static struct op_thread *thread_of(struct op_recorder *recorder, struct op_task_
 	return op_tasks_thread(&recorder->tasks, task.pid, task.tid);
 }
 
-// Last call before @process's mappings are dropped.
-static void retire(struct op_recorder *recorder, struct op_process *process)
-{
-	op_recorder_finish_exec(recorder, process);
-	op_jitted_catch_up(recorder, process->jitted);
-}
-
 void op_recorder_fork(struct op_recorder *recorder, const struct op_fork *fork)
 {
 	struct op_task_id id = fork->child;
@@ -31,13 +22,16 @@ void op_recorder_fork(struct op_recorder *recorder, const struct op_fork *fork)
 	struct op_process **previous =
 		new_process ? op_map_find(&recorder->tasks.processes, id.pid) : NULL;
 	if (previous)
-		retire(recorder, *previous);
+		op_recorder_finish_exec(recorder, *previous);
+	const struct op_process *original = parent->process;
 	struct op_process *process =
 		op_tasks_fork(&recorder->tasks, parent, id.pid, id.tid, fork->time)->process;
 	if (new_process && fork->own_maps)
 		op_process_clear(process);
 	else if (new_process && !fork->time)
 		op_object_unref(op_steal(&process->app));
+	if (new_process && !fork->own_maps)
+		op_jitted_fork(recorder, process, original, fork->time);
 }
 
 void op_recorder_rename(struct op_recorder *recorder, struct op_task_id task, const char *comm,
@@ -54,7 +48,8 @@ void op_recorder_exec(struct op_recorder *recorder, struct op_task_id task, cons
 		return;
 	struct op_thread *thread = thread_of(recorder, task);
 	struct op_process *process = thread->process;
-	retire(recorder, process);
+	op_recorder_finish_exec(recorder, process);
+	op_jitted_end(recorder, process->jitted, time);
 	op_thread_rename(thread, comm);
 	op_process_clear(process);
 	process->skipped = false;
@@ -80,22 +75,39 @@ void op_recorder_set_mount_namespace(struct op_recorder *recorder, struct op_tas
 		recorder->config.mount_namespace = inode;
 }
 
+// Anonymous code in place of a file's may be a copy of it, which only the host can tell. Until it
+// has, the same region stands for any further record of those addresses.
+static struct op_object *anonymous_object(struct op_recorder *recorder, struct op_process *process,
+					  const struct op_mmap *map)
+{
+	const struct op_mapping *old = op_maps_find(&process->maps, map->start);
+	bool within = old && map->size && map->size <= old->end - map->start &&
+		      op_mapped_kind(map->path) != OP_MAPPED_JITDUMP;
+	if (within && old->object->image.kind == OP_IMAGE_ANON &&
+	    !op_object_is_settled(old->object))
+		return op_object_ref(old->object);
+	bool suspect =
+		within && old->object->image.kind == OP_IMAGE_FILE && recorder->host->replaces;
+	struct op_object *region = op_jitted_map(recorder, process, map, suspect);
+	if (suspect)
+		recorder->host->replaces(recorder->host, region, map, old);
+	return region;
+}
+
 static void map_user(struct op_recorder *recorder, const struct op_mmap *map)
 {
 	struct op_process *process = op_tasks_thread(&recorder->tasks, map->pid, map->tid)->process;
 	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
-	enum op_mapped kind = op_mapped_kind(map->path);
-	// A runtime that keeps no page both writable and executable maps one memfd twice.
-	if (map->shared && op_text_after(map->path, "/memfd:"))
-		kind = OP_MAPPED_ANON;
+	enum op_mapped kind = op_mmap_kind(map);
 	if (kind == OP_MAPPED_ANON || kind == OP_MAPPED_JITDUMP) {
-		mapping.object = op_object_ref(op_jitted_map(recorder, process, map));
+		mapping.object = anonymous_object(recorder, process, map);
 		mapping.offset = mapping.object ? map->start - mapping.object->image.start : 0;
 	} else {
 		mapping.object = recorder->host->object(recorder->host, map, process->app);
 		mapping.offset = kind == OP_MAPPED_VDSO ? 0 : map->offset;
 	}
 	op_maps_add(&process->maps, mapping);
+	process->map_changes++;
 	if (kind == OP_MAPPED_FILE && !process->app) { // exec maps the program before its loader.
 		process->app = op_object_ref(mapping.object);
 		process->version++;
@@ -135,7 +147,7 @@ void op_recorder_map_kernel_function(struct op_recorder *recorder,
 			.name = function->is_bpf ? "[bpf]" : "[generated]",
 			.digest = function->name,
 		});
-		mapping.object->used = true;
+		mapping.object->state = OP_OBJECT_READY;
 		mapping.object->function_size = function->size;
 	}
 	op_maps_add(&recorder->kernel, mapping);
@@ -153,6 +165,7 @@ void op_recorder_changes_lost(struct op_recorder *recorder, uint64_t time)
 	op_each(entry, &recorder->tasks.processes) {
 		op_recorder_finish_exec(recorder, entry->value);
 		op_maps_free(&entry->value->maps);
+		entry->value->map_changes++;
 		entry->value->mapped = entry->value->skipped = false;
 	}
 }

@@ -27,6 +27,7 @@ enum op_sampler_kind {
 /** All borrowed for the sampler's life. A number left at 0 means the default. */
 struct op_sampler_config {
 	const struct op_plan *plan;
+	const char *root; // Where /proc and /sys are, for tests.
 	enum op_target target;
 	pid_t pid;
 	const struct op_u32s *pids;

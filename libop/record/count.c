@@ -14,9 +14,9 @@ static bool is_wanted(const struct op_recorder *recorder, struct op_object *obje
 	return object->wanted > 0;
 }
 
-// As in OProfile, a program brings its libraries and the kernel along only if they are charged to
-// it.
-static bool passes_filter(const struct op_recorder *recorder, struct op_process *process,
+// As in OProfile, a program always brings its generated code along, but its libraries and the
+// kernel only if they are charged to it.
+static bool passes_filter(struct op_recorder *recorder, struct op_process *process,
 			  enum op_mode mode, uint64_t ip)
 {
 	const struct op_recorder_config *config = &recorder->config;
@@ -26,8 +26,16 @@ static bool passes_filter(const struct op_recorder *recorder, struct op_process 
 		       (config->kernel_alias &&
 			op_strings_contain(config->images, config->kernel_alias));
 	const struct op_mapping *mapping = op_maps_find(&process->maps, ip);
-	return (mapping && is_wanted(recorder, mapping->object)) ||
-	       ((config->origin.separate & OP_SEPARATE_LIB) && is_wanted(recorder, process->app));
+	if (mapping && is_wanted(recorder, mapping->object))
+		return true;
+	if (!is_wanted(recorder, process->app))
+		return false;
+	if (config->origin.separate & OP_SEPARATE_LIB)
+		return true;
+	if (mapping && !mapping->object->image.build_id)
+		mapping = op_recorder_mapping(recorder, process, ip);
+	return mapping && (is_wanted(recorder, mapping->object) ||
+			   op_object_may_be_generated(mapping->object));
 }
 
 static uint32_t slice_at(struct op_recorder *recorder, uint64_t time)
@@ -108,8 +116,6 @@ static void count_sample(struct op_recorder *recorder, struct op_thread *thread,
 	enum op_mode mode = op_sample_mode(recorder, sample);
 	if (recorder->config.images && !passes_filter(recorder, thread->process, mode, sample->ip))
 		return;
-	recorder->stats.samples++;
-	recorder->stats.kernel_samples += mode == OP_MODE_KERNEL;
 
 	struct place at = { .key = { .task = op_recorder_task(recorder, thread),
 				     .cpu = (uint16_t)OP_MIN(sample->cpu, OP_NO_CPU),
@@ -117,6 +123,10 @@ static void count_sample(struct op_recorder *recorder, struct op_thread *thread,
 	at.leaf = sample->stack_use == OP_STACK_REPEAT && thread->kept_stack != OP_NONE
 			  ? *op_profile_frame(recorder->profile, thread->kept_stack)
 			  : op_sample_stack(recorder, sample, thread->process, mode);
+	if (recorder->waiting)
+		return;
+	recorder->stats.samples++;
+	recorder->stats.kernel_samples += mode == OP_MODE_KERNEL;
 	if (sample->stack_use == OP_STACK_KEEP)
 		thread->kept_stack = op_profile_add_frame(recorder->profile, at.leaf);
 	if (sample->event != OP_NONE)
@@ -124,6 +134,27 @@ static void count_sample(struct op_recorder *recorder, struct op_thread *thread,
 		      (struct op_sample_value){ 1, sample->weight, sample->event });
 	for (uint32_t i = 0; i < sample->value_count; i++)
 		count(recorder, &at, sample, sample->values[i]);
+}
+
+bool op_recorder_count(struct op_recorder *recorder, struct op_thread *thread,
+		       const struct op_sample *sample, bool may_wait)
+{
+	uint64_t unmapped = recorder->stats.unmapped;
+	recorder->may_wait = may_wait;
+	count_sample(recorder, thread, sample);
+	bool counted = !recorder->waiting;
+	recorder->may_wait = recorder->waiting = false;
+	if (!counted)
+		recorder->stats.unmapped = unmapped;
+	return counted;
+}
+
+static inline void count_or_hold(struct op_recorder *recorder, struct op_thread *thread,
+				 const struct op_sample *sample)
+{
+	if ((recorder->held.runs.len && op_held_has(&recorder->held, thread)) ||
+	    !op_recorder_count(recorder, thread, sample, true))
+		op_held_add(recorder, thread, sample);
 }
 
 static struct op_thread *thread_of(struct op_recorder *recorder, const struct op_sample *sample)
@@ -153,7 +184,7 @@ void op_recorder_sample(struct op_recorder *recorder, const struct op_sample *sa
 	    process->exec_samples.samples.len < MAX_EXEC_SAMPLES)
 		op_backlog_add(&process->exec_samples, sample);
 	else
-		count_sample(recorder, thread, sample);
+		count_or_hold(recorder, thread, sample);
 }
 
 void op_recorder_finish_exec(struct op_recorder *recorder, struct op_process *process)
@@ -164,6 +195,6 @@ void op_recorder_finish_exec(struct op_recorder *recorder, struct op_process *pr
 	struct op_thread *thread = op_tasks_thread(&recorder->tasks, process->pid, process->pid);
 	op_backlog_link(&process->exec_samples);
 	op_each(sample, &process->exec_samples.samples)
-		count_sample(recorder, thread, sample);
+		count_or_hold(recorder, thread, sample);
 	op_backlog_free(&process->exec_samples);
 }

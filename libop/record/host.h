@@ -19,7 +19,7 @@ struct op_running_thread {
 struct op_running_process {
 	uint64_t started, mount_namespace;
 	struct OP_VEC(struct op_running_thread) threads;
-	struct OP_VEC(struct op_mmap) maps; // The executable ones, the program's first.
+	struct op_mmaps maps; // The executable ones, the program's first.
 	char *text; // What the maps' paths point into.
 };
 
@@ -41,10 +41,19 @@ struct op_host {
 	/** A new reference to what @map maps: a file, a vDSO for @app, or a kernel module. */
 	struct op_object *(*object)(struct op_host *host, const struct op_mmap *map,
 				    struct op_object *app);
-	/** Before a frame first lies in @object: settle its identity, content and unwind rules. */
-	void (*prepare)(struct op_host *host, struct op_object *object);
+	/**
+	 * A frame lies in @object: give it its identity, content and unwind rules. This is asked
+	 * again until it is ready or has failed.
+	 */
+	enum op_object_state (*prepare)(struct op_host *host, struct op_object *object);
 	/** @object has entered the profile. */
 	void (*keep)(struct op_host *host, struct op_object *object);
+	/**
+	 * @map has put the anonymous @region where a file was mapped. If it may be a copy of that,
+	 * make it pending, and have prepare() decide.
+	 */
+	void (*replaces)(struct op_host *host, struct op_object *region, const struct op_mmap *map,
+			 const struct op_mapping *replaced);
 
 	/** Fill in a zeroed @ret. */
 	void (*find_process)(struct op_host *host, uint32_t pid, struct op_running_process *ret);
@@ -59,8 +68,9 @@ struct op_host {
 
 	/** Start following a process's JIT files, or add the jitdump that @map announces. */
 	void *(*jit_follow)(struct op_host *host, void *files, const struct op_mmap *map);
-	/** Its names, read as far as @time; NULL if it has none so far. */
-	struct op_jit *(*jit_names)(struct op_host *host, void *files, uint64_t time);
+	/** Its names, read as far as @time; NULL if there are none. False if they will come soon.
+	 */
+	bool (*jit_names)(struct op_host *host, void *files, uint64_t time, struct op_jit **ret);
 	void (*jit_release)(void *files);
 	/** Copy what can be had of @size bytes of the generated code of @sample's process. */
 	size_t (*read_code)(struct op_host *host, const struct op_sample *sample, uint64_t address,

@@ -5,6 +5,8 @@
 
 #include "libop/base/text.h"
 
+#define DELETED_MARK " (deleted)"
+
 void op_maps_add(struct op_maps *maps, struct op_mapping mapping)
 {
 	if (mapping.start >= mapping.end)
@@ -50,6 +52,14 @@ void op_maps_free(struct op_maps *maps)
 	op_vec_free(maps);
 }
 
+void op_mapping_redirect(struct op_mapping *mapping)
+{
+	struct op_object *old = mapping->object;
+	mapping->object = op_object_ref(old->actual);
+	mapping->offset += old->actual_shift;
+	op_object_unref(old);
+}
+
 enum op_mapped op_mapped_kind(const char *path)
 {
 	static const struct {
@@ -72,9 +82,19 @@ enum op_mapped op_mapped_kind(const char *path)
 	return OP_MAPPED_FILE;
 }
 
+// A runtime that keeps no page both writable and executable maps one nameless file twice.
+enum op_mapped op_mmap_kind(const struct op_mmap *map)
+{
+	enum op_mapped kind = op_mapped_kind(map->path);
+	bool nameless = op_text_after(map->path, "/memfd:") ||
+			op_text_after(map->path, "/dev/shm/") ||
+			op_text_ends_with(map->path, DELETED_MARK);
+	return kind == OP_MAPPED_FILE && map->shared && nameless ? OP_MAPPED_ANON : kind;
+}
+
 char *op_mapped_path(const char *path)
 {
-	const char *mark = " (deleted)";
+	const char *mark = DELETED_MARK;
 	bool marked = strlen(path) > strlen(mark) && op_text_ends_with(path, mark);
 	return op_strndup(path, strlen(path) - (marked ? strlen(mark) : 0));
 }

@@ -1,6 +1,7 @@
 // An address space.
 #pragma once
 
+#include "libop/record/change.h"
 #include "libop/record/object.h"
 
 struct op_mapping {
@@ -30,6 +31,9 @@ static inline uint64_t op_mapping_offset(const struct op_mapping *mapping, uint6
 	return address - mapping->start + mapping->offset;
 }
 
+/** Make @mapping show what its object has turned out to be: see op_object's @actual. */
+void op_mapping_redirect(struct op_mapping *mapping);
+
 enum op_mapped {
 	OP_MAPPED_FILE,
 	OP_MAPPED_ANON,
@@ -39,5 +43,7 @@ enum op_mapped {
 
 /** What the name of a user-space mapping stands for. */
 enum op_mapped op_mapped_kind(const char *path);
+/** The same for a mapping, of which more is known. */
+enum op_mapped op_mmap_kind(const struct op_mmap *map);
 /** @path without the kernel's " (deleted)". */
 OP_ALLOCATES char *op_mapped_path(const char *path);

@@ -1,6 +1,7 @@
 // Counts references to objects, and owns their strings.
 #include "libop/record/object.h"
 
+#include "libop/image/binary.h"
 #include "libop/unwind/cfi.h"
 
 #define STRINGS_OF(image)                                                              \
@@ -32,6 +33,13 @@ void op_object_set(const char **member, const char *text)
 	*member = copy;
 }
 
+void op_object_set_identity(struct op_object *object, const struct op_identity *identity)
+{
+	op_object_set(&object->image.build_id, identity->build_id);
+	op_object_set(&object->image.digest,
+		      *identity->build_id ? identity->names_digest : identity->digest);
+}
+
 static void free_rules(void *cfi)
 {
 	op_cfi_free(cfi);
@@ -54,6 +62,7 @@ void op_object_unref(struct op_object *object)
 {
 	if (!object || --object->refs)
 		return;
+	op_object_unref(object->actual);
 	if (object->release_source)
 		object->release_source(object->source);
 	const char **strings[] = STRINGS_OF(&object->image);

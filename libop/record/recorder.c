@@ -5,7 +5,6 @@
 
 #include "libop/model/copy.h"
 #include "libop/record/container.h"
-#include "libop/record/jitted.h"
 
 #define MAX_CGROUPS 10000 // Names beyond these are forgotten, and looked up again.
 
@@ -61,6 +60,15 @@ const struct op_event *op_recorder_event(const struct op_recorder *recorder, uin
 	return &recorder->events.at[event].event;
 }
 
+void op_recorder_set_weighted(struct op_recorder *recorder, uint32_t event)
+{
+	struct op_recorded_event *recorded = &recorder->events.at[event];
+	if (op_event_is_weighted(&recorded->event))
+		return;
+	recorded->event.flags |= OP_EVENT_WEIGHTED;
+	op_profile_add_event_flags(recorder->profile, recorded->row, OP_EVENT_WEIGHTED);
+}
+
 uint64_t op_recorder_covered(const struct op_recorder *recorder, uint32_t event)
 {
 	return recorder->events.at[event].covered;
@@ -79,11 +87,14 @@ void op_recorder_add_tally(struct op_recorder *recorder, uint32_t event, struct 
 uint32_t op_recorder_add_image(struct op_recorder *recorder, struct op_object *object)
 {
 	op_recorder_prepare(recorder, object);
+	if (recorder->waiting && !op_object_is_settled(object))
+		return OP_NONE;
 	if (recorder->host->keep)
 		recorder->host->keep(recorder->host, object);
 	struct op_profile *profile = recorder->profile;
 	object->row = op_profile_add_image(profile, object->image);
-	object->row_epoch = recorder->epoch;
+	// Rows never change once they are stored, so a late answer gets a new one.
+	object->row_epoch = op_object_is_settled(object) ? recorder->epoch : 0;
 	op_profile_set_content(profile, object->row,
 			       (struct op_bytes){ object->content.at, object->content.len });
 	if (object->function_size)
@@ -115,7 +126,7 @@ struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_
 		image.alias = recorder->config.xen_alias;
 	}
 	*slot = op_object_new(image);
-	(*slot)->used = true;
+	(*slot)->state = OP_OBJECT_READY;
 	return *slot;
 }
 
@@ -157,38 +168,63 @@ static char *container_of(const struct op_recorder *recorder, const struct op_pr
 	return id || !ours || !theirs || ours == theirs ? id : op_format("mnt:%" PRIu64, theirs);
 }
 
+void op_recorder_inspect(struct op_recorder *recorder, struct op_thread *thread)
+{
+	cgroup_of(recorder, thread);
+	find_namespace(recorder, thread);
+}
+
 uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread)
 {
 	struct op_process *process = thread->process;
 	if (thread->row_epoch == recorder->epoch && thread->row_version == process->version)
 		return thread->row;
+	uint32_t app = process->app ? op_recorder_image(recorder, process->app) : OP_NONE;
+	if (recorder->waiting)
+		return OP_NONE;
 	const char *cgroup = cgroup_of(recorder, thread);
 	find_namespace(recorder, thread);
 	op_autofree char *container = container_of(recorder, process, cgroup);
-	thread->row = op_profile_add_task(
-		recorder->profile,
-		(struct op_task){
-			.started = process->started,
-			.comm = *thread->comm ? thread->comm : NULL,
-			.process = *process->comm ? process->comm : NULL,
-			.cgroup = cgroup,
-			.container = container,
-			.tgid = process->pid,
-			.tid = thread->tid,
-			.app = process->app ? op_recorder_image(recorder, process->app) : OP_NONE,
-			.origin = recorder->origin,
-		});
-	thread->row_epoch = recorder->epoch;
+	thread->row = op_profile_add_task(recorder->profile,
+					  (struct op_task){
+						  .started = process->started,
+						  .comm = *thread->comm ? thread->comm : NULL,
+						  .process = *process->comm ? process->comm : NULL,
+						  .cgroup = cgroup,
+						  .container = container,
+						  .tgid = process->pid,
+						  .tid = thread->tid,
+						  .app = app,
+						  .origin = recorder->origin,
+					  });
+	bool settled = !process->app || op_object_is_settled(process->app);
+	thread->row_epoch = settled ? recorder->epoch : 0;
 	thread->row_version = process->version;
 	return thread->row;
 }
 
+void op_recorder_retry(struct op_recorder *recorder)
+{
+	op_held_retry(recorder);
+}
+
+bool op_recorder_catch_up(struct op_recorder *recorder, uint64_t time)
+{
+	op_each(entry, &recorder->tasks.processes)
+		op_recorder_finish_exec(recorder, entry->value);
+	return op_held_retry(recorder) > time && op_jitted_catch_up(recorder, time);
+}
+
+void op_recorder_stop_waiting(struct op_recorder *recorder)
+{
+	op_held_count_all(recorder);
+}
+
 void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 {
-	op_each(entry, &recorder->tasks.processes) {
+	op_each(entry, &recorder->tasks.processes)
 		op_recorder_finish_exec(recorder, entry->value);
-		op_jitted_catch_up(recorder, entry->value->jitted);
-	}
+	op_jitted_catch_up(recorder, time);
 	op_counter_flush(&recorder->counter, recorder->profile);
 	op_tasks_sweep(&recorder->tasks, time);
 }
@@ -251,7 +287,9 @@ void op_recorder_restart(struct op_recorder *recorder)
 
 void op_recorder_free(struct op_recorder *recorder)
 {
+	op_held_free(&recorder->held);
 	op_tasks_free(&recorder->tasks);
+	op_jitted_list_free(&recorder->jitted);
 	op_pool_free(&recorder->pool);
 	op_vec_free(&recorder->events);
 	op_maps_free(&recorder->kernel);

@@ -47,6 +47,8 @@ void op_recorder_set_depth(struct op_recorder *recorder, uint32_t depth);
 uint32_t op_recorder_add_event(struct op_recorder *recorder, struct op_event event);
 /** Borrowed until the next event is added. */
 const struct op_event *op_recorder_event(const struct op_recorder *recorder, uint32_t event);
+/** @event's samples have turned out to differ in weight. */
+void op_recorder_set_weighted(struct op_recorder *recorder, uint32_t event);
 /** Account for what @event's samples leave out. */
 void op_recorder_add_tally(struct op_recorder *recorder, uint32_t event, struct op_tally more);
 /** The weight of @event's samples so far, with that of the lost ones and any throttled time. */
@@ -85,6 +87,15 @@ void op_recorder_find_process(struct op_recorder *recorder, uint32_t pid);
 void op_recorder_find_exits(struct op_recorder *recorder, uint64_t time);
 /** @pid is about to become the profiled command: drop its samples until it runs exec. */
 void op_recorder_skip_until_exec(struct op_recorder *recorder, uint32_t pid);
+
+/* Samples that wait for the host: see held.h. */
+
+/** Count those that it has answered for. */
+void op_recorder_retry(struct op_recorder *recorder);
+/** The same, and have generated code named. Returns whether nothing up to @time still waits. */
+bool op_recorder_catch_up(struct op_recorder *recorder, uint64_t time);
+/** Count them all, with what is known. */
+void op_recorder_stop_waiting(struct op_recorder *recorder);
 
 /* The profile. */
 

@@ -3,8 +3,6 @@
 
 #include <elf.h>
 
-#include "libop/record/jitted.h"
-
 #define XEN_START UINT64_C(0xffff800000000000)
 #define XEN_END UINT64_C(0xffff880000000000)
 
@@ -29,12 +27,19 @@ enum op_mode op_sample_mode(const struct op_recorder *recorder, const struct op_
 static void push(const struct walk *walk, struct op_object *object, uint64_t offset)
 {
 	struct op_recorder *recorder = walk->recorder;
-	if (object->image.kind == OP_IMAGE_ANON) {
-		op_vec_push(&recorder->stack, op_jitted_frame(recorder, walk->process, object,
-							      offset, walk->sample->time));
+	op_vec_push(&recorder->stack, { offset, op_recorder_image(recorder, object), OP_NONE });
+}
+
+static void push_user(const struct walk *walk, const struct op_mapping *mapping, uint64_t offset)
+{
+	struct op_recorder *recorder = walk->recorder;
+	if (!op_object_may_be_generated(mapping->object)) {
+		push(walk, mapping->object, offset);
 		return;
 	}
-	op_vec_push(&recorder->stack, { offset, op_recorder_image(recorder, object), OP_NONE });
+	uint64_t address = offset - mapping->offset + mapping->start;
+	op_vec_push(&recorder->stack,
+		    op_jitted_frame(recorder, walk->process, mapping, address, walk->sample->time));
 }
 
 static void push_unknown(const struct walk *walk, enum op_mode mode)
@@ -84,7 +89,7 @@ static const struct op_mapping *find_user(const struct walk *walk, uint64_t addr
 {
 	if (walk->sample->time < walk->recorder->changes_lost_until)
 		return NULL;
-	return op_maps_find(&walk->process->maps, address);
+	return op_recorder_mapping(walk->recorder, walk->process, address);
 }
 
 static void push_address(const struct walk *walk, enum op_mode mode, uint64_t address)
@@ -92,7 +97,7 @@ static void push_address(const struct walk *walk, enum op_mode mode, uint64_t ad
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_mapping *mapping = mode == OP_MODE_USER ? find_user(walk, address) : NULL;
 	if (mapping)
-		push(walk, mapping->object, op_mapping_offset(mapping, address));
+		push_user(walk, mapping, op_mapping_offset(mapping, address));
 	else if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
 		push(walk,
 		     op_recorder_placeholder(recorder, OP_IMAGE_GUEST, mode, walk->process->pid),
@@ -121,7 +126,6 @@ static bool find_code(void *context, uint64_t address, struct op_code *ret)
 	const struct op_mapping *mapping = find_user(walk, address);
 	if (!mapping)
 		return false;
-	op_recorder_prepare(walk->recorder, mapping->object);
 	*ret = (struct op_code){
 		.cfi = mapping->object->cfi,
 		.start = mapping->start,
@@ -174,7 +178,7 @@ static bool push_user_frames(struct walk *walk, bool skip_first)
 		if (frame->image == OP_UNWOUND_UNKNOWN)
 			push_unknown(walk, OP_MODE_USER);
 		else
-			push(walk, walk->process->maps.at[frame->image].object, frame->offset);
+			push_user(walk, &walk->process->maps.at[frame->image], frame->offset);
 	}
 	return whole;
 }
@@ -200,6 +204,8 @@ struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sa
 	    !sample->chain_cut)
 		return recorder->stack.at[0];
 	bool whole = push_callers(&walk, mode);
+	if (recorder->waiting)
+		return recorder->stack.at[0];
 	if (recorder->stack.len > recorder->config.depth) {
 		recorder->stack.len = recorder->config.depth;
 		whole = false;

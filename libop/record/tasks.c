@@ -5,16 +5,21 @@
 
 #include "libop/record/jitted.h"
 
-static uint64_t key_of(uint32_t pid, uint32_t tid)
+void op_process_copy(struct op_process *to, const struct op_process *from)
 {
-	return (uint64_t)pid << 32 | tid;
+	*to = *from;
+	to->maps = (struct op_maps){ 0 };
+	to->exec_samples = (struct op_backlog){ 0 };
+	op_maps_copy(&to->maps, &from->maps);
+	op_object_ref(to->app);
+	op_jitted_ref(to->jitted);
 }
 
 void op_process_clear(struct op_process *process)
 {
 	op_maps_free(&process->maps);
 	op_object_unref(op_steal(&process->app));
-	op_jitted_free(op_steal(&process->jitted));
+	op_jitted_unref(op_steal(&process->jitted));
 	process->inspected = false;
 	process->version++;
 }
@@ -47,7 +52,7 @@ static struct op_process *process_of(struct op_tasks *tasks, uint32_t pid)
 static struct op_thread *start_thread(struct op_tasks *tasks, struct op_process *process,
 				      uint32_t tid)
 {
-	struct op_thread **slot = op_map_slot(&tasks->threads, key_of(process->pid, tid));
+	struct op_thread **slot = op_map_slot(&tasks->threads, op_thread_key(process->pid, tid));
 	if (!*slot)
 		*slot = op_new(struct op_thread);
 	process->threads++;
@@ -65,7 +70,7 @@ static struct op_thread *start_thread(struct op_tasks *tasks, struct op_process 
 
 struct op_thread *op_tasks_lookup(struct op_tasks *tasks, uint32_t pid, uint32_t tid)
 {
-	struct op_thread **known = op_map_find(&tasks->threads, key_of(pid, tid));
+	struct op_thread **known = op_map_find(&tasks->threads, op_thread_key(pid, tid));
 	return tasks->recent = known ? *known : start_thread(tasks, process_of(tasks, pid), tid);
 }
 

@@ -17,6 +17,7 @@ struct op_process {
 	uint32_t pid;
 	uint32_t threads; // That point here, exited ones too.
 	uint32_t version; // Goes up when its threads' rows in the profile go out of date.
+	uint32_t map_changes;
 	bool mapped; // Its maps are known: it was seen to start, or was looked up.
 	bool skipped; // It is about to become the profiled command, and is not counted until then.
 	bool in_exec; // It has its new name, but has not mapped its program yet.
@@ -42,6 +43,11 @@ struct op_tasks {
 	struct op_thread *recent;
 };
 
+static inline uint64_t op_thread_key(uint32_t pid, uint32_t tid)
+{
+	return (uint64_t)pid << 32 | tid;
+}
+
 /** Created if it is new. */
 struct op_thread *op_tasks_lookup(struct op_tasks *tasks, uint32_t pid, uint32_t tid);
 
@@ -57,6 +63,8 @@ static inline struct op_thread *op_tasks_thread(struct op_tasks *tasks, uint32_t
 struct op_thread *op_tasks_fork(struct op_tasks *tasks, const struct op_thread *parent,
 				uint32_t pid, uint32_t tid, uint64_t time);
 void op_thread_rename(struct op_thread *thread, const char *comm);
+/** A snapshot of @from, which is in no table. Release it with op_process_clear(). */
+void op_process_copy(struct op_process *to, const struct op_process *from);
 /** Forget the address space and the program, as exec does. */
 void op_process_clear(struct op_process *process);
 

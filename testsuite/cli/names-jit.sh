@@ -60,6 +60,18 @@ test_a_jit_whose_code_is_in_a_memfd() {
 	expect_toy_names
 }
 
+test_a_program_that_the_image_filter_lists_keeps_its_generated_code() {
+	need_root
+	build_workload toyjit.c toyjit
+	opcontrol --session-dir="$PWD/oprofile_data" --image="$PWD/toyjit" --separate=none \
+		--event=TIMER:250000
+	at_exit opcontrol --shutdown
+	opcontrol --start
+	./toyjit
+	opcontrol --dump
+	expect_toy_names
+}
+
 # A root in which the toy JIT is pid 1.
 make_container() {
 	need_namespaces

@@ -141,7 +141,8 @@ static void jit(const uint8_t *data, size_t size)
 {
 	op_autoclose int fd = file_of(data, size);
 	for (enum op_jit_format format = OP_JIT_PERF_MAP; format <= OP_JIT_DUMP; format++) {
-		op_auto(op_jit) names = op_jit_new(format);
+		struct op_jit_budget budget = { OP_JIT_BUDGET };
+		op_auto(op_jit) names = op_jit_new(format, &budget);
 		op_error_free(op_jit_update(names, fd, "input"));
 		struct op_jit_function found;
 		for (struct op_cursor c = op_cursor_over(data, size, false); op_cursor_left(&c);) {

@@ -8,6 +8,8 @@
 #include "libop/image/jitdump.h"
 #include "testsuite/unit/harness.h"
 
+static struct op_jit_budget budget = { OP_JIT_BUDGET };
+
 static bool big_endian;
 
 // The runtime has written @size bytes so far.
@@ -80,7 +82,7 @@ TEST(lines_of_v8_are_moved_back_by_the_elf_header_that_it_allows_for)
 		PUT(&dump, 8, 0, 0);
 		put_two_lines_at(&dump, 0x1000, 0x1000 + cases[i].written);
 		put_load(&dump, 0, 0x1000, 128, "f");
-		op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP);
+		op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP, &budget);
 		EXPECT_OK(update(jit, dump.at, dump.len));
 		struct op_jit_function found;
 		EXPECT(op_jit_find(jit, 0x1000 + cases[i].meant, 1, &found));
@@ -92,13 +94,54 @@ TEST(lines_of_v8_are_moved_back_by_the_elf_header_that_it_allows_for)
 TEST(a_perf_map_is_read_as_it_grows)
 {
 	const char *map = "1000 10 JS:*fib a.js:1\r\nnonsense\n0x2000 0x8 second\n1008 10 later\n";
-	op_auto(op_jit) jit = op_jit_new(OP_JIT_PERF_MAP);
+	op_auto(op_jit) jit = op_jit_new(OP_JIT_PERF_MAP, &budget);
 	EXPECT_OK(update(jit, map, strlen(map) - 3));
 	EXPECT_STR(name_at(jit, 0x100f, 5), "JS:*fib a.js:1");
 	EXPECT_STR(name_at(jit, 0x1010, 5), NULL);
 	EXPECT_STR(name_at(jit, 0x2007, 5), "second");
 	EXPECT_OK(update(jit, map, strlen(map)));
 	EXPECT_STR(name_at(jit, 0x100f, 5), "later");
+}
+
+static int map_file(const char *text)
+{
+	const char *folder = test_tmpdir();
+	test_write_file(folder, "map", text);
+	return open(test_format("%s/map", folder), O_RDONLY);
+}
+
+TEST(a_last_line_without_a_newline_counts_once_its_writer_has_gone)
+{
+	op_auto(op_jit) jit = op_jit_new(OP_JIT_PERF_MAP, &budget);
+	op_autoclose int fd = map_file("1000 10 first\n2000 10 last");
+	struct op_jit_function function;
+	EXPECT_OK(op_jit_update(jit, fd, "map"));
+	EXPECT(!op_jit_find(jit, 0x2000, 1, &function));
+	EXPECT_OK(op_jit_update_to_end(jit, fd, "map"));
+	EXPECT(op_jit_find(jit, 0x2000, 1, &function));
+	EXPECT_STR(function.name, "last");
+}
+
+TEST(all_files_share_one_budget_and_give_it_back)
+{
+	op_autovec struct op_buffer text = { 0 };
+	for (unsigned i = 1; i <= 20000; i++)
+		op_buffer_printf(&text, "%x 10 function_%u\n", i * 16, i);
+	op_autofree char *lines = op_buffer_steal_text(&text);
+	op_autoclose int fd = map_file(lines);
+	struct op_jit_budget small = { 8 << 20 };
+	struct op_jit *files[20];
+	size_t refused = 0;
+	for (size_t i = 0; i < OP_ARRAY_LEN(files); i++) {
+		files[i] = op_jit_new(OP_JIT_PERF_MAP, &small);
+		op_auto(op_error) err = op_jit_update(files[i], fd, "map");
+		refused += err != NULL;
+		EXPECT(i || !err);
+	}
+	EXPECT(refused >= 10 && small.used <= small.limit + small.limit / 8);
+	for (size_t i = 0; i < OP_ARRAY_LEN(files); i++)
+		op_jit_free(files[i]);
+	EXPECT_EQ(small.used, 0);
 }
 
 TEST(a_jitdump_names_a_reused_address_by_time)
@@ -111,7 +154,7 @@ TEST(a_jitdump_names_a_reused_address_by_time)
 		put_load(&dump, 20 * OP_SECOND, 0x1000, 16, "second");
 		put_move(&dump, 30 * OP_SECOND, 0x1000, 0x5000, 16);
 		put_move(&dump, 40 * OP_SECOND, 0x5000, 0, 0);
-		op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP);
+		op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP, &budget);
 		for (size_t size = 0; size <= dump.len; size++)
 			EXPECT_OK(update(jit, dump.at, size));
 		EXPECT_STR(name_at(jit, 0x1000, 5 * OP_SECOND), NULL);
@@ -130,7 +173,7 @@ TEST(a_jitdump_on_another_clock_gives_the_latest_function)
 	put_header(&dump, OP_JITDUMP_CPU_TIMES);
 	put_load(&dump, 10, 0x1000, 16, "first");
 	put_load(&dump, 20, 0x1000, 16, "second");
-	op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP);
+	op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP, &budget);
 	EXPECT_OK(update(jit, dump.at, dump.len));
 	EXPECT_STR(name_at(jit, 0x1000, 15), "second");
 }
@@ -142,7 +185,7 @@ TEST(a_function_announced_again_with_lines_is_one_function)
 	put_load(&dump, 10, 0x1000, 16, "f");
 	put_two_lines(&dump, 0x1000);
 	put_load(&dump, 20, 0x1000, 16, "f");
-	op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP);
+	op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP, &budget);
 	EXPECT_OK(update(jit, dump.at, dump.len));
 	struct op_jit_function f;
 	EXPECT(op_jit_find(jit, 0x1003, 30, &f) && !f.file && f.generation == 0);
@@ -161,7 +204,7 @@ TEST(overlapping_functions_agree_with_a_plain_search)
 		put_load(&dump, (i + 1) * 2 * OP_SECOND, all[i].start = test_random_below(60000),
 			 all[i].size = 1 + test_random_below(i % 10 ? 300 : 10000),
 			 test_format("%zu", i));
-	op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP);
+	op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP, &budget);
 	EXPECT_OK(update(jit, dump.at, dump.len));
 	for (size_t i = 0; i < OP_ARRAY_LEN(all); i++) {
 		uint64_t time = (i + 1) * 2 * OP_SECOND, address = test_random_below(60000);
@@ -182,7 +225,7 @@ TEST(overlapping_functions_agree_with_a_plain_search)
 
 TEST(garbled_jit_files_give_only_functions_that_hold_the_address)
 {
-	op_auto(op_jit) wrong = op_jit_new(OP_JIT_DUMP);
+	op_auto(op_jit) wrong = op_jit_new(OP_JIT_DUMP, &budget);
 	EXPECT_ERROR(update(wrong, test_format("%50s", "text"), 50), "jit: not a jitdump file");
 	for (int round = 0; round < 600; round++) {
 		op_autovec struct op_buffer file = { 0 };
@@ -197,7 +240,8 @@ TEST(garbled_jit_files_give_only_functions_that_hold_the_address)
 		for (int i = 0; i < 3; i++)
 			file.at[test_random_below(file.len)] =
 				(uint8_t)test_random_below(i ? 256 : 2);
-		op_auto(op_jit) jit = op_jit_new(round % 4 ? OP_JIT_DUMP : OP_JIT_PERF_MAP);
+		op_auto(op_jit) jit =
+			op_jit_new(round % 4 ? OP_JIT_DUMP : OP_JIT_PERF_MAP, &budget);
 		op_error_free(update(jit, file.at, file.len));
 		struct op_jit_function f;
 		if (op_jit_find(jit, 0x100c, 15, &f))

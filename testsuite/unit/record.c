@@ -119,6 +119,24 @@ TEST(raw_ibs_samples_become_derived_events)
 	}
 }
 
+TEST(a_samples_own_period_counts_although_the_attr_has_a_fixed_one)
+{
+	for (uint64_t period = 1000; period <= 9000; period += 8000) {
+		op_scoped(recording_free) struct recording r;
+		start_program(&r, false, 0);
+		recording_sample(&r, USER, 10, 10, 0x1010);
+		recording_begin_sample(&r, USER, 10, 10, 0x1010);
+		r.bytes.len -= sizeof(period);
+		recording_u64(&r, period);
+		recording_end(&r);
+		op_scoped(op_profile_free) struct op_profile profile = { 0 };
+		EXPECT_OK(recording_read(r.bytes.at, r.bytes.len, &profile));
+		op_counts_merge(&profile.counts, 0);
+		EXPECT_EQ(profile.counts.at[0].weight, 1000 + period);
+		EXPECT_EQ(op_event_is_weighted(op_profile_event(&profile, 0)), period != 1000);
+	}
+}
+
 TEST(a_sample_written_before_its_mapping_still_finds_it)
 {
 	op_scoped(recording_free) struct recording r;

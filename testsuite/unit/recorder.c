@@ -25,8 +25,10 @@ static struct op_object *make_object(struct op_host *host OP_UNUSED, const struc
 	return op_object_new((struct op_image){ .kind = OP_IMAGE_FILE, .name = map->path });
 }
 
-static void prepare(struct op_host *host OP_UNUSED, struct op_object *object OP_UNUSED)
+static enum op_object_state prepare(struct op_host *host OP_UNUSED,
+				    struct op_object *object OP_UNUSED)
 {
+	return OP_OBJECT_READY;
 }
 
 static void find_process(struct op_host *host, uint32_t pid OP_UNUSED,

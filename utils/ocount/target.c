@@ -3,6 +3,7 @@
 
 #include "libop/base/child.h"
 #include "libop/base/file.h"
+#include "libop/base/processes.h"
 #include "libop/base/text.h"
 #include "libop/event/open.h"
 
@@ -53,15 +54,6 @@ struct op_error *target_of_cpus(const char *list, struct target *target)
 	return NULL;
 }
 
-static void add_threads(uint32_t pid, struct op_u32s *tids)
-{
-	op_autofree char *dir = op_format("/proc/%u/task", pid);
-	op_autostrings struct op_strings names = { 0 };
-	op_error_free(op_dir_list(dir, &names)); // A process that has ended has none.
-	op_each(name, &names)
-		op_vec_push(tids, (uint32_t)strtoul(*name, NULL, 10));
-}
-
 static bool any_alive(const struct op_u32s *tids)
 {
 	op_each(tid, tids) {
@@ -93,7 +85,7 @@ struct op_error *target_of_tasks(enum target_kind kind, const char *list, struct
 		op_vec_push(whole ? &target->processes : &target->ids, (uint32_t)id);
 	}
 	op_each(pid, &target->processes)
-		add_threads(*pid, &target->ids);
+		op_list_threads("", *pid, &target->ids);
 	sort_unique(&target->ids);
 	return NULL;
 }
@@ -104,7 +96,7 @@ bool target_has_ended(const struct target *target)
 		return !any_alive(&target->ids);
 	op_autovec struct op_u32s tids = { 0 };
 	op_each(pid, &target->processes)
-		add_threads(*pid, &tids);
+		op_list_threads("", *pid, &tids);
 	return target->kind == TARGET_PROCESSES && !any_alive(&tids);
 }
 

@@ -1,0 +1,135 @@
+// The running system as the recorder sees it, under a made-up root; and its worker threads.
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "daemon/host/live.h"
+#include "daemon/host/objects.h"
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "testsuite/unit/harness.h"
+
+static sem_t unstick;
+static atomic_uint jobs_run;
+static unsigned jobs_done;
+
+static void hang(struct op_job *job OP_UNUSED)
+{
+	sem_wait(&unstick);
+}
+
+static void count_run(struct op_job *job OP_UNUSED)
+{
+	jobs_run++;
+}
+
+static void count_done(struct op_job *job OP_UNUSED)
+{
+	jobs_done++;
+}
+
+static struct op_job job_on(uint64_t device, void (*run)(struct op_job *))
+{
+	return (struct op_job){ run, count_done, OP_WORK_OPEN, "/mnt/file", { device, true } };
+}
+
+TEST(a_stalled_file_system_holds_up_only_its_own_jobs_and_collects_no_more_than_1000)
+{
+	static struct op_job stuck, behind[5000], elsewhere;
+	struct op_workers *workers;
+	sem_init(&unstick, 0, 0);
+	EXPECT_OK(op_workers_new("", OP_MILLISECOND, &workers));
+	stuck = job_on(1, hang);
+	op_workers_post(workers, &stuck);
+	op_workers_finish(workers);
+	EXPECT(stuck.busy && stuck.overdue);
+
+	elsewhere = job_on(2, count_run);
+	op_workers_post(workers, &elsewhere);
+	op_workers_wait_for(workers, &elsewhere, 60 * OP_SECOND);
+	EXPECT_EQ(jobs_run, 1);
+	for (size_t i = 0; i < OP_ARRAY_LEN(behind); i++) {
+		behind[i] = job_on(1, count_run);
+		op_workers_post(workers, &behind[i]);
+	}
+	sem_post(&unstick);
+	op_workers_wait_for(workers, &behind[999], 60 * OP_SECOND);
+	EXPECT_EQ(jobs_run, 1001);
+	EXPECT_EQ(jobs_done, 5002);
+	EXPECT(op_workers_free(workers));
+}
+
+static struct op_live *live_under(const char *root)
+{
+	static const struct op_cgroups cgroups;
+	struct op_live *live;
+	EXPECT_OK(op_live_new(&(struct op_sampler_config){ .root = root }, &cgroups, &live));
+	return live;
+}
+
+TEST(a_running_process_is_read_from_proc_with_its_program_first)
+{
+	const char *root = test_tmpdir();
+	test_write_file(root, "proc/7/task/7/comm", "server\n");
+	test_write_file(root, "proc/7/task/9/comm", "a) b\n");
+	const char *maps = "1000-2000 r-xp 00001000 08:01 11 /lib/libc.so\n"
+			   "2000-3000 rw-p 00002000 08:01 11 /lib/libc.so\n"
+			   "5000-6000 r-xp 00000000 08:01 12 /bin/server\n";
+	test_write_file(root, "proc/7/maps", maps);
+	test_write_file(root, "proc/7/task/7/maps", maps);
+	EXPECT_EQ(symlink("/bin/server", test_format("%s/proc/7/exe", root)), 0);
+	struct op_live *live = live_under(root);
+	op_scoped(op_running_process_free) struct op_running_process found = { 0 }, missing = { 0 };
+	live->host.find_process(&live->host, 7, &found);
+	live->host.find_process(&live->host, 8, &missing);
+	op_live_free(live);
+	EXPECT_EQ(missing.threads.len, 0);
+	EXPECT_EQ(found.threads.len, 2);
+	EXPECT_STR(found.threads.at[found.threads.at[0].tid == 7].comm, "a) b");
+	EXPECT_EQ(found.maps.len, 2);
+	EXPECT_STR(found.maps.at[0].path, "/bin/server");
+	EXPECT_EQ(found.maps.at[1].offset, 0x1000);
+}
+
+static enum op_object_state settle(struct op_live *live, struct op_object *object)
+{
+	while (!op_object_is_settled(object)) {
+		op_workers_finish(live->workers);
+		object->state = live->host.prepare(&live->host, object);
+	}
+	return object->state;
+}
+
+TEST(a_mapped_file_is_found_through_its_process_and_another_at_its_path_is_refused)
+{
+	const char *root = test_tmpdir();
+	op_autovec struct op_buffer program = { 0 };
+	EXPECT_OK(op_file_read("/bin/sh", 16 << 20, &program));
+	test_write_file(root, "proc/7/root/bin/app", "");
+	const char *path = test_format("%s/proc/7/root/bin/app", root);
+	FILE *file = fopen(path, "w");
+	EXPECT_EQ(fwrite(program.at, 1, program.len, file), program.len);
+	fclose(file);
+	struct stat st;
+	EXPECT_EQ(stat(path, &st), 0);
+
+	struct op_live *live = live_under(root);
+	struct op_mmap map = { .path = "/bin/app",
+			       .pid = 7,
+			       .tid = 7,
+			       .size = 4096,
+			       .device = st.st_dev,
+			       .inode = st.st_ino,
+			       .executable = true };
+	struct op_object *right = live->host.object(&live->host, &map, NULL);
+	map.inode++;
+	struct op_object *wrong = live->host.object(&live->host, &map, NULL);
+	EXPECT_EQ(settle(live, right), OP_OBJECT_READY);
+	EXPECT(right->image.build_id || right->image.digest);
+	EXPECT_EQ(settle(live, wrong), OP_OBJECT_FAILED);
+	EXPECT(!wrong->image.build_id && !wrong->image.digest);
+	op_object_unref(right);
+	op_object_unref(wrong);
+	op_live_free(live);
+}
