@@ -54,6 +54,8 @@ static struct op_error *run(int argc, const char **argv)
 		  "sample what these need, for opreport --metrics", "NAME|GROUP|NAME=FORMULA,..." },
 		{ "callgraph", 'g', POPT_ARG_NONE, &opts.callgraph, 0, "record whole stacks",
 		  NULL },
+		{ "wall", 0, POPT_ARG_NONE, &opts.wall, 0,
+		  "record waiting too: all of each thread's time, with stacks", NULL },
 		{ "separate-thread", 't', POPT_ARG_NONE, &opts.separate_thread, 0,
 		  "report each thread apart by default", NULL },
 		{ "separate-cpu", 'c', POPT_ARG_NONE, &opts.separate_cpu, 0,
@@ -85,6 +87,7 @@ static struct op_error *run(int argc, const char **argv)
 	OP_TRY(check_verbose(&verbose));
 	op_vec_push(&line.operands, NULL);
 	opts.command = line.operands.at[0] ? (const char *const *)line.operands.at : NULL;
+	opts.callgraph |= opts.wall;
 	opts.pids = &pids;
 	opts.events = &events;
 	opts.metrics = &metrics;

@@ -104,7 +104,9 @@ static struct op_event event_of(const struct op_planned_event *planned, bool ker
 		.unit_mask = planned->unit_mask,
 		.flags = (planned->kernel && !kernel_refused ? OP_EVENT_KERNEL : 0) |
 			 (planned->user ? OP_EVENT_USER : 0) |
-			 (planned->clock ? OP_EVENT_CLOCK : 0) |
+			 (planned->wall	   ? OP_EVENT_WALL
+			  : planned->clock ? OP_EVENT_CLOCK
+					   : 0) |
 			 (planned->weighted    ? OP_EVENT_WEIGHTED
 			  : planned->frequency ? OP_EVENT_FREQUENCY
 					       : 0),
@@ -164,6 +166,7 @@ struct op_error *op_sampler_open(const struct op_sampler_config *config, struct 
 				     "Raise the limit on open files (ulimit -n).");
 	sampler->next_flush = UINT64_MAX;
 	OP_TRY(op_live_new(&sampler->config, &sampler->cgroups, &sampler->live));
+	sampler->context.live = sampler->live;
 	OP_TRY(open_sources(sampler));
 	make_recorder(sampler);
 	*ret = op_steal(&sampler);
@@ -219,12 +222,6 @@ struct op_error *op_sampler_start(struct op_sampler *sampler)
 	return NULL;
 }
 
-void op_sampler_stop(struct op_sampler *sampler)
-{
-	if (sampler->started)
-		op_sources_enable(&sampler->sources, false);
-}
-
 static void follow_modules(struct op_sampler *sampler, bool thorough)
 {
 	if (op_kernel_changed(sampler->live->kernel, thorough))
@@ -243,6 +240,18 @@ static void drain(struct op_sampler *sampler, uint64_t limit)
 		op_sources_drain(&sampler->sources, &sampler->context.queue, limit);
 	op_pace_update(&sampler->pace,
 		       op_workers_posted(workers) == jobs ? activity : OP_ACTIVITY_URGENT);
+}
+
+void op_sampler_stop(struct op_sampler *sampler)
+{
+	if (!sampler->started)
+		return;
+	if (op_plan_wall(sampler->config.plan)) { // Waits that have not ended count up to here.
+		uint64_t now = op_kernel_time();
+		drain(sampler, now);
+		op_sources_flush(&sampler->sources, now, OP_FLUSH_COMPLETE);
+	}
+	op_sources_enable(&sampler->sources, false);
 }
 
 // Samples up to @now may still be waiting for a file. The rings are drained meanwhile.

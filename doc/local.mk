@@ -18,6 +18,7 @@ dist_man_MANS += doc/man/op-check-perfevents.1
 dist_man_MANS += doc/man/ophelp.1
 dist_man_MANS += doc/man/reprofile-events.5
 dist_doc_DATA += doc/stacks.md
+dist_doc_DATA += doc/waiting.md
 dist_doc_DATA += doc/fleets.md
 dist_doc_DATA += doc/flamegraph.png
 dist_doc_DATA += README.md doc/tutorial.md

@@ -94,6 +94,25 @@ char *op_cgroup_find(const struct op_cgroups *cgroups, uint64_t id)
 	return NULL;
 }
 
+void op_cgroup_threads(const struct op_cgroups *cgroups, int fd, struct op_u32s *tids)
+{
+	op_autofree char *folder = op_fd_path(fd, "");
+	const struct op_cgroups below = { cgroups->root, folder, cgroups->version1 };
+	op_autostrings struct op_strings paths = { 0 };
+	op_vec_push(&paths, op_strdup("/"));
+	for (size_t i = 0; i < paths.len; i++) {
+		op_autofree char *list = op_format("%s%s/%s", folder, paths.at[i],
+						   below.version1 ? "tasks" : "cgroup.threads");
+		op_autofree char *text = NULL;
+		op_error_free(op_file_read_text(list, SIZE_MAX / 2, &text));
+		uint64_t tid;
+		for (char *rest = text, *word; rest && (word = op_text_word(&rest));)
+			if (op_parse_u64(word, 10, &tid) && tid) // 0 is outside our pid namespace.
+				op_vec_push(tids, (uint32_t)tid);
+		list_children(&below, paths.at[i], &paths);
+	}
+}
+
 static bool is_cgroup_folder(const char *folder)
 {
 	struct statfs fs;

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "libop/base/error.h"
+#include "libop/base/vec.h"
 
 struct op_cgroups {
 	const char *root; // The host's. Borrowed.
@@ -22,6 +23,9 @@ char *op_cgroup_find(const struct op_cgroups *cgroups, uint64_t id);
 /** Open a cgroup by its path or its folder. */
 OP_CHECKED struct op_error *op_cgroup_open(const struct op_cgroups *cgroups, const char *name,
 					   int *ret);
+
+/** Append the threads in the cgroup that is open at @fd, and in those below it. */
+void op_cgroup_threads(const struct op_cgroups *cgroups, int fd, struct op_u32s *tids);
 
 /** A cgroup made for one command, below the one that it would have had. */
 struct op_command_cgroup {

@@ -20,6 +20,7 @@ struct op_kernel {
 	struct op_object *core;
 	struct op_kallsyms *core_symbols; // NULL if they are hidden.
 	uint64_t base;
+	uint64_t scheduler_start, scheduler_end; // Looked up when first asked for; then not 0.
 
 	struct op_kallsyms *all_symbols; // With the modules'; read when one is first hit.
 	uint64_t all_read_at, checked_at;
@@ -183,6 +184,21 @@ bool op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
 		ret->mapping = (struct op_mapping){ symbol.start, symbol.start + symbol.size,
 						    symbol.start - kernel->base, kernel->core };
 	return true;
+}
+
+bool op_kernel_is_scheduler(struct op_kernel *kernel, uint64_t address)
+{
+	if (!kernel->scheduler_start) {
+		if (!kernel->core)
+			load_core(kernel);
+		const struct op_kallsyms *symbols = kernel->core_symbols;
+		kernel->scheduler_start = UINT64_MAX;
+		if (symbols &&
+		    op_kallsyms_address(symbols, "__sched_text_end", &kernel->scheduler_end))
+			op_kallsyms_address(symbols, "__sched_text_start",
+					    &kernel->scheduler_start);
+	}
+	return address >= kernel->scheduler_start && address < kernel->scheduler_end;
 }
 
 bool op_kernel_hidden(const struct op_kernel *kernel)

@@ -15,6 +15,9 @@ bool op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
  * it costs next to nothing, and may miss a change that is still under way.
  */
 bool op_kernel_changed(struct op_kernel *kernel, bool thorough);
+/** Whether @address is in the code that switches tasks, or in a primitive of waiting such as a
+ * lock. */
+bool op_kernel_is_scheduler(struct op_kernel *kernel, uint64_t address);
 /** Whether it has turned out that this user may not see kernel addresses. */
 bool op_kernel_hidden(const struct op_kernel *kernel);
 void op_kernel_free(struct op_kernel *kernel);

@@ -87,6 +87,31 @@ bool op_proc_status(const char *root, uint32_t pid, const char *key, uint64_t *r
 	return read_status(root, pid, key, 10, ret);
 }
 
+bool op_proc_parse_state(const char *stat, enum op_state *ret)
+{
+	const char *name_end = strrchr(stat, ')');
+	if (!name_end || name_end[1] != ' ' || strchr("ZX", name_end[2]))
+		return false;
+	char letter = name_end[2];
+	*ret = letter == 'R'	      ? OP_STATE_RUNNING
+	       : letter == 'D'	      ? OP_STATE_DISK
+	       : strchr("Tt", letter) ? OP_STATE_STOPPED
+				      : OP_STATE_SLEEPING;
+	return true;
+}
+
+bool op_proc_thread_state(const char *root, uint32_t tid, uint32_t *pid, enum op_state *state)
+{
+	// /proc/TID/stat would add up the times of all its process's threads.
+	op_autofree char *name = op_format("task/%u/stat", tid);
+	op_autofree char *stat = op_proc_text(root, tid, name);
+	uint64_t tgid;
+	if (!op_proc_parse_state(stat, state) || !op_proc_status(root, tid, "Tgid:", &tgid))
+		return false;
+	*pid = (uint32_t)tgid;
+	return true;
+}
+
 bool op_proc_handles_signal(const char *root, uint32_t pid, int signal)
 {
 	uint64_t caught = 0, blocked = 0, pending = 0;

@@ -31,5 +31,9 @@ uint64_t op_proc_mount_namespace(const char *root, uint32_t tid);
 uint64_t op_proc_start_time(const char *root, uint32_t pid);
 /** The last number on the line of /proc/PID/status that starts with @key, such as "NSpid:". */
 bool op_proc_status(const char *root, uint32_t pid, const char *key, uint64_t *ret);
+/** The state in the text of /proc/TID/stat, where runnable is running. False if it has exited. */
+bool op_proc_parse_state(const char *stat, enum op_state *ret);
+/** The process and the state of thread @tid. False if it has exited. */
+bool op_proc_thread_state(const char *root, uint32_t tid, uint32_t *pid, enum op_state *state);
 /** Whether it has a handler for @signal, or holds it back to take it later. */
 bool op_proc_handles_signal(const char *root, uint32_t pid, int signal);

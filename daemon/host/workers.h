@@ -18,6 +18,7 @@ enum op_work {
 	OP_WORK_RULES,
 	OP_WORK_JIT,
 	OP_WORK_MEMORY, // Of a process.
+	OP_WORK_STACKS, // Of blocked threads.
 	OP_WORK_COPY,
 	OP_WORK_LEASE,
 	OP_WORK_CLOSE,

@@ -29,6 +29,7 @@ struct recording {
 	char *vmlinux;
 
 	struct op_child child;
+	uint64_t released_at, command_ns;
 	struct op_processes processes;
 	int signals;
 	uint64_t duration_ns;
@@ -117,6 +118,7 @@ static struct op_error *configure(struct recording *r)
 		.metrics = options->metrics,
 		.whole_machine = options->system_wide,
 		.callgraph = options->callgraph,
+		.wall = options->wall,
 		.event_lists = true,
 		.warn_of_cost = true,
 		.warnings = &op_program_warnings,
@@ -214,8 +216,8 @@ static struct op_error *start_timer(struct recording *r)
 
 static struct op_run_facts facts_of(const struct recording *r)
 {
-	return (struct op_run_facts){ r->options, &r->config, op_sampler_stats(r->sampler),
-				      &r->child, &r->processes };
+	return (struct op_run_facts){ r->options, &r->config,	 op_sampler_stats(r->sampler),
+				      &r->child,  &r->processes, r->command_ns };
 }
 
 static struct op_error *start(struct recording *r)
@@ -233,6 +235,7 @@ static struct op_error *start(struct recording *r)
 		OP_TRY(start_timer(r));
 	struct op_run_facts facts = facts_of(r);
 	op_announce_start(&facts);
+	r->released_at = op_clock_now(CLOCK_MONOTONIC);
 	if (r->options->command)
 		OP_TRY(op_child_release(&r->child));
 	return r->session ? start_session(r) : start_stream(r);
@@ -269,6 +272,7 @@ static struct op_error *finish_command(struct recording *r)
 {
 	bool ran_on = r->interrupted && op_command_end(&r->child, r->signal, r->signals);
 	OP_TRY(op_child_wait(&r->child));
+	r->command_ns = r->interrupted ? 0 : op_clock_now(CLOCK_MONOTONIC) - r->released_at;
 	if (r->config.target == OP_TARGET_COMMAND && !ran_on)
 		op_sampler_account(r->sampler, op_timeval_ns(r->child.usage.ru_utime),
 				   op_timeval_ns(r->child.usage.ru_stime));

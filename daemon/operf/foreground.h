@@ -12,7 +12,7 @@ struct op_foreground_options {
 	const char *duration;
 
 	const struct op_strings *events, *metrics;
-	int callgraph, separate_thread, separate_cpu;
+	int callgraph, wall, separate_thread, separate_cpu;
 	const char *vmlinux;
 	struct op_recording_options recording;
 

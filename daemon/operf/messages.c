@@ -9,6 +9,8 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 
+#define SHORTEST_RUN_TO_JUDGE (OP_SECOND / 4)
+
 void op_announce_start(const struct op_run_facts *run)
 {
 	const struct op_foreground_options *options = run->options;
@@ -57,6 +59,17 @@ static char *why_no_samples(const struct op_run_facts *run)
 			 OP_MAX(event->count / 10, event->clock ? 10000U : 1U));
 }
 
+static void suggest_wall(const struct op_run_facts *run)
+{
+	const struct rusage *usage = &run->command->usage;
+	uint64_t used = op_timeval_ns(usage->ru_utime) + op_timeval_ns(usage->ru_stime);
+	if (run->command_ns >= SHORTEST_RUN_TO_JUDGE && used < run->command_ns / 2 &&
+	    !op_plan_wall(run->config->plan))
+		fprintf(stderr,
+			"operf: the command was on a CPU for only %.2f of its %.2f seconds; --wall shows where it waits\n",
+			(double)used / OP_SECOND, (double)run->command_ns / OP_SECOND);
+}
+
 void op_summarise_run(const struct op_run_facts *run)
 {
 	const struct op_sampler_stats *stats = &run->stats;
@@ -70,6 +83,7 @@ void op_summarise_run(const struct op_run_facts *run)
 		op_autofree char *why = why_no_samples(run);
 		op_warn("no sample was taken: %s", why);
 	}
+	suggest_wall(run);
 	if (run->options->verbose)
 		fprintf(stderr,
 			"operf: %" PRIu64 " samples, %" PRIu64 " in the kernel, %" PRIu64

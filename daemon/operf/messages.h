@@ -12,6 +12,7 @@ struct op_run_facts {
 	struct op_sampler_stats stats;
 	const struct op_child *command; // Zeroed if there is none.
 	const struct op_processes *processes;
+	uint64_t command_ns; // How long the command took, if it ran to its own end; else 0.
 };
 
 void op_announce_start(const struct op_run_facts *run);

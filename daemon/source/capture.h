@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A capture: what the BPF programs, or the follower of context switches, took of one thread at one
- * moment. It is a header and then sections, in the host's byte order, and is never stored.
+ * A capture: what the BPF programs took of one thread at one moment. It is a header and then
+ * sections, in the host's byte order, and is never stored.
  *
  * The BPF programs include this file too, so it uses the kernel's types and nothing of libop.
  */
@@ -24,7 +24,6 @@ enum op_capture_kind {
 	OP_CAPTURE_WAIT, // A wait has ended, at @time.
 	OP_CAPTURE_ONGOING, // A wait had not ended by @time. It has sections only the first time.
 	OP_CAPTURE_TOTALS, // Time that no exact wait has reported, since the thread's last totals.
-	OP_CAPTURE_EXIT, // The last totals.
 };
 
 /** Time off the CPU: in @state from @start to @woken, and runnable from then on. */

@@ -24,7 +24,7 @@ static bool is_per_task(const struct op_channels *channels)
 
 static bool follows_threads(const struct op_channels *channels, const struct op_ring_feed *feed)
 {
-	return is_per_task(channels) && !feed->filter;
+	return is_per_task(channels) && !feed->for_everyone;
 }
 
 static bool runs_on(const struct op_ring_feed *feed, uint32_t cpu)
@@ -44,7 +44,7 @@ static struct op_error *open_event(struct op_channels *channels, struct op_ring_
 				   pid_t thread, uint32_t cpu, int group, int *ret)
 {
 	struct op_feed *feed = &ring_feed->feed;
-	int cgroup = ring_feed->filter ? -1 : channels->context->scope.cgroup;
+	int cgroup = ring_feed->for_everyone ? -1 : channels->context->scope.cgroup;
 	bool settled = false; // Once one is open, the layout of the feed's records is fixed.
 	op_each(channel, &channels->open)
 		settled |= channel->ring.feed == feed && channel->fds.len;
@@ -162,6 +162,7 @@ static bool widen_to_cpu(struct op_channels *channels, struct op_ring_feed *feed
 		return false;
 	channels->filter.context = channels->context;
 	feed->filter = &channels->filter;
+	feed->for_everyone = true;
 	feed->feed.handler = (struct op_handler){ convert_filtered };
 	feed->feed.attr.inherit = feed->feed.attr.enable_on_exec = false;
 	return true;
@@ -261,8 +262,9 @@ struct op_error *op_channels_open(struct op_channels *channels)
 	uint32_t wanted_stack = 0;
 	op_each(feed, &channels->feeds) {
 		wanted_stack = OP_MAX(wanted_stack, feed->feed.attr.sample_stack_user);
-		feed->feed.attr.inherit = is_per_task(channels);
-		feed->feed.attr.enable_on_exec = channels->context->scope.on_exec;
+		feed->feed.attr.inherit = follows_threads(channels, feed);
+		feed->feed.attr.enable_on_exec =
+			channels->context->scope.on_exec && !feed->for_everyone;
 		feed->ring_size = wanted_ring_size(channels, feed);
 	}
 	// Locked memory is shared with the user's other profilers: only trying tells what is left.

@@ -11,6 +11,7 @@ struct op_ring_feed {
 	const struct op_u32s *cpus; // Where it can be opened; NULL or empty for everywhere.
 	size_t ring_size; // The bytes wanted; 0 to go by the size of its samples.
 	bool tracking; // It carries map and task records, and runs even while sampling is stopped.
+	bool for_everyone; // It is opened for all tasks, whatever the scope.
 	void *owner; // For a handler or a hook.
 
 	bool is_member; // It joins a group,

@@ -6,10 +6,17 @@
 
 #include "daemon/source/bpf/source.h"
 #include "daemon/source/rings.h"
+#include "daemon/source/wall/source.h"
 
 static struct op_error *open_rings(struct op_source_context *context, struct op_sources *sources)
 {
 	context->sampler = "rings";
+	if (op_plan_wall(context->config->plan)) {
+		struct op_error *err = op_wall_source_open(context, sources);
+		if (err)
+			op_sources_free(sources);
+		return err;
+	}
 	struct op_sample_source *rings;
 	OP_TRY(op_rings_open(context, NULL, &rings));
 	op_vec_push(sources, rings);

@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "daemon/host/live.h"
 #include "daemon/source/pace.h"
 #include "libop/record/config.h"
 #include "libop/record/queue.h"
@@ -32,6 +33,7 @@ enum op_wakeup {
 /** What the sampler shares with its sources. It outlives them. */
 struct op_source_context {
 	const struct op_sampler_config *config;
+	struct op_live *live;
 	struct op_scope scope;
 	int polls[OP_WAKEUPS]; // See op_source_watch().
 	struct op_queue queue;

@@ -11,6 +11,8 @@
 
 static const struct op_builtin builtins[] = {
 	{ OP_TIMER, "cpu-clock", SOFTWARE(CPU_CLOCK), 10000, "Nanoseconds of CPU time" },
+	{ OP_WALL, NULL, SOFTWARE(CPU_CLOCK), 10000,
+	  "Nanoseconds of each thread's time, on a CPU or waiting" },
 	{ "PAGE_FAULTS", "page-faults", SOFTWARE(PAGE_FAULTS), 1, "Page faults, minor and major" },
 	{ "CONTEXT_SWITCHES", "context-switches", SOFTWARE(CONTEXT_SWITCHES), 1,
 	  "Times that a task left a CPU, to wait or to make way for another" },

@@ -4,6 +4,9 @@
 #include "libop/base/alloc.h"
 
 #define OP_TIMER "TIMER"
+#define OP_WALL "WALL"
+/** What --wall records. */
+#define OP_DEFAULT_WALL OP_WALL ":1000000"
 /** The least count of a hardware event that no table describes. */
 #define OP_USUAL_MINIMUM 500
 /** No name that is known here is longer. */

@@ -135,10 +135,37 @@ static struct op_error *plan_stand_in(struct op_planner *p, const struct op_even
 	return NULL;
 }
 
+const struct op_planned_event *op_plan_wall(const struct op_plan *plan)
+{
+	op_each(event, &plan->events)
+		if (event->wall)
+			return event;
+	return NULL;
+}
+
+static struct op_error *plan_wall(struct op_planner *p, const struct op_event_spec *spec,
+				  const struct op_builtin *builtin)
+{
+	if (p->request->counting)
+		return op_error_hint(op_error_new("WALL can be sampled, but not counted"),
+				     "Use operf --wall.");
+	if (!spec->user)
+		return op_error_new(
+			"WALL covers all of a thread's time, so its USER field must be 1");
+	const struct op_planned_event *other = op_plan_wall(p->plan);
+	if (other && (other->count != spec->count || other->kernel != spec->kernel))
+		return op_error_new("WALL is given twice, in different ways; give it once");
+	OP_TRY(check_count(p, spec, builtin->minimum, false));
+	add_software(p, spec, builtin, spec->count)->wall = true;
+	return NULL;
+}
+
 static struct op_error *plan_software(struct op_planner *p, const struct op_event_spec *spec,
 				      const struct op_builtin *builtin)
 {
 	OP_TRY(op_event_spec_expect_no_mask(spec));
+	if (op_streq(builtin->name, OP_WALL))
+		return plan_wall(p, spec, builtin);
 	if (builtin->config == PERF_COUNT_SW_CPU_CLOCK && spec->count <= 1 &&
 	    !p->request->counting) {
 		// OProfile's timer had no rate to choose: it stored the count 0, and its manual
@@ -309,7 +336,7 @@ static void gather(const struct op_plan_request *request, struct op_strings *tex
 		if (texts->len == before)
 			op_vec_push(texts, op_strdup(text));
 	}
-	if (!texts->len && !wants_metrics(request))
+	if (!texts->len && !wants_metrics(request) && !request->wall)
 		op_vec_push(texts, op_strdup("default"));
 	if (request->event_lists)
 		op_strings_sort(texts);
@@ -331,6 +358,8 @@ static struct op_error *plan_all(struct op_planner *p)
 					       "maximum of %d.",
 					       OP_MAX_LISTED_EVENTS);
 	}
+	if (request->wall && !op_plan_wall(p->plan))
+		OP_TRY(plan_text(p, OP_DEFAULT_WALL));
 	if (wants_metrics(request))
 		OP_TRY(op_planner_add_metrics(p));
 	if (!p->plan->events.len) // The metrics are constants.

@@ -21,6 +21,7 @@ struct op_planned_event {
 	struct op_modifiers modifiers;
 	bool kernel, user;
 	bool clock; // @count is nanoseconds of CPU time.
+	bool wall; // And of time off the CPU: the recorder follows waits too.
 	bool frequency; // @count is samples a second.
 	bool weighted; // Its samples differ in weight all the same.
 	bool copy; // Counting: an earlier event again, for a metric of another group.
@@ -66,6 +67,7 @@ struct op_plan {
 struct op_plan_request {
 	const struct op_strings *specs; // The spec "default" is the CPU's default event.
 	bool callgraph;
+	bool wall; // Add WALL, unless the specs have it.
 	bool stack_copies; // Samples will carry user stacks, so default rates are lower.
 
 	/** opcontrol's rule: the events are distinct, and fit the core's counters together. */
@@ -93,6 +95,8 @@ struct op_plan_request {
 OP_CHECKED struct op_error *op_plan_make(const struct op_plan_request *request,
 					 struct op_plan *plan);
 void op_plan_free(struct op_plan *plan);
+/** Its one WALL event, or NULL. Borrowed. */
+const struct op_planned_event *op_plan_wall(const struct op_plan *plan);
 
 /** Append the metrics of @catalog's processor, those of its highest layer first. */
 OP_CHECKED struct op_error *op_catalog_metrics(const struct op_catalog *catalog,

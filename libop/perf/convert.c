@@ -6,6 +6,7 @@
 
 // A throttle ends at the next tick. If its record is later, the task was off the CPU meanwhile.
 #define LONGEST_TICK (10 * OP_MILLISECOND)
+#define OFF_CPU_CHAIN_LIMIT 32
 
 // Only a group's leader samples; each member counts by how far it has got since the last time.
 static void add_group_values(const struct op_feed *feed, struct op_cursor members, uint32_t tid)
@@ -75,16 +76,39 @@ static void chain_from_calls(struct op_buffer *chain, struct op_cursor calls,
 	sample->chain_cut = true;
 }
 
+// perf keeps only user frames, and no state. Returns whether there is any time to count.
+static bool make_wait(const struct op_converter *converter, struct op_sample *sample)
+{
+	// perf writes the ids as halves of one word, so they may come in either order.
+	if (!op_recorder_knows(converter->recorder, sample->pid) &&
+	    op_recorder_knows(converter->recorder, sample->tid)) {
+		uint32_t pid = sample->tid;
+		sample->tid = sample->pid;
+		sample->pid = pid;
+	}
+	struct op_cursor chain = sample->user_chain;
+	sample->mode = OP_MODE_USER;
+	sample->ip = op_cursor_u64(&chain);
+	sample->chain_cut |= chain.size / sizeof(uint64_t) >= OFF_CPU_CHAIN_LIMIT;
+	sample->kernel_chain = (struct op_cursor){ 0 };
+	sample->attributes.state = OP_STATE_SLEEPING;
+	bool is_sum = sample->time >= OP_OFF_CPU_SUMS_TIME || !sample->time;
+	sample->weight_kind = is_sum ? OP_WEIGHT_UNDATED : OP_WEIGHT_EXACT;
+	sample->cpu = is_sum ? OP_NONE : sample->cpu;
+	return sample->weight;
+}
+
 bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 {
 	const struct op_feed *feed = record->feed;
 	struct op_converter *converter = feed->converter;
 	struct op_sample_extras extras;
-	if (!op_sample_decode(record, sample, &extras)) {
+	if (!op_sample_decode(record, sample, &extras) ||
+	    (feed->is_off_cpu && extras.raw.size && !op_off_cpu_decode(extras.raw, sample))) {
 		converter->malformed++;
 		return false;
 	}
-	if (feed->event == OP_NONE)
+	if (feed->event == OP_NONE || (feed->is_off_cpu && !make_wait(converter, sample)))
 		return false;
 	// A sample's own period counts, whatever the attr says. A tracepoint's may be nanoseconds.
 	if (sample->weight != feed->attr.sample_period && feed->ibs == OP_IBS_NONE)

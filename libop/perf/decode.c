@@ -216,6 +216,17 @@ static void decode_file_identity(struct op_cursor *c, bool has_build_id, struct 
 	}
 }
 
+bool op_off_cpu_decode(struct op_cursor raw, struct op_sample *sample)
+{
+	sample->pid = op_cursor_u32(&raw);
+	sample->tid = op_cursor_u32(&raw);
+	sample->weight = op_cursor_u64(&raw);
+	split_chain(take_words(&raw, op_cursor_u64(&raw)), DEFAULT_CHAIN_LIMIT, sample,
+		    &(uint64_t){ 0 });
+	sample->cgroup = op_cursor_u64(&raw);
+	return !raw.overrun;
+}
+
 bool op_mmap_decode(const struct op_record *record, struct op_mmap *map)
 {
 	struct op_cursor c = op_record_body(record);

@@ -11,6 +11,7 @@
 
 #define OP_RECORD_HEADER_SIZE 8
 #define OP_BRANCH_SIZE 24 // Source, target and flags.
+#define OP_OFF_CPU_SUMS_TIME (UINT64_MAX << 32) // perf dates its sums of waits from here.
 #define OP_FORMAT_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack.
 
 /** An event that is derived from a feed's IBS samples. */
@@ -26,6 +27,7 @@ struct op_feed {
 	bool big_endian;
 	uint32_t event; // Among the recorder's events; OP_NONE if its samples count nothing.
 	enum op_ibs_unit ibs;
+	bool is_off_cpu; // Its samples are the waits that perf record --off-cpu found.
 	bool derived_only; // Its samples count only as @derived says; @event just takes its losses.
 	struct OP_VEC(struct op_derived) derived;
 };
@@ -112,4 +114,6 @@ uint64_t op_record_id(const struct op_record *record);
 /* These give false for a record that is too short for its fields. */
 OP_CHECKED bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
 				 struct op_sample_extras *extras);
+/** Since perf 6.16, an off-CPU sample has its task, weight, chain and cgroup in its @raw data. */
+OP_CHECKED bool op_off_cpu_decode(struct op_cursor raw, struct op_sample *sample);
 OP_CHECKED bool op_mmap_decode(const struct op_record *record, struct op_mmap *map);

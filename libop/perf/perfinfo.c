@@ -333,6 +333,14 @@ static const char *name_of(struct op_perf_info *info, const struct op_perf_event
 struct op_event op_perf_info_describe(struct op_perf_info *info, const struct op_perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->feed.attr;
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
+	    event->name && op_text_after(event->name, "offcpu-time"))
+		return (struct op_event){ .name = event->name,
+					  .count = 1,
+					  .code = (uint32_t)attr->config,
+					  .description = "recorded by perf",
+					  .flags = OP_EVENT_USER | OP_EVENT_WEIGHTED |
+						   OP_EVENT_WALL };
 	bool clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 	// A group's member has no period of its own.
 	bool weighed = attr->freq || !attr->sample_period;

@@ -80,6 +80,7 @@ static void add_event(struct op_replay *replay, struct op_perf_event *event)
 	if (replay->profile->events.len > OP_MAX_EVENTS / 2)
 		return;
 	struct op_event described = op_perf_info_describe(&replay->info, event);
+	feed->is_off_cpu = described.flags & OP_EVENT_WALL;
 	feed->event = op_recorder_add_event(replay->recorder, described);
 	feed->ibs = op_perf_info_ibs_unit(&replay->info, event);
 	if (feed->ibs != OP_IBS_NONE)
@@ -131,6 +132,8 @@ static void make_room(struct op_replay *replay)
 
 static void start_slices_by(struct op_replay *replay, uint64_t time)
 {
+	if (time >= OP_OFF_CPU_SUMS_TIME)
+		return;
 	replay->first_sample = replay->first_sample ? OP_MIN(replay->first_sample, time) : time;
 	op_recorder_set_time_base(
 		replay->recorder,

@@ -2,6 +2,7 @@
 #include "libop/base/text.h"
 #include "libop/record/stack.h"
 
+#define MAX_SLICES_PER_WAIT 100000
 #define MAX_EXEC_SAMPLES 1000 // Past these, the recording evidently has no mappings.
 
 static bool is_wanted(const struct op_recorder *recorder, struct op_object *object)
@@ -71,69 +72,108 @@ static inline void add(struct op_recorder *recorder, const struct place *at, uin
 	op_counter_add(&recorder->counter, recorder->profile, count, at->leaf);
 }
 
-// Each slice that a wait spans gets its share of the weight, and at least one sample. Shares are
-// taken from what is left, so that the weights add up exactly.
-static void spread(struct op_recorder *recorder, const struct place *at,
-		   const struct op_sample *sample, struct op_sample_value value)
+// Each slice that a wait spans gets its part.
+static void spread(struct op_recorder *recorder, const struct place *at, uint32_t event,
+		   uint64_t start, uint64_t end)
 {
-	uint64_t start = sample->time - OP_MIN(sample->duration, sample->time);
-	start = OP_MIN(OP_MAX(start, recorder->time_base.zero), sample->time);
-	while (slice_at(recorder, start) != OP_NONE && start < recorder->slice_end &&
-	       recorder->slice_end < sample->time) {
-		double share =
-			(double)(recorder->slice_end - start) / (double)(sample->time - start);
-		struct op_sample_value part = value;
-		part.weight = OP_MIN((uint64_t)((double)value.weight * share + 0.5), value.weight);
-		part.samples = OP_MAX((uint64_t)((double)value.samples * share + 0.5), 1);
-		if (part.weight) {
-			add(recorder, at, start, part);
-			value.samples = OP_MAX(value.samples - part.samples, 1);
-		}
-		value.weight -= part.weight;
-		start = recorder->slice_end;
+	// A file may claim any length. What does not fit in so many slices goes in the last.
+	for (int left = MAX_SLICES_PER_WAIT;
+	     left && slice_at(recorder, start) != OP_NONE && start < recorder->slice_end &&
+	     recorder->slice_end < end;
+	     left--) {
+		uint64_t edge = recorder->slice_end;
+		add(recorder, at, start, (struct op_sample_value){ 1, edge - start, event });
+		start = edge;
 	}
-	if (value.weight)
-		add(recorder, at, start, value);
+	add(recorder, at, start, (struct op_sample_value){ 1, end - start, event });
 }
 
-static inline void count(struct op_recorder *recorder, const struct place *at,
-			 const struct op_sample *sample, struct op_sample_value value)
+// Count @weight of @sample's, which ended @before its time.
+static void count_wall_part(struct op_recorder *recorder, struct place at,
+			    const struct op_sample *sample, uint64_t weight, uint64_t before)
+{
+	if (!weight)
+		return;
+	if (sample->weight_kind == OP_WEIGHT_EXACT && sample->stack_use != OP_STACK_NEAREST) {
+		uint64_t end = OP_MAX(sample->time, weight + before) - before;
+		spread(recorder, &at, sample->event, end - weight, end);
+		if (weight < recorder->events.at[sample->event].event.count)
+			op_estimates_suggest(&recorder->estimates, at.key, at.leaf);
+		return;
+	}
+	at.key.samples = 1;
+	at.key.weight = weight;
+	at.key.event = (uint16_t)recorder->events.at[sample->event].row;
+	if (sample->weight_kind == OP_WEIGHT_UNDATED) {
+		at.key.slice = OP_NONE;
+		op_counter_add(&recorder->counter, recorder->profile, at.key, at.leaf);
+		return;
+	}
+	at.key.slice = slice_at(recorder, sample->time - 1); // It is the end of what is weighed.
+	op_estimates_hold(&recorder->estimates, sample, at.key, at.leaf);
+}
+
+static void count_wall(struct op_recorder *recorder, struct place at,
+		       const struct op_sample *sample)
+{
+	uint64_t weight =
+		sample->weight ?: op_event_period(&recorder->events.at[sample->event].event);
+	uint64_t runnable = OP_MIN(sample->runnable, weight);
+	count_wall_part(recorder, at, sample, weight - runnable, runnable);
+	at.key.attributes.state = OP_STATE_RUNNABLE;
+	count_wall_part(recorder, at, sample, runnable, 0);
+}
+
+static inline void count(struct op_recorder *recorder, const struct place *at, uint64_t time,
+			 struct op_sample_value value)
 {
 	struct op_recorded_event *recorded = &recorder->events.at[value.event];
-	bool weighted = op_event_is_weighted(&recorded->event);
-	if (!weighted || !value.weight)
+	if (!op_event_is_weighted(&recorded->event) || !value.weight)
 		value.weight = value.samples * op_event_period(&recorded->event);
 	recorded->covered += value.weight;
-	if (sample->duration && weighted)
-		spread(recorder, at, sample, value);
-	else
-		add(recorder, at, sample->time, value);
+	add(recorder, at, time, value);
+}
+
+static inline struct op_frame leaf_of(struct op_recorder *recorder, const struct op_thread *thread,
+				      const struct op_sample *sample, enum op_mode mode)
+{
+	if (sample->weight_kind == OP_WEIGHT_TOTAL || sample->stack_use == OP_STACK_NEAREST)
+		return (struct op_frame){ 0 }; // The estimates find it one.
+	if (sample->stack_use == OP_STACK_REPEAT && thread->kept_stack != OP_NONE)
+		return *op_profile_frame(recorder->profile, thread->kept_stack);
+	return op_sample_stack(recorder, sample, thread->process, mode);
 }
 
 static void count_sample(struct op_recorder *recorder, struct op_thread *thread,
 			 const struct op_sample *sample)
 {
 	enum op_mode mode = op_sample_mode(recorder, sample);
-	if (recorder->config.images && !passes_filter(recorder, thread->process, mode, sample->ip))
+	bool is_wall = sample->event != OP_NONE &&
+		       (recorder->events.at[sample->event].event.flags & OP_EVENT_WALL);
+	// Wall time is all of a thread's or none of it, so only its program is asked about.
+	if (recorder->config.images &&
+	    !(is_wall || sample->stack_use
+		      ? is_wanted(recorder, thread->process->app)
+		      : passes_filter(recorder, thread->process, mode, sample->ip)))
 		return;
 
 	struct place at = { .key = { .task = op_recorder_task(recorder, thread),
 				     .cpu = (uint16_t)OP_MIN(sample->cpu, OP_NO_CPU),
 				     .attributes = sample->attributes } };
-	at.leaf = sample->stack_use == OP_STACK_REPEAT && thread->kept_stack != OP_NONE
-			  ? *op_profile_frame(recorder->profile, thread->kept_stack)
-			  : op_sample_stack(recorder, sample, thread->process, mode);
+	at.leaf = leaf_of(recorder, thread, sample, mode);
 	if (recorder->waiting)
 		return;
 	recorder->stats.samples++;
 	recorder->stats.kernel_samples += mode == OP_MODE_KERNEL;
 	if (sample->stack_use == OP_STACK_KEEP)
 		thread->kept_stack = op_profile_add_frame(recorder->profile, at.leaf);
-	if (sample->event != OP_NONE)
-		count(recorder, &at, sample,
+	if (is_wall)
+		count_wall(recorder, at, sample);
+	else if (sample->event != OP_NONE)
+		count(recorder, &at, sample->time,
 		      (struct op_sample_value){ 1, sample->weight, sample->event });
 	for (uint32_t i = 0; i < sample->value_count; i++)
-		count(recorder, &at, sample, sample->values[i]);
+		count(recorder, &at, sample->time, sample->values[i]);
 }
 
 bool op_recorder_count(struct op_recorder *recorder, struct op_thread *thread,

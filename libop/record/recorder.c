@@ -220,12 +220,40 @@ void op_recorder_stop_waiting(struct op_recorder *recorder)
 	op_held_count_all(recorder);
 }
 
+static bool is_periodic_wall(const struct op_event *event)
+{
+	return (event->flags & OP_EVENT_WALL) && !(event->flags & OP_EVENT_WEIGHTED);
+}
+
+// Waits differ in length by many orders, so their number would mislead wherever samples are shown.
+// A count of wall time has a sample for each period in its weight.
+static void number_wall_samples(struct op_recorder *recorder, size_t first)
+{
+	bool any = false;
+	op_each(recorded, &recorder->events)
+		any |= is_periodic_wall(&recorded->event);
+	if (!any)
+		return;
+	struct op_counts *counts = &recorder->profile->counts;
+	op_counts_merge(counts, first);
+	for (size_t i = first; i < counts->len; i++) {
+		struct op_count *count = &counts->at[i];
+		const struct op_event *event = op_profile_event(recorder->profile, count->event);
+		uint64_t period = op_event_period(event);
+		if (is_periodic_wall(event))
+			count->samples = OP_MAX((count->weight + period / 2) / period, 1);
+	}
+}
+
 void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 {
 	op_each(entry, &recorder->tasks.processes)
 		op_recorder_finish_exec(recorder, entry->value);
 	op_jitted_catch_up(recorder, time);
+	size_t first = recorder->profile->counts.len;
+	op_estimates_count(recorder);
 	op_counter_flush(&recorder->counter, recorder->profile);
+	number_wall_samples(recorder, first);
 	op_tasks_sweep(&recorder->tasks, time);
 }
 
@@ -279,6 +307,7 @@ void op_recorder_restart(struct op_recorder *recorder)
 	*recorder->profile = (struct op_profile){ 0 };
 	start_epoch(recorder);
 	move_kept_stacks(recorder, &old);
+	op_estimates_free(&recorder->estimates);
 	op_maps_free(&recorder->kernel_functions);
 	forget_placeholders(recorder);
 	if (recorder->cgroups.len > MAX_CGROUPS)
@@ -297,6 +326,7 @@ void op_recorder_free(struct op_recorder *recorder)
 	forget_placeholders(recorder);
 	forget_cgroups(recorder);
 	op_counter_free(&recorder->counter);
+	op_estimates_free(&recorder->estimates);
 	op_vec_free(&recorder->stack);
 	op_vec_free(&recorder->unwound);
 	op_map_free(&recorder->rules);

@@ -14,7 +14,17 @@ struct op_sample_value {
 enum op_stack_use {
 	OP_STACK_ONCE,
 	OP_STACK_KEEP, // Remember this stack for the thread, in place of the last one kept.
-	OP_STACK_REPEAT, // The thread has not run since: only @mode and @ip need be set again.
+	OP_STACK_REPEAT, // The thread has not run since, so the sample needs no stack of its own.
+	OP_STACK_NEAREST, // It was preempted, and is where its nearest running sample was.
+};
+
+/** What the weight of a sample of wall time says. See estimates.h. */
+enum op_weight_kind {
+	OP_WEIGHT_ESTIMATE, // It stands for about so much of its thread's time in its state.
+	OP_WEIGHT_TOTAL, // Exactly what that thread's estimates so far stand for. It has no stack.
+	OP_WEIGHT_EXACT, // It is the time just before the sample's, and is spread over those
+			 // slices.
+	OP_WEIGHT_UNDATED, // It is exact, but belongs to no slice.
 };
 
 /**
@@ -26,8 +36,9 @@ struct op_sample {
 	uint32_t pid, tid, cpu;
 	uint64_t cgroup; // The kernel's id for it.
 	uint64_t time;
-	uint64_t duration; // It stands for this long before @time, and is spread over those slices.
 	uint64_t weight; // In the event's unit. Read only for a weighted event; 0 is one period.
+	enum op_weight_kind weight_kind; // Read only for wall time, as is the next.
+	uint64_t runnable; // The last so much of @weight was a wait for a CPU, whatever the state.
 	struct op_attributes attributes;
 	const struct op_sample_value *values;
 	uint32_t value_count;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/record/counter.h"
+#include "libop/record/estimates.h"
 #include "libop/record/held.h"
 #include "libop/record/host.h"
 #include "libop/record/jitted.h"
@@ -37,6 +38,7 @@ struct op_recorder {
 	bool may_wait, waiting; // Of the current sample: see op_recorder_wait().
 
 	struct op_counter counter;
+	struct op_estimates estimates;
 	uint64_t slice_start, slice_end; // Of the last slice used, on the samples' clock.
 	uint32_t slice;
 	struct OP_VEC(struct op_frame) stack; // Of the current sample, leaf first.

@@ -16,6 +16,23 @@ uint64_t op_unwind_register_mask(uint16_t machine)
 	return abi ? abi->sampled : 0;
 }
 
+uint64_t op_unwind_sp_and_pc_mask(uint16_t machine)
+{
+	const struct op_abi *abi = op_abi_find(machine, false);
+	uint64_t mask = 0;
+	for (int number = 0; abi && number < OP_MAX_REGISTERS; number++)
+		if (abi->from_perf[number] == abi->sp + 1 || abi->from_perf[number] == abi->pc + 1)
+			mask |= UINT64_C(1) << number;
+	return mask;
+}
+
+uint64_t op_unwind_sampled_pc(uint16_t machine, uint64_t mask, struct op_cursor registers)
+{
+	uint64_t both = op_unwind_sp_and_pc_mask(machine), pc = both & (both - 1);
+	op_cursor_array(&registers, __builtin_popcountll(mask & (pc - 1)), sizeof(uint64_t));
+	return mask & pc ? op_cursor_u64(&registers) : 0;
+}
+
 static bool load_registers(struct op_walk *walk)
 {
 	const struct op_abi *abi = walk->stack.abi;

@@ -13,6 +13,11 @@ enum op_unwind_method {
 /** For sample_regs_user under a kernel built for @machine (EM_*); 0 where we cannot unwind. */
 uint64_t op_unwind_register_mask(uint16_t machine);
 
+/** The part of that for the stack pointer and the program counter, which come in this order. */
+uint64_t op_unwind_sp_and_pc_mask(uint16_t machine);
+/** The program counter among @registers, which are those of @mask; 0 if it is not there. */
+uint64_t op_unwind_sampled_pc(uint16_t machine, uint64_t mask, struct op_cursor registers);
+
 /** Without registers, the chain is all there is, whatever the method. */
 struct op_unwind_sample {
 	uint16_t machine; // The kernel's EM_*.

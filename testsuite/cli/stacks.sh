@@ -35,6 +35,13 @@ test_a_signal_handler_is_below_what_it_interrupted() {
 	expect_signal
 }
 
+test_bpf_goes_on_from_a_handlers_own_stack() {
+	need_bpf
+	build_workload stacks.c stacks -pthread
+	record --sampler=bpf ./stacks altstack
+	expect_stacks ';spin [0-9]' "$ENTRY;with_signal_stack;in_signal;interrupted;[^;]*;handler;spin"
+}
+
 test_the_vdso_has_its_callers() {
 	build_workload stacks.c stacks -pthread
 	expect_vdso

@@ -14,7 +14,9 @@
 
 enum {
 	RECORD_FINISHED_ROUND = 68,
+	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
+	UPDATE_NAME = 2,
 	FEATURE_CPU_ID = 9,
 	FEATURE_PMUS = 16
 };
@@ -487,4 +489,69 @@ TEST(a_sample_from_a_dying_thread_does_not_keep_its_process_for_ever)
 	op_tasks_thread(&tasks, 10, OP_NONE);
 	op_tasks_sweep(&tasks, 200);
 	EXPECT_EQ(tasks.processes.len, 0);
+}
+
+// A recording whose one event is perf's offcpu-time.
+static void start_off_cpu(struct recording *r, bool big_endian, uint64_t more_fields)
+{
+	recording_start(r, big_endian, PERF_TYPE_SOFTWARE, more_fields);
+	r->bytes.at[big_endian ? 39 : 32] = PERF_COUNT_SW_BPF_OUTPUT;
+	r->open = 16; // The attr's record gets an id, by which the next names it.
+	recording_u64(r, 1);
+	recording_end(r);
+	recording_begin(r, RECORD_EVENT_UPDATE, 0);
+	recording_u64(r, UPDATE_NAME);
+	recording_u64(r, 1);
+	recording_text(r, "offcpu-time");
+	recording_end(r);
+	recording_exec(r, 10, "a");
+	recording_map(r, 10, 0x1000, 0x3000, "/a");
+}
+
+static void add_user_chain(struct recording *r)
+{
+	static const uint64_t chain[] = { 3, PERF_CONTEXT_USER, 0x1010, 0x1021 };
+	for (size_t i = 0; i < OP_ARRAY_LEN(chain); i++)
+		recording_u64(r, chain[i]);
+}
+
+static void expect_one_wait(const struct recording *r, uint64_t weight, size_t slices)
+{
+	op_scoped(op_profile_free) struct op_profile profile = { 0 };
+	EXPECT_OK(recording_read(r->bytes.at, r->bytes.len, &profile));
+	EXPECT_EQ(op_event_unit(op_profile_event(&profile, 0)), OP_UNIT_WALL_NS);
+	EXPECT_EQ(profile.slices.len, slices);
+	EXPECT_EQ(profile.counts.at[0].weight, weight);
+	EXPECT_EQ(profile.counts.at[0].attributes.state, OP_STATE_SLEEPING);
+	EXPECT_STR(counts_of(r, NULL), "a/11 user /a+10</a+20 1");
+}
+
+TEST(perfs_sums_of_off_cpu_time_are_waits_in_no_slice)
+{
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		op_scoped(recording_free) struct recording r;
+		start_off_cpu(&r, big_endian, PERF_SAMPLE_CALLCHAIN);
+		r.time = OP_OFF_CPU_SUMS_TIME;
+		recording_begin_sample(&r, USER, big_endian ? 11 : 10, big_endian ? 10 : 11,
+				       0x1010);
+		add_user_chain(&r);
+		recording_end(&r);
+		expect_one_wait(&r, 1000, 0);
+	}
+}
+
+TEST(a_newer_perfs_off_cpu_sample_is_in_its_raw_data)
+{
+	op_scoped(recording_free) struct recording r;
+	start_off_cpu(&r, false, PERF_SAMPLE_RAW);
+	recording_begin_sample(&r, KERNEL, 99, 99, 0);
+	recording_u32(&r, 7 * 8 + 4);
+	recording_u32(&r, 10);
+	recording_u32(&r, 11);
+	recording_u64(&r, 700);
+	add_user_chain(&r);
+	recording_u64(&r, 0);
+	recording_u32(&r, 0);
+	recording_end(&r);
+	expect_one_wait(&r, 700, 1);
 }

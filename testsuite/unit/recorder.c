@@ -103,7 +103,8 @@ TEST(a_wait_is_spread_over_the_slices_that_it_spans)
 {
 	FIXTURE(f, OP_EVENT_WALL);
 	struct op_sample wait = sample_at(PID, CODE, 3250 * OP_MILLISECOND);
-	wait.weight = wait.duration = 2750 * OP_MILLISECOND;
+	wait.weight = 2750 * OP_MILLISECOND;
+	wait.weight_kind = OP_WEIGHT_EXACT;
 	wait.attributes.state = OP_STATE_SLEEPING;
 	take(&f, wait);
 	op_recorder_flush(f.recorder, 0);
@@ -123,7 +124,9 @@ TEST(a_kept_stack_is_repeated_even_in_the_next_profile)
 	map(&f, PID, CODE, "/app");
 	map(&f, PID, CODE + CODE_SIZE, "/lib");
 	const uint64_t chain[] = { CODE + CODE_SIZE, CODE + 9 };
-	struct op_sample first = sample_at(PID, chain[0], 1), again = first;
+	struct op_sample first = sample_at(PID, chain[0], 1);
+	first.weight_kind = OP_WEIGHT_EXACT;
+	struct op_sample again = first;
 	first.user_chain = op_cursor_over(chain, sizeof(chain), OP_HOST_BIG_ENDIAN);
 	first.stack_use = OP_STACK_KEEP;
 	take(&f, sample_at(PID, CODE + 1, 1));

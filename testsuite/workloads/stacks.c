@@ -94,11 +94,20 @@ FUNCTION interrupted(void)
 FUNCTION in_signal(void)
 {
 	timer_t timer;
-	signal(SIGALRM, handler);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 	// CPU time, so that the signal cannot come while the loop has yet to be scheduled.
 	timer_create(CLOCK_PROCESS_CPUTIME_ID, NULL, &timer);
 	timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 30000000 }, NULL);
 	interrupted();
+	KEEP_FRAME();
+}
+
+FUNCTION with_signal_stack(void)
+{
+	static char room[1 << 16];
+	sigaltstack(&(stack_t){ .ss_sp = room, .ss_size = sizeof(room) }, NULL);
+	in_signal();
 	KEEP_FRAME();
 }
 
@@ -136,9 +145,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		{ "recursion", deep },	    { "signal", in_signal }, { "vdso", ask_time },
-		{ "inline", host },	    { "thread", in_thread }, { "huge", beyond_copy },
-		{ "kernel", enter_kernel },
+		{ "recursion", deep },	    { "signal", in_signal },
+		{ "vdso", ask_time },	    { "inline", host },
+		{ "thread", in_thread },    { "huge", beyond_copy },
+		{ "kernel", enter_kernel }, { "altstack", with_signal_stack },
 	};
 	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(shapes[0]); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {

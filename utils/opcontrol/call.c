@@ -3,7 +3,10 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/event/builtin.h"
 #include "libop/model/profile.h"
+
+#define WALL_DEPTH "32768" // As many frames as the unwinder gives.
 
 struct option;
 
@@ -106,6 +109,21 @@ static struct op_error *take_event(struct call *call, const struct use *use)
 	return NULL;
 }
 
+static struct op_error *take_wall(struct call *call, const struct use *use)
+{
+	call->setup = call->wall = true;
+	return call->changes.values[CALLGRAPH] ? NULL : set(call, use, WALL_DEPTH);
+}
+
+// An event of the same call may give WALL another period.
+static void add_wall_event(struct op_strings *events)
+{
+	op_each(event, events)
+		if (op_text_after(*event, OP_WALL ":"))
+			return;
+	op_vec_push(events, op_strdup(OP_DEFAULT_WALL));
+}
+
 static struct op_error *take_separate(struct call *call, const struct use *use)
 {
 	static const struct {
@@ -189,6 +207,7 @@ static const struct option options[] = {
 	SETTING(0, take_event, "--event", "-e", "SPEC", "NAME:COUNT[:MASK[:KERNEL[:USER]]], or default"),
 	SETTING(0, take_separate, "--separate", "-p", "LIST", "of none, lib, kernel, thread, cpu, all"),
 	SETTING(CALLGRAPH, take_value, "--callgraph", "-c", "N", "frames to keep of each stack; 0 for none"),
+	SETTING(CALLGRAPH, take_wall, "--wall", NULL, NULL, "record waiting too: --event=" OP_DEFAULT_WALL ", with stacks"),
 	SETTING(SAMPLER, take_value, "--sampler", NULL, "auto|bpf|rings", "what takes the samples"),
 	SETTING(UNWIND, take_value, "--unwind", NULL, "auto|fp|dwarf", "how stacks are walked"),
 	SETTING(STACK_SIZE, take_value, "--stack-size", NULL, "SIZE", "stack to copy for unwinding; 0 for the default"),
@@ -306,6 +325,8 @@ struct op_error *call_parse(int argc, const char **argv, struct call *call)
 	} else {
 		op_each(use, &uses)
 			OP_TRY(take(call, use));
+		if (call->wall)
+			add_wall_event(&call->changes.events);
 		return check_combination(call, &uses);
 	}
 	return NULL;

@@ -25,6 +25,7 @@ struct call {
 	enum action action;
 	const char *save_name, *verbose, *active_domains;
 	struct settings changes;
+	bool wall;
 	bool setup; // The changes are to be saved. Otherwise there is at most a session folder.
 };
 

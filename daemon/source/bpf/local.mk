@@ -24,6 +24,8 @@ daemon_libdaemon_a_SOURCES += daemon/source/bpf/programs.h
 daemon_libdaemon_a_SOURCES += daemon/source/bpf/ring.c
 daemon_libdaemon_a_SOURCES += daemon/source/bpf/ring.h
 daemon_libdaemon_a_SOURCES += daemon/source/bpf/source.c
+daemon_libdaemon_a_SOURCES += daemon/source/bpf/sweep.c
+daemon_libdaemon_a_SOURCES += daemon/source/bpf/sweep.h
 CLEANFILES += $(bpf_object)
 
 $(bpf_object): $(bpf_sources)

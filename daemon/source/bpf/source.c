@@ -2,12 +2,14 @@
 #include "daemon/source/bpf/source.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "daemon/source/bpf/programs.h"
 #include "daemon/source/bpf/ring.h"
-#include "daemon/source/decode.h"
+#include "daemon/source/bpf/sweep.h"
 #include "daemon/source/rings.h"
+#include "libop/base/clock.h"
 #include "libop/event/open.h"
 #include "libop/image/binary.h"
 
@@ -17,6 +19,9 @@
 #define RING_PER_CPU (4 * MIB)
 #define RING_PER_CPU_WITHOUT_COPIES MIB
 #define LARGEST_RING (256 * MIB)
+#define SWEEP_RING (2 * MIB) // Or more, for large stacks. A sweep pauses when it is full.
+#define LONGEST_SILENCE (60 * OP_SECOND) // Of a wait that is still going on.
+#define MOST_EVENTS_PER_FEED 2048
 #define FALLBACK_RING (2 * MIB) // An event's own ring, which now gets next to nothing.
 
 struct bpf_source {
@@ -25,6 +30,11 @@ struct bpf_source {
 	struct op_bpf_programs *programs;
 	struct op_bpf_ring ring;
 	struct op_rings_hooks hooks;
+	struct op_wall wall;
+	struct op_bpf_sweeper *sweeper; // Only with WALL.
+	bool samples_everyone;
+	bool following; // Threads, on and off the CPUs.
+	bool has_followed;
 	struct capture_handler {
 		struct op_handler handler;
 		struct bpf_source *owner;
@@ -34,13 +44,45 @@ struct bpf_source {
 static void take_capture(struct op_handler *handler, const struct op_queued *entry)
 {
 	struct bpf_source *bpf = ((struct capture_handler *)handler)->owner;
-	struct op_sample sample = op_capture_decode((const void *)entry->data, entry->size);
-	op_recorder_sample(bpf->context->recorder, &sample);
+	op_wall_count_capture(&bpf->wall, (const void *)entry->data);
+}
+
+static void enable(struct op_sample_source *source, bool sampling)
+{
+	struct bpf_source *bpf = (struct bpf_source *)source;
+	if (!bpf->sweeper || sampling == bpf->following)
+		return;
+	bpf->following = sampling;
+	if (!sampling) {
+		op_bpf_programs_unhook(bpf->programs);
+		return;
+	}
+	if (bpf->has_followed) {
+		op_bpf_sweep(bpf->sweeper, (struct op_bpf_sweep){ .mode = OP_BPF_SWEEP_FORGET });
+		op_auto(op_error) err = op_bpf_programs_hook(bpf->programs);
+		if (err)
+			op_warn("%s; WALL will be wrong", op_error_message(err));
+	}
+	bpf->has_followed = true;
+	op_bpf_sweep(bpf->sweeper, (struct op_bpf_sweep){ .mode = OP_BPF_SWEEP_ADOPT });
+}
+
+static void flush(struct op_sample_source *source, uint64_t now, enum op_flush_kind kind)
+{
+	struct bpf_source *bpf = (struct bpf_source *)source;
+	if (bpf->following)
+		op_bpf_sweep(bpf->sweeper,
+			     (struct op_bpf_sweep){ now, op_wall_shortest_ongoing(kind),
+						    OP_BPF_SWEEP_REPORT });
+	if (kind == OP_FLUSH_THOROUGH)
+		op_wall_forget(&bpf->wall, now - OP_MIN(now, LONGEST_SILENCE));
 }
 
 static enum op_activity collect(struct op_sample_source *source, uint64_t limit)
 {
 	struct bpf_source *bpf = (struct bpf_source *)source;
+	if (bpf->sweeper)
+		op_bpf_sweeper_collect(bpf->sweeper);
 	for (const struct op_capture *capture; (capture = op_bpf_ring_next(&bpf->ring, limit));)
 		op_queue_add(&bpf->context->queue, OP_QUEUE_SAMPLE,
 			     (struct op_queued){ capture->time, &bpf->captures.handler,
@@ -56,6 +98,9 @@ static void release(struct op_sample_source *source)
 static void free_source(struct op_sample_source *source)
 {
 	struct bpf_source *bpf = (struct bpf_source *)source;
+	if (bpf->sweeper)
+		op_bpf_sweeper_free(bpf->sweeper);
+	op_wall_free(&bpf->wall);
 	op_bpf_ring_unmap(&bpf->ring);
 	if (bpf->programs)
 		op_bpf_programs_free(bpf->programs);
@@ -77,21 +122,38 @@ static bool can_take(const struct op_ring_feed *feed)
 				      PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_PERIOD));
 }
 
-bool op_bpf_source_helps(const struct op_sampler_config *config)
+static size_t counters_taken(const struct op_sampler_config *config)
 {
-	bool takes_any = false;
+	size_t taken = 0;
 	for (size_t i = 0; i < config->plan->counters.len; i++) {
 		struct op_ring_feed feed = op_feed_for_samples(config, i);
-		takes_any |= can_take(&feed);
+		taken += can_take(&feed);
 		op_vec_free(&feed.feed.derived);
 	}
-	return takes_any && op_copies_stacks(config);
+	return taken;
+}
+
+bool op_bpf_source_helps(const struct op_sampler_config *config)
+{
+	return op_plan_wall(config->plan) || (counters_taken(config) && op_copies_stacks(config));
+}
+
+// An event for each of very many threads on each CPU would take too many descriptors. The threads
+// that WALL follows are known to the program, so one event on each CPU will do.
+static bool should_sample_everyone(const struct op_source_context *context, size_t cpus)
+{
+	const struct op_plan *plan = context->config->plan;
+	return op_plan_wall(plan) && !context->scope.on_exec &&
+	       context->scope.threads.len * cpus > MOST_EVENTS_PER_FEED &&
+	       counters_taken(context->config) == plan->counters.len;
 }
 
 static void adjust_feeds(void *owner, struct op_ring_feeds *feeds)
 {
-	const struct op_sampler_config *config = ((struct bpf_source *)owner)->context->config;
+	const struct bpf_source *bpf = owner;
+	const struct op_sampler_config *config = bpf->context->config;
 	op_each(feed, feeds) {
+		feed->for_everyone = bpf->samples_everyone;
 		if (!can_take(feed))
 			continue;
 		feed->feed.attr.sig_data = feed->feed.event;
@@ -106,8 +168,9 @@ static void adjust_feeds(void *owner, struct op_ring_feeds *feeds)
 
 static struct op_error *attach(struct op_ring_feed *feed, uint32_t cpu OP_UNUSED, int fd)
 {
-	if (can_take(feed))
-		op_bpf_programs_attach(((struct bpf_source *)feed->owner)->programs, fd);
+	const struct bpf_source *bpf = feed->owner;
+	if (can_take(feed) && !op_bpf_programs_attach(bpf->programs, fd) && bpf->samples_everyone)
+		return op_error_errno(errno, "attaching BPF to %s", feed->name);
 	return NULL;
 }
 
@@ -117,7 +180,7 @@ static void limit_stacks(const struct op_sampler_config *config, struct op_bpf_s
 	if (config->depth)
 		op_attr_add_stacks(&like_the_rings, config);
 	settings->chain_limit = like_the_rings.sample_max_stack;
-	settings->user_chains = config->unwind != OP_UNWIND_DWARF;
+	settings->user_chains = config->depth && config->unwind != OP_UNWIND_DWARF;
 	settings->capture_limit = OP_BPF_OVERHEAD;
 	if (!op_copies_stacks(config))
 		return;
@@ -130,30 +193,56 @@ static void limit_stacks(const struct op_sampler_config *config, struct op_bpf_s
 	settings->capture_limit += settings->stack_limit + OP_MAX_RING_STACK_SIZE;
 }
 
-static size_t ring_size(const struct op_bpf_settings *settings, size_t cpus)
+static size_t ring_size(const struct op_bpf_settings *settings, size_t wanted)
 {
-	size_t wanted = cpus * (settings->stack_limit ? RING_PER_CPU : RING_PER_CPU_WITHOUT_COPIES);
 	size_t size = MIB;
 	while (size < OP_MIN(wanted, LARGEST_RING) || size < (size_t)4 * settings->capture_limit)
 		size *= 2;
 	return size;
 }
 
+// A cgroup's id is its folder's inode. Among the threads of processes are their main ones.
+static struct op_error *choose_scope(const struct op_scope *scope, struct op_bpf_settings *settings)
+{
+	struct stat folder = { 0 };
+	if (scope->cgroup >= 0 && fstat(scope->cgroup, &folder) != 0)
+		return op_error_errno(errno, "asking for the cgroup's id");
+	settings->cgroup = folder.st_ino;
+	settings->scope = scope->cgroup >= 0   ? OP_BPF_SCOPE_CGROUP
+			  : scope->threads.len ? OP_BPF_SCOPE_PROCESSES
+					       : OP_BPF_SCOPE_SYSTEM;
+	return NULL;
+}
+
 static struct op_error *load(struct bpf_source *bpf)
 {
-	op_autovec struct op_u32s cpus = { 0 }, processes = { 0 };
+	op_autovec struct op_u32s cpus = { 0 };
 	OP_TRY(op_cpus_online(&cpus));
 	struct stat pid_namespace;
 	if (!cpus.len || stat("/proc/self/ns/pid", &pid_namespace) != 0)
 		return op_error_new("BPF needs /proc and /sys");
 	struct op_bpf_request request = {
-		.settings = { .pid_namespace = (uint32_t)pid_namespace.st_ino,
+		.settings = { .wall_period = bpf->wall.period,
+			      .pid_namespace = (uint32_t)pid_namespace.st_ino,
 			      .cpus = *op_vec_last(&cpus) + 1 },
-		.processes = &processes,
+		.processes = &bpf->context->scope.threads,
 	};
-	limit_stacks(bpf->context->config, &request.settings);
-	request.ring_size = ring_size(&request.settings, cpus.len);
+	struct op_bpf_settings *settings = &request.settings;
+	settings->samples_everyone = bpf->samples_everyone =
+		should_sample_everyone(bpf->context, cpus.len);
+	OP_TRY(choose_scope(&bpf->context->scope, settings));
+	limit_stacks(bpf->context->config, settings);
+	request.ring_size = ring_size(
+		settings,
+		cpus.len * (settings->stack_limit ? RING_PER_CPU : RING_PER_CPU_WITHOUT_COPIES));
+	request.sweep_ring_size = ring_size(settings, SWEEP_RING);
 	OP_TRY(op_bpf_programs_load(&request, &bpf->programs));
+	if (bpf->wall.period) {
+		// Now, while a refusal can still make way for the rings.
+		OP_TRY(op_bpf_programs_hook(bpf->programs));
+		OP_TRY(op_bpf_sweeper_new(bpf->programs, request.sweep_ring_size, &bpf->wall,
+					  &bpf->sweeper));
+	}
 	int ring = op_bpf_programs_ring(bpf->programs, false);
 	OP_TRY(op_bpf_ring_map(&bpf->ring, ring, request.ring_size));
 	return op_source_watch(bpf->context, ring, OP_WAKE_FOR_SAMPLES);
@@ -162,8 +251,10 @@ static struct op_error *load(struct bpf_source *bpf)
 struct op_error *op_bpf_source_open(struct op_source_context *context, struct op_sources *sources)
 {
 	static const struct op_source_ops ops = {
+		.enable = enable,
 		.collect = collect,
 		.release = release,
+		.flush = flush,
 		.free = free_source,
 	};
 	struct bpf_source *bpf = op_new(struct bpf_source);
@@ -173,6 +264,7 @@ struct op_error *op_bpf_source_open(struct op_source_context *context, struct op
 		.hooks = { adjust_feeds, attach, bpf },
 		.captures = { { take_capture }, bpf },
 	};
+	op_wall_init(&bpf->wall, context);
 	op_vec_push(sources, &bpf->source);
 	OP_TRY(load(bpf));
 	struct op_sample_source *rings;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * One thread's states over time, and the choice of the waits whose stack is taken. The BPF programs
- * and the follower of context switches both run this code.
+ * and threads.c both run this code.
  *
  * A wait is judged when it ends, since its length is known then and its stack has not changed. One
  * of a period or more is always taken, and counted exactly. A brief one only adds to a total, and
- * is taken with probability length / period, as a sample of that total. So a thread gives at most
- * one stack a period on average, however often it switches, and no length of wait is favoured.
+ * is taken, as a sample of that total, if the total has grown by about a period. So a thread gives
+ * about one stack a period at most, however often it switches, and no length of wait is favoured.
  */
 #pragma once
 
@@ -22,6 +22,7 @@
 struct op_timeline {
 	__u64 since; // The last switch, or when we began to follow it.
 	__u64 woken;
+	__s64 until_sample; // Time in brief waits.
 	__u32 state;
 	__u32 waits; // So far, up to OP_TIMELINE_EXACT_WAITS.
 	struct op_capture_totals totals; // Time on a CPU and in brief waits, and
@@ -86,10 +87,9 @@ OP_TIMELINE_INLINE void op_timeline_add(struct op_timeline *timeline,
 	timeline->totals.ns[OP_CAPTURE_RUNNABLE] += end - woken;
 }
 
-/** Whether to take the stack of @wait, which ended at @end. @random is uniform. */
+/** Whether to take the stack of @wait, which ended at @end. */
 OP_TIMELINE_INLINE bool op_timeline_choose(struct op_timeline *timeline,
-					   struct op_capture_wait *wait, __u64 end, __u64 period,
-					   __u64 random)
+					   struct op_capture_wait *wait, __u64 end, __u64 period)
 {
 	__u64 length = end - wait->start;
 	bool among_first = timeline->waits < OP_TIMELINE_EXACT_WAITS;
@@ -98,7 +98,13 @@ OP_TIMELINE_INLINE bool op_timeline_choose(struct op_timeline *timeline,
 		return true;
 	op_timeline_add(timeline, wait, end);
 	wait->weight = period;
-	return random % period < length;
+	timeline->until_sample -= (__s64)length;
+	if (timeline->until_sample >= 0)
+		return false;
+	// Intervals vary, so that they cannot keep step with the thread's own rhythm.
+	timeline->until_sample +=
+		(__s64)(period + (end * 0x9e3779b97f4a7c15 >> 24) % (period / 2 + 1));
+	return true;
 }
 
 /**

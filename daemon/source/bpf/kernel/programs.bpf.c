@@ -11,11 +11,13 @@ enum {
 	LEFT_TO_PERF, // The sample goes to the event's own ring, as if there were no program.
 };
 
-// It runs only for the recorder's own events, and so only in the tasks that those follow.
+// It runs only for the recorder's own events.
 SEC("perf_event")
 int op_sample(struct overflow *overflow)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	if (settings.samples_everyone && !find_thread(task))
+		return TAKEN;
 	struct op_capture *capture = cpu_buffer(OP_BPF_BUFFER_SAMPLE);
 	struct task_ids ids = read_task_ids(task);
 	// Only perf_event can ask KVM where a guest was.

@@ -23,9 +23,11 @@ struct op_bpf_settings {
 	__u32 pid_namespace; // The recorder's, by inode.
 	__u32 cpus; // Those with a lower number have buffers.
 	__u32 capture_limit; // A buffer has OP_BPF_STEP bytes more than this.
-	__u32 chain_limit; // Frames in a chain; 0 takes no stacks at all.
+	__u32 chain_limit; // Frames in a chain; with 0, only a wait has one, to find its leaf.
 	__u32 stack_limit; // Bytes to copy of a stack whose top is known; 0 copies none.
 	__u32 unknown_stack_limit; // And of any other.
+	__u32 samples_everyone; // The events do, so the program must drop the tasks that are not
+				// followed.
 	__u32 user_chains; // Whether frame pointers are followed where the copy does not reach.
 };
 
@@ -51,5 +53,5 @@ struct op_bpf_sweep {
 	__u64 time; // Report up to here.
 	__u64 shortest_wait; // Leave shorter ones until they end.
 	__u32 mode;
-	__u32 generation; // From 1. When it changes, the stacks of ongoing waits are taken again.
+	__u32 may_sleep; // Else no stack is copied, since that may wait for a page or a lock.
 };

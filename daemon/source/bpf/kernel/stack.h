@@ -15,6 +15,7 @@
 
 #define PAGE 4096UL
 #define CHAIN_ROOM (PAGE / sizeof(__u64))
+#define FRAMES_TO_FIND_A_LEAF 16 // A wait's is its first frame outside the scheduler.
 #define LARGEST_SIGNAL_FRAME (16 * 1024) // With AMX's or SVE's registers.
 
 /** The thread whose user side is being captured. */
@@ -52,7 +53,8 @@ static __always_inline void add_kernel_chain(struct op_capture *capture, void *c
 	struct op_capture_section *section = section_begin(capture, OP_SECTION_KERNEL_CHAIN, 0);
 	if (!section)
 		return;
-	__u32 room = settings.chain_limit < CHAIN_ROOM ? settings.chain_limit : CHAIN_ROOM;
+	__u32 room = settings.chain_limit ? settings.chain_limit : FRAMES_TO_FIND_A_LEAF;
+	room = room < CHAIN_ROOM ? room : CHAIN_ROOM;
 	room *= sizeof(__u64);
 	long size = blocked ? bpf_get_task_stack(blocked, section + 1, room, 0)
 			    : bpf_get_stack(context, section + 1, room, 0);

@@ -14,8 +14,8 @@
 struct thread {
 	struct op_timeline timeline;
 	struct task_ids ids; // The kernel has taken them away by the thread's last switch.
-	__u64 swept_wait; // The start of the wait whose stack the sweep has sent,
-	__u32 swept_generation; // and when.
+	__u64 swept_wait; // The start of the last wait that the sweep has reported,
+	bool swept_stack; // and whether that was with its stack.
 	bool exited;
 	// The wait that has just ended, until its stack is taken.
 	bool chosen;
@@ -57,9 +57,18 @@ static __always_inline bool is_in_scope(struct task_struct *task)
 	       (settings.scope == OP_BPF_SCOPE_CGROUP && is_in_cgroup(task));
 }
 
-/** Follow @task from now on. */
+static __always_inline const struct op_bpf_sweep *last_request(void)
+{
+	__u32 key = 0;
+	return bpf_map_lookup_elem(&sweep_request, &key);
+}
+
+/** Follow @task from now on, unless sampling has yet to start. */
 static __always_inline void adopt(struct task_struct *task)
 {
+	const struct op_bpf_sweep *request = last_request();
+	if (!request || request->mode == OP_BPF_SWEEP_FORGET)
+		return;
 	struct thread fresh = { .timeline.since = bpf_ktime_get_ns(), .ids = read_task_ids(task) };
 	if (!fresh.ids.pid || task->exit_state)
 		return;
@@ -83,13 +92,12 @@ static __always_inline void begin_capture(struct op_capture *capture, enum op_ca
 }
 
 /** Returns false if @ring had no room. */
-static __always_inline bool send_totals(void *ring, enum op_capture_kind kind,
-					struct task_struct *task, struct thread *thread, __u64 time)
+static __always_inline bool send_totals(void *ring, struct task_struct *task, struct thread *thread,
+					__u64 time)
 {
 	struct op_capture capture;
-	begin_capture(&capture, kind, task, thread, time);
-	if (!op_timeline_unreported(&thread->timeline, time, &capture.totals) &&
-	    kind != OP_CAPTURE_EXIT)
+	begin_capture(&capture, OP_CAPTURE_TOTALS, task, thread, time);
+	if (!op_timeline_unreported(&thread->timeline, time, &capture.totals))
 		return true;
 	capture.cgroup = cgroup_id(task_cgroup(task));
 	if (!send(ring, &capture, sizeof(capture)))
@@ -141,6 +149,17 @@ int op_exec(__u64 *args)
 	return 0;
 }
 
+// The recorder may learn of the exit, and stop, before the thread's last switch.
+SEC("tp_btf/sched_process_exit")
+int op_exit(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct thread *thread = find_thread(task);
+	if (thread)
+		send_totals(&captures, task, thread, bpf_ktime_get_ns());
+	return 0;
+}
+
 SEC("tp_btf/sched_wakeup")
 int op_wakeup(__u64 *args)
 {
@@ -166,40 +185,52 @@ int op_switch(__u64 *args)
 		op_timeline_leave(&out->timeline, now, op_timeline_state(task_state));
 		out->exited = task_state & TASK_DEAD;
 		if (out->exited)
-			send_totals(&captures, OP_CAPTURE_EXIT, previous, out, now);
+			send_totals(&captures, previous, out, now);
 	}
-	if (in && op_timeline_enter(&in->timeline, now, &in->wait)) {
-		__u64 random = bpf_get_prandom_u32();
-		if (settings.wall_period >> 24) // Or the remainder would not be uniform.
-			random = random << 32 | bpf_get_prandom_u32();
-		in->chosen = op_timeline_choose(&in->timeline, &in->wait, now, settings.wall_period,
-						random) ||
-			     in->wait.start == in->swept_wait;
-	}
+	if (!in || !op_timeline_enter(&in->timeline, now, &in->wait))
+		return 0;
+	in->chosen = in->wait.start == in->swept_wait ||
+		     op_timeline_choose(&in->timeline, &in->wait, now, settings.wall_period);
+	struct op_capture *capture = in->chosen ? cpu_buffer(OP_BPF_BUFFER_WAIT) : NULL;
+	if (capture)
+		capture->size = sizeof(*capture);
 	return 0;
 }
 
-/** sched_switch runs in the outgoing task, so the incoming one's memory is read from here. */
-static __always_inline int capture_ended_wait(void *context)
+static __always_inline bool send_ended_wait(void *context, struct op_capture *capture,
+					    struct task_struct *task, const struct thread *thread)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = find_thread(task);
-	if (!thread || !thread->chosen)
-		return 0;
-	struct op_capture header, *capture = cpu_buffer(OP_BPF_BUFFER_WAIT);
+	struct op_capture header;
 	begin_capture(&header, OP_CAPTURE_WAIT, task, thread, thread->timeline.since);
 	header.cgroup = cgroup_id(task_cgroup(task));
 	header.wait = thread->wait;
-	thread->chosen = false;
 	if (capture) {
 		*capture = header;
 		add_kernel_chain(capture, context, NULL);
 		add_user_side(capture, task, false);
-		if (send_buffer(&captures, capture))
-			return 0;
 	}
-	if (!send(&captures, &header, sizeof(header)))
-		lose_wait(thread);
+	return (capture && send_buffer(&captures, capture)) ||
+	       send(&captures, &header, sizeof(header));
+}
+
+/**
+ * sched_switch runs in the outgoing task, so the incoming one's memory is read from here. This runs
+ * at every switch, and an empty buffer is the cheapest way to tell it that no wait was chosen.
+ */
+static __always_inline int capture_ended_wait(void *context)
+{
+	struct op_capture *capture = cpu_buffer(OP_BPF_BUFFER_WAIT);
+	if (capture && !capture->size)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = find_thread(task);
+	if (thread && thread->chosen) {
+		thread->chosen = false;
+		if (!send_ended_wait(context, capture, task, thread))
+			lose_wait(thread);
+	}
+	if (capture)
+		capture->size = 0;
 	return 0;
 }
 
@@ -221,13 +252,16 @@ static __always_inline bool send_ongoing_wait(struct task_struct *task, struct t
 					      const struct op_bpf_sweep *request)
 {
 	struct op_capture_wait wait = op_timeline_wait(&thread->timeline);
-	struct op_capture *capture = sweep_buffer();
-	if (!capture || wait.state == OP_CAPTURE_RUNNING ||
-	    wait.start + request->shortest_wait > request->time)
+	if (wait.state == OP_CAPTURE_RUNNING || wait.start + request->shortest_wait > request->time)
 		return true;
-	begin_capture(capture, OP_CAPTURE_ONGOING, task, thread, request->time);
-	capture->wait = wait;
-	if (thread->swept_wait != wait.start || thread->swept_generation != request->generation) {
+	struct op_capture header, *capture = NULL;
+	begin_capture(&header, OP_CAPTURE_ONGOING, task, thread, request->time);
+	header.wait = wait;
+	bool has_stack = thread->swept_wait == wait.start && thread->swept_stack;
+	if (!has_stack && request->may_sleep)
+		capture = sweep_buffer();
+	if (capture) {
+		*capture = header;
 		capture->cgroup = cgroup_id(task_cgroup(task));
 		add_kernel_chain(capture, NULL, task);
 		add_user_side(capture, task, true);
@@ -235,10 +269,10 @@ static __always_inline bool send_ongoing_wait(struct task_struct *task, struct t
 	// If it has run meanwhile the copy is torn, and the end of the wait has been captured.
 	if (*(volatile __u64 *)&thread->timeline.since != wait.start)
 		return true;
-	if (!send_buffer(&swept, capture))
+	if (!(capture ? send_buffer(&swept, capture) : send(&swept, &header, sizeof(header))))
 		return false;
 	thread->swept_wait = wait.start;
-	thread->swept_generation = request->generation;
+	thread->swept_stack = has_stack || capture;
 	return true;
 }
 
@@ -253,8 +287,7 @@ SEC("iter.s/task")
 int op_sweep(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-	__u32 key = 0;
-	const struct op_bpf_sweep *request = bpf_map_lookup_elem(&sweep_request, &key);
+	const struct op_bpf_sweep *request = last_request();
 	if (!task || !request)
 		return 0;
 	if (request->mode == OP_BPF_SWEEP_FORGET) {
@@ -275,8 +308,7 @@ int op_sweep(struct bpf_iter__task *context)
 	bool has_left = settings.scope == OP_BPF_SCOPE_CGROUP && !is_in_scope(task);
 	if (!has_left && !send_ongoing_wait(task, thread, request))
 		return 1;
-	if (!send_totals(&swept, has_left ? OP_CAPTURE_EXIT : OP_CAPTURE_TOTALS, task, thread,
-			 request->time))
+	if (!send_totals(&swept, task, thread, request->time))
 		return 1;
 	if (has_left)
 		bpf_task_storage_delete(&threads, task);
