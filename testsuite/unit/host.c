@@ -73,12 +73,14 @@ TEST(a_running_process_is_read_from_proc_with_its_program_first)
 	const char *root = test_tmpdir();
 	test_write_file(root, "proc/7/task/7/comm", "server\n");
 	test_write_file(root, "proc/7/task/9/comm", "a) b\n");
+	test_write_file(root, "proc/9/comm", "a) b\n");
 	const char *maps = "1000-2000 r-xp 00001000 08:01 11 /lib/libc.so\n"
 			   "2000-3000 rw-p 00002000 08:01 11 /lib/libc.so\n"
 			   "5000-6000 r-xp 00000000 08:01 12 /bin/server\n";
 	test_write_file(root, "proc/7/maps", maps);
 	test_write_file(root, "proc/7/task/7/maps", maps);
 	EXPECT_EQ(symlink("/bin/server", test_format("%s/proc/7/exe", root)), 0);
+	EXPECT_EQ(symlink(test_format("%d", (int)getpid()), test_format("%s/proc/self", root)), 0);
 	struct op_live *live = live_under(root);
 	op_scoped(op_running_process_free) struct op_running_process found = { 0 }, missing = { 0 };
 	live->host.find_process(&live->host, 7, &found);
