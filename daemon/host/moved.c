@@ -8,6 +8,7 @@
 
 #define CHUNK_SIZE 4096
 #define MAX_CHUNKS 64
+#define MIN_LAST_CHUNK 16
 
 /** The region's source. */
 struct comparison {
@@ -33,8 +34,10 @@ static void compare(struct op_file_job *job, int fd)
 					CHUNK_SIZE }; // NOLINT(performance-no-int-to-ptr)
 		if (process_vm_readv((pid_t)c->pid, &ours, 1, &theirs, 1, 0) != CHUNK_SIZE)
 			return;
-		// The copy may end where the code does, within the last page.
-		size_t size = i == chunks - 1 ? 16 : CHUNK_SIZE;
+		// The copy may end where the code does, and leave the rest of the last page zero.
+		size_t size = CHUNK_SIZE;
+		while (i == chunks - 1 && size > MIN_LAST_CHUNK && !in_memory[size - 1])
+			size--;
 		equal += pread(fd, in_file, size, (off_t)(c->offset + at)) == (ssize_t)size &&
 			 memcmp(in_memory, in_file, size) == 0;
 	}

@@ -230,6 +230,8 @@ enum op_object_state op_objects_prepare(struct op_objects *objects, struct op_ob
 	const struct request *request = object->source;
 	struct op_mapped_file *file = NULL;
 	enum op_object_state state = op_object_file(object, &file);
+	if (state == OP_OBJECT_FAILED && object->otherwise)
+		object->actual = op_steal(&object->otherwise);
 	if (state != OP_OBJECT_READY) {
 		object->image.serial = object->image.build_id ? 0 : (uint32_t)request->map.inode;
 		return state;

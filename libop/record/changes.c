@@ -75,23 +75,44 @@ void op_recorder_set_mount_namespace(struct op_recorder *recorder, struct op_tas
 		recorder->config.mount_namespace = inode;
 }
 
+// The mapping that holds all of @map's addresses, or NULL.
+static const struct op_mapping *replaced_by(struct op_process *process, const struct op_mmap *map)
+{
+	const struct op_mapping *old = op_maps_find(&process->maps, map->start);
+	bool within = old && map->size && map->size <= old->end - map->start &&
+		      op_mapped_kind(map->path) != OP_MAPPED_JITDUMP;
+	return within ? old : NULL;
+}
+
 // Anonymous code in place of a file's may be a copy of it, which only the host can tell. Until it
 // has, the same region stands for any further record of those addresses.
 static struct op_object *anonymous_object(struct op_recorder *recorder, struct op_process *process,
 					  const struct op_mmap *map)
 {
-	const struct op_mapping *old = op_maps_find(&process->maps, map->start);
-	bool within = old && map->size && map->size <= old->end - map->start &&
-		      op_mapped_kind(map->path) != OP_MAPPED_JITDUMP;
-	if (within && old->object->image.kind == OP_IMAGE_ANON &&
-	    !op_object_is_settled(old->object))
+	const struct op_mapping *old = replaced_by(process, map);
+	if (old && old->object->image.kind == OP_IMAGE_ANON && !op_object_is_settled(old->object))
 		return op_object_ref(old->object);
-	bool suspect =
-		within && old->object->image.kind == OP_IMAGE_FILE && recorder->host->replaces;
+	bool suspect = old && old->object->image.kind == OP_IMAGE_FILE && recorder->host->replaces;
 	struct op_object *region = op_jitted_map(recorder, process, map, suspect);
 	if (suspect)
 		recorder->host->replaces(recorder->host, region, map, old);
 	return region;
+}
+
+// Text is also moved to a nameless file, as one on hugetlbfs, which then is no binary.
+static struct op_object *file_object(struct op_recorder *recorder, struct op_process *process,
+				     const struct op_mmap *map)
+{
+	const struct op_mapping *old =
+		!*map->build_id && op_mmap_is_nameless(map) ? replaced_by(process, map) : NULL;
+	if (old && old->object->otherwise && op_mapping_offset(old, map->start) == map->offset)
+		return op_object_ref(old->object); // Its protection has changed.
+	struct op_object *object = recorder->host->object(recorder->host, map, process->app);
+	if (old && old->object->image.kind == OP_IMAGE_FILE && recorder->host->replaces) {
+		object->otherwise = anonymous_object(recorder, process, map);
+		object->actual_shift = -map->offset;
+	}
+	return object;
 }
 
 static void map_user(struct op_recorder *recorder, const struct op_mmap *map)
@@ -103,7 +124,7 @@ static void map_user(struct op_recorder *recorder, const struct op_mmap *map)
 		mapping.object = anonymous_object(recorder, process, map);
 		mapping.offset = mapping.object ? map->start - mapping.object->image.start : 0;
 	} else {
-		mapping.object = recorder->host->object(recorder->host, map, process->app);
+		mapping.object = file_object(recorder, process, map);
 		mapping.offset = kind == OP_MAPPED_VDSO ? 0 : map->offset;
 	}
 	op_maps_add(&process->maps, mapping);

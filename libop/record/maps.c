@@ -82,14 +82,18 @@ enum op_mapped op_mapped_kind(const char *path)
 	return OP_MAPPED_FILE;
 }
 
+bool op_mmap_is_nameless(const struct op_mmap *map)
+{
+	return op_text_after(map->path, "/memfd:") || op_text_after(map->path, "/dev/shm/") ||
+	       op_text_ends_with(map->path, DELETED_MARK);
+}
+
 // A runtime that keeps no page both writable and executable maps one nameless file twice.
 enum op_mapped op_mmap_kind(const struct op_mmap *map)
 {
 	enum op_mapped kind = op_mapped_kind(map->path);
-	bool nameless = op_text_after(map->path, "/memfd:") ||
-			op_text_after(map->path, "/dev/shm/") ||
-			op_text_ends_with(map->path, DELETED_MARK);
-	return kind == OP_MAPPED_FILE && map->shared && nameless ? OP_MAPPED_ANON : kind;
+	return kind == OP_MAPPED_FILE && map->shared && op_mmap_is_nameless(map) ? OP_MAPPED_ANON
+										 : kind;
 }
 
 char *op_mapped_path(const char *path)

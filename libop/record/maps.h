@@ -45,5 +45,7 @@ enum op_mapped {
 enum op_mapped op_mapped_kind(const char *path);
 /** The same for a mapping, of which more is known. */
 enum op_mapped op_mmap_kind(const struct op_mmap *map);
+/** Whether @map is of a file that has no lasting name, such as a memfd. */
+bool op_mmap_is_nameless(const struct op_mmap *map);
 /** @path without the kernel's " (deleted)". */
 OP_ALLOCATES char *op_mapped_path(const char *path);

@@ -63,6 +63,7 @@ void op_object_unref(struct op_object *object)
 	if (!object || --object->refs)
 		return;
 	op_object_unref(object->actual);
+	op_object_unref(object->otherwise);
 	if (object->release_source)
 		object->release_source(object->source);
 	const char **strings[] = STRINGS_OF(&object->image);

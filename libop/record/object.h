@@ -25,6 +25,7 @@ struct op_object {
 	// offsets.
 	struct op_object *actual;
 	uint64_t actual_shift;
+	struct op_object *otherwise; // If set, and owned: @actual, should this prove no binary.
 
 	void *source; // The host's record of it,
 	void (*release_source)(void *source); // released with the object.

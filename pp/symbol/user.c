@@ -25,7 +25,7 @@ static const char *why_unnamed(struct op_finder *finder, const struct op_image *
 		return NULL;
 	return is_other_than_elf(finder, image->name)
 		       ? "it is not an ELF file"
-		       : "the file could not be read while it was profiled";
+		       : "the file could not be read while it was profiled, or was no ELF file";
 }
 
 void op_set_up_file(struct op_symtab *table)

@@ -60,6 +60,35 @@ test_a_jit_whose_code_is_in_a_memfd() {
 	expect_toy_names
 }
 
+test_a_jit_whose_code_is_in_a_file() {
+	build_workload toyjit.c toyjit
+	profile ./toyjit ./cache
+	expect_toy_names
+}
+
+test_a_child_has_the_names_that_its_parent_announced() {
+	build_workload toyjit.c toyjit
+	profile ./toyjit fork
+	expect_toy_names
+}
+
+test_an_import_warns_of_an_address_that_a_perf_map_names_twice() {
+	need_command perf
+	need_sampling
+	build_workload toyjit.c toyjit
+	perf record -q -N -B --no-bpf-event -e cpu-clock:u ./toyjit || skip "perf cannot record here"
+	local pid address
+	read -r pid address _ < <(perf script -F pid,ip,dso | grep '/tmp/perf-' | sed -n 1p)
+	mkdir -p root/tmp
+	echo "$address 1 first" >"root/tmp/perf-$pid.map"
+	run 0 opreport --group-by=symbol --root=root input:perf.data
+	expect_in stdout first
+	expect_not_in stderr "several names"
+	echo "$address 1 second" >>"root/tmp/perf-$pid.map"
+	run 0 opreport --group-by=symbol --root=root input:perf.data
+	expect_in stderr "perf-$pid.map gives some sampled addresses several names"
+}
+
 test_a_program_that_the_image_filter_lists_keeps_its_generated_code() {
 	need_root
 	build_workload toyjit.c toyjit
