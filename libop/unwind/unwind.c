@@ -283,6 +283,30 @@ static bool walk_copy(struct op_walk *walk)
 	return step == OP_STEP_NONE || (step == OP_STEP_BY_CHAIN && splice_chain(walk, false));
 }
 
+/*
+ * A retpoline puts its target in place of a return address, which then looks like the start of a
+ * coroutine's stack. Its caller's return address is the next word, as at the target's entry.
+ */
+static void pass_retpoline(struct op_walk *walk)
+{
+	const struct op_abi *abi = walk->stack.abi;
+	struct op_unwound target = *op_vec_last(walk->frames);
+	const struct op_cfi_rule entry = op_cfi_entry_rule(abi);
+	if (walk->regs.interrupted ||
+	    op_cfi_rule(walk->unwinder->rules, walk->code.cfi, target.offset, true)->kind !=
+		    OP_CFI_PLANTED ||
+	    !op_step_by_rule(&walk->stack, NULL, &entry, &walk->regs))
+		return;
+	size_t count = --walk->frames->len;
+	if (walk_copy(walk) && walk->frames->len > count)
+		return;
+	walk->frames->len = count;
+	op_vec_push(walk->frames, target);
+	struct op_generated_frame *generated = walk->unwinder->first_generated;
+	if (generated && generated->index >= count)
+		generated->index = SIZE_MAX;
+}
+
 bool op_unwind_from(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
 		    const struct op_registers *start, struct op_unwound_frames *frames)
 {
@@ -303,8 +327,12 @@ bool op_unwind_from(const struct op_unwinder *unwinder, const struct op_unwind_s
 	load_stack(&walk);
 	if (start)
 		walk.regs = *start;
-	if (walk_copy(&walk))
+	size_t leaf = frames->len;
+	if (walk_copy(&walk)) {
+		if (frames->len == leaf + 2 && sample->machine != EM_AARCH64)
+			pass_retpoline(&walk);
 		return true;
+	}
 	// Only reaching the start of the stack confirms a guess.
 	if (frames->len < walk.limit)
 		frames->len = OP_MIN(frames->len, walk.certain);

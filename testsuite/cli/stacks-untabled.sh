@@ -34,6 +34,17 @@ test_a_frames_address_may_be_in_any_register() {
 	expect_stacks ';frame_in_r11 [0-9]' "$CALLER;calls_with_frame_in_r12;frame_in_r11"
 }
 
+test_a_retpolines_target_is_not_its_caller() {
+	need_command clang ld.lld
+	[ "$(uname -m)" = x86_64 ] || skip "retpolines are x86's"
+	echo 'int abs(int), (*volatile indirect)(int); static int same(int x) { return x; }
+		int main(void) { indirect = same; for (int i = 0; i < 1 << 26; i++) indirect(abs(i)); }' >jumps.c
+	clang -O1 -fno-builtin -mretpoline -fuse-ld=lld -Wl,-z,retpolineplt,--build-id jumps.c -o jumps
+	record ./jumps
+	sed -i '/^.truncated];[^;]*$/d' folded # clang's table leaves out the thunk's own call.
+	expect_stacks 'retpoline_r11 |jumps] ' "$ENTRY(;[^;]*(retpoline_r11|@plt|jumps]))+"
+}
+
 test_a_coroutines_stack_starts_at_its_first_frame() {
 	record_shape coroutine
 	expect_stacks ';count_down [0-9]' '(__start_context|\[libc[^;]*);coroutine;count_down'
