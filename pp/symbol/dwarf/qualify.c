@@ -100,7 +100,7 @@ static Dwarf_Die declaration_of(Dwarf_Die die, unsigned *steps)
 static void add(struct speller *speller, const char *text)
 {
 	if (speller->text.len < OP_MAX_DEMANGLED_SIZE)
-		op_buffer_add(&speller->text, text, strnlen(text, OP_MAX_DEMANGLED_SIZE));
+		op_buffer_add(&speller->text, text, OP_MIN(strlen(text), OP_MAX_DEMANGLED_SIZE));
 }
 
 static void add_qualified(struct speller *speller, Dwarf_Die die);
@@ -117,8 +117,10 @@ static void add_type(struct speller *speller, Dwarf_Die type, bool is_parameter)
 	if (tag == DW_TAG_typedef && has_target && is_class(dwarf_tag(&target)) &&
 	    !op_die_string(&target, DW_AT_name)) {
 		add_qualified(speller, type); // The only name that the class has.
-	} else if (tag == DW_TAG_pointer_type && has_target &&
-		   dwarf_tag(&target) == DW_TAG_subroutine_type) {
+		return;
+	}
+	if (tag == DW_TAG_pointer_type && has_target &&
+	    dwarf_tag(&target) == DW_TAG_subroutine_type) {
 		add_type_of(speller, target, false);
 		add(speller, " (*)");
 		add_parameters(speller, target);
