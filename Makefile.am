@@ -39,6 +39,7 @@ include libop/base/local.mk
 include libop/event/local.mk
 include libop/image/local.mk
 include libop/unwind/local.mk
+include libop/runtime/local.mk
 include libop/model/local.mk
 include libop/codec/local.mk
 include libop/session/local.mk

@@ -23,6 +23,7 @@
 #define EXIT_GRACE (OP_SECOND / 2)
 #define LONGEST_CATCH_UP (10 * OP_SECOND)
 #define CATCH_UP_INTERVAL (20 * OP_MILLISECOND)
+#define RUNTIME_INTERVAL (100 * OP_MILLISECOND) // Names are read while their code is still there.
 #define THOROUGH_FLUSH_EVERY 60
 #define MAX_UNWRITTEN_FRAMES 1000000
 #define PRIORITY (-10) // The workload must not starve us, or the rings overflow.
@@ -133,6 +134,8 @@ static void make_recorder(struct op_sampler *sampler)
 			.unwind = config->unwind,
 			.images = config->images,
 			.slice_ns = config->slice_ns ? config->slice_ns : OP_SECOND,
+			.capturer = sampler->context.capturer,
+			.warnings = &op_program_warnings,
 		},
 		&sampler->live->host, &sampler->profile);
 	op_each(planned, &plan->events)
@@ -238,6 +241,7 @@ static void drain(struct op_sampler *sampler, uint64_t limit)
 	op_recorder_retry(sampler->recorder);
 	enum op_activity activity =
 		op_sources_drain(&sampler->sources, &sampler->context.queue, limit);
+	op_recorder_retry(sampler->recorder); // What has just been held has its questions asked.
 	op_pace_update(&sampler->pace,
 		       op_workers_posted(workers) == jobs ? activity : OP_ACTIVITY_URGENT);
 }
@@ -345,6 +349,8 @@ static uint64_t time_to_sleep(const struct op_sampler *sampler)
 	uint64_t now = op_kernel_time();
 	uint64_t sleep =
 		OP_MIN(sampler->pace.sleep, sampler->next_flush - OP_MIN(now, sampler->next_flush));
+	if (op_recorder_stats(sampler->recorder).runtimes)
+		sleep = OP_MIN(sleep, RUNTIME_INTERVAL);
 	op_each(source, &sampler->sources)
 		if ((*source)->max_sleep)
 			sleep = OP_MIN(sleep, (*source)->max_sleep);
@@ -475,14 +481,14 @@ struct op_sampler_stats op_sampler_stats(const struct op_sampler *sampler)
 
 void op_sampler_free(struct op_sampler *sampler)
 {
+	if (sampler->recorder) // It may still call the capturer.
+		op_recorder_free(sampler->recorder);
 	op_sources_free(&sampler->sources);
 	op_close(&sampler->context.scope.cgroup);
 	op_vec_free(&sampler->context.scope.threads);
 	op_command_cgroup_remove(&sampler->cgroups, &sampler->cgroup);
 	if (sampler->writer)
 		op_writer_free(sampler->writer);
-	if (sampler->recorder)
-		op_recorder_free(sampler->recorder);
 	if (sampler->live)
 		op_live_free(sampler->live);
 	free(sampler->cgroups.folder);

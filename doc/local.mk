@@ -4,6 +4,7 @@ legacydoc_DATA = doc/ophelp.xsd pp/format/opreport.xsd
 
 dist_man_MANS += doc/man/oprofile.1
 dist_man_MANS += doc/man/opevents.1
+dist_doc_DATA += doc/languages.md
 dist_doc_DATA += doc/names.md
 dist_doc_DATA += doc/format.md
 dist_doc_DATA += doc/reports.md

@@ -141,6 +141,16 @@ cli_tests += testsuite/cli/ophelp.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/ocount.c utils/ocount/report.c
 
 pp_unit_tests += testsuite/unit/fuzz.c testsuite/fuzz/targets.c testsuite/fuzz/targets.h
+pp_unit_tests += testsuite/fuzz/runtimes.c
+testsuite_bin_unit_SOURCES += testsuite/unit/made-up-process.c
+testsuite_bin_unit_SOURCES += testsuite/unit/made-up-process.h
+testsuite_bin_unit_SOURCES += testsuite/unit/python.c
+cli_tests += testsuite/cli/languages.sh
+EXTRA_DIST += testsuite/workloads/Chain.java testsuite/workloads/split.py
+EXTRA_DIST += testsuite/tools/check-java-calls.py testsuite/languages/run
+.PHONY: check-languages
+check-languages: all
+	OP_BUILDDIR='$(abs_top_builddir)' $(top_srcdir)/testsuite/languages/run
 EXTRA_PROGRAMS = testsuite/bin/fuzz testsuite/bin/month testsuite/bin/rings
 CLEANFILES += $(EXTRA_PROGRAMS)
 testsuite_bin_month_SOURCES = testsuite/bench/month.c
@@ -148,6 +158,7 @@ testsuite_bin_month_LDADD = $(LIBOP)
 testsuite_bin_rings_SOURCES = testsuite/bench/rings.c
 testsuite_bin_rings_LDADD = $(LIBDAEMON)
 testsuite_bin_fuzz_SOURCES = testsuite/fuzz/main.c testsuite/fuzz/targets.c
+testsuite_bin_fuzz_SOURCES += testsuite/fuzz/runtimes.c testsuite/unit/made-up-process.c
 testsuite_bin_fuzz_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 testsuite_bin_fuzz_LDADD = $(LIBPP)
 EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/fuzz/two-functions.c

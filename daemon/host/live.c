@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "daemon/host/code.h"
 #include "daemon/host/kernel.h"
 #include "daemon/host/memory.h"
 #include "daemon/host/moved.h"
@@ -101,7 +102,12 @@ static bool jit_names(struct op_host *host OP_UNUSED, void *files, uint64_t time
 static size_t read_code(struct op_host *host, const struct op_sample *sample, uint64_t address,
 			uint8_t *out, size_t size)
 {
-	return op_memory_read(live_of(host)->memory, sample, address, out, size);
+	return op_code_pages_read(live_of(host)->code, sample, address, out, size);
+}
+
+static void *memory_new(struct op_host *host, uint32_t pid)
+{
+	return op_process_memory_new(live_of(host)->config.root, live_of(host)->workers, pid);
 }
 
 struct op_error *op_live_new(const struct op_sampler_config *config,
@@ -124,6 +130,10 @@ struct op_error *op_live_new(const struct op_sampler_config *config,
 		.jit_names = jit_names,
 		.jit_release = op_jit_files_release,
 		.read_code = read_code,
+		.memory_new = memory_new,
+		.memory_post = op_process_memory_post,
+		.memory_has_stalled = op_process_memory_has_stalled,
+		.memory_free = op_process_memory_free,
 	};
 	live->config = *config;
 	live->cgroups = cgroups;
@@ -131,7 +141,7 @@ struct op_error *op_live_new(const struct op_sampler_config *config,
 	live->objects = op_objects_new(&live->config, workers);
 	live->vdsos.config = &live->config;
 	live->jit = (struct op_jit_context){ config->root, workers, { OP_JIT_BUDGET } };
-	live->memory = op_memory_new(workers);
+	live->code = op_code_pages_new(workers);
 	live->kernel = op_kernel_new(config->root, config->kernel_alias);
 	return NULL;
 }
@@ -144,7 +154,7 @@ void op_live_free(struct op_live *live)
 	op_workers_finish(live->workers);
 	if (!op_workers_free(live->workers))
 		return;
-	op_memory_free(live->memory);
+	op_code_pages_free(live->code);
 	op_objects_free(live->objects);
 	free(live);
 }

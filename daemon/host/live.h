@@ -13,7 +13,7 @@ struct op_live {
 	struct op_vdsos vdsos;
 	struct op_jit_context jit;
 	struct op_kernel *kernel;
-	struct op_memory *memory;
+	struct op_code_pages *code;
 	const struct op_cgroups *cgroups;
 	bool namespaces_reported; // The sources tell of new namespaces; otherwise /proc must.
 };

@@ -1,98 +1,103 @@
-// Reading a profiled process's memory, a page at a time.
+/*
+ * Jobs that read a process's memory. It may have mapped a file that never answers, so each process
+ * has a lane of its own.
+ *
+ * /proc/PID/mem stays with the address space that it was opened for. Unlike a pid, it cannot come
+ * to mean another process, or a privileged program that this one has gone on to run.
+ */
 #include "daemon/host/memory.h"
 
-#include <sys/uio.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-#include "libop/base/clock.h"
+#include "daemon/host/proc.h"
+#include "libop/base/file.h"
 
-#define BLOCK_SIZE 4096 // The smallest page: a block can be read whole or not at all.
-#define READ_PATIENCE (100 * OP_MILLISECOND)
-
-struct block {
-	struct op_job job;
-	struct op_memory *memory;
-	uint32_t pid, tid;
-	uint64_t time, address;
-	bool is_read;
-	uint8_t bytes[BLOCK_SIZE];
-};
-
-struct op_memory {
+struct process_memory {
+	const char *root;
 	struct op_workers *workers;
-	struct block *block; // The last one; NULL if that is late.
-	struct OP_MAP(uint32_t, struct block *) late; // By pid. No more is read of these meanwhile.
+	uint32_t pid;
+	struct OP_VEC(struct posted *) jobs; // Oldest first.
+
+	int fd; // This and the rest are the worker's.
+	struct op_memory memory;
 };
 
-static void read_block(struct op_job *job)
+struct posted {
+	struct op_job job;
+	struct process_memory *process;
+	struct op_memory_job *work;
+};
+
+static size_t read_memory(void *context, uint64_t address, void *out, size_t size)
 {
-	struct block *block = (struct block *)job;
-	const struct iovec to = { block->bytes, BLOCK_SIZE };
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process.
-	const struct iovec from = { (void *)(uintptr_t)block->address, BLOCK_SIZE };
-	block->is_read = process_vm_readv((pid_t)block->tid, &to, 1, &from, 1, 0) == BLOCK_SIZE;
+	ssize_t done = pread(((struct process_memory *)context)->fd, out, size, (off_t)address);
+	return done > 0 ? (size_t)done : 0;
 }
 
-static void finish_block(struct op_job *job)
+void *op_process_memory_new(const char *root, struct op_workers *workers, uint32_t pid)
 {
-	struct block *block = (struct block *)job;
-	if (block == block->memory->block)
-		return;
-	op_map_remove(&block->memory->late, block->pid);
-	free(block);
+	struct process_memory *process = op_new(struct process_memory);
+	*process = (struct process_memory){ root, workers, pid, .fd = -1,
+					    .memory = { read_memory, process } };
+	return process;
 }
 
-struct op_memory *op_memory_new(struct op_workers *workers)
+static int open_memory(struct process_memory *process)
 {
-	struct op_memory *memory = op_new(struct op_memory);
-	memory->workers = workers;
-	return memory;
+	op_autofree char *path = op_proc_path(process->root, process->pid, "mem");
+	process->memory.address_space = op_proc_address_space(process->root, process->pid);
+	process->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (process->fd < 0)
+		return errno == ENOENT ? ESRCH : errno;
+	return process->memory.address_space ? 0 : ESRCH;
 }
 
-static bool fetch(struct op_memory *memory, const struct op_sample *sample, uint64_t address)
+static void run(struct op_job *job)
 {
-	if (op_map_find(&memory->late, sample->pid))
-		return false;
-	struct block *block = memory->block = memory->block ?: op_new(struct block);
-	if (block->address == address && block->time == sample->time && block->tid == sample->tid)
-		return block->is_read;
-	*block = (struct block){
-		// Each process has a lane of its own, as if it were a file system.
-		{ read_block,
-		  finish_block,
-		  OP_WORK_MEMORY,
-		  "a process's memory",
-		  { sample->pid, true } },
-		memory,
-		sample->pid,
-		sample->tid,
-		sample->time,
-		address,
+	struct posted *posted = (struct posted *)job;
+	struct process_memory *process = posted->process;
+	posted->work->error = process->fd < 0 ? open_memory(process) : 0;
+	if (!posted->work->error)
+		posted->work->run(posted->work, &process->memory);
+}
+
+// Only jobs that are refused, behind a stall, finish out of turn.
+static void finish(struct op_job *job)
+{
+	op_autofree struct posted *posted = (struct posted *)job;
+	struct process_memory *process = posted->process;
+	size_t index = 0;
+	while (process->jobs.at[index] != posted)
+		index++;
+	(void)op_vec_splice(&process->jobs, index, 1, 0);
+	posted->work->done(posted->work);
+}
+
+void op_process_memory_post(void *memory, struct op_memory_job *job)
+{
+	struct process_memory *process = memory;
+	struct posted *posted = op_new(struct posted);
+	*posted = (struct posted){
+		{ run, finish, OP_WORK_MEMORY, "a process's memory", { process->pid, true } },
+		process,
+		job,
 	};
-	op_workers_post(memory->workers, &block->job);
-	op_workers_wait_for(memory->workers, &block->job, READ_PATIENCE);
-	if (block->job.busy)
-		*op_map_slot(&memory->late, sample->pid) = op_steal(&memory->block);
-	return memory->block && block->is_read;
+	op_vec_push(&process->jobs, posted);
+	op_workers_post(process->workers, &posted->job);
 }
 
-size_t op_memory_read(struct op_memory *memory, const struct op_sample *sample, uint64_t address,
-		      uint8_t *out, size_t size)
+bool op_process_memory_has_stalled(void *memory)
 {
-	size_t done = 0;
-	while (done < size) {
-		size_t into = (address + done) % BLOCK_SIZE;
-		if (!fetch(memory, sample, address + done - into))
-			break;
-		size_t part = OP_MIN(size - done, BLOCK_SIZE - into);
-		memcpy(out + done, memory->block->bytes + into, part);
-		done += part;
-	}
-	return done;
+	const struct process_memory *process = memory;
+	return process->jobs.len && process->jobs.at[0]->job.overdue;
 }
 
-void op_memory_free(struct op_memory *memory)
+void op_process_memory_free(void *memory)
 {
-	op_map_free(&memory->late);
-	free(memory->block);
-	free(memory);
+	struct process_memory *process = memory;
+	op_close(&process->fd);
+	op_vec_free(&process->jobs);
+	free(process);
 }

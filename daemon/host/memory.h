@@ -1,20 +1,12 @@
-/*
- * Reading a profiled process's memory. It may have mapped a file that never answers, so the reads
- * are made on a worker's thread.
- */
+// A process's memory, for the readers of language runtimes: see struct op_host.
 #pragma once
 
 #include "daemon/host/workers.h"
-#include "libop/record/sample.h"
+#include "libop/record/host.h"
 
-struct op_memory;
-
-OP_ALLOCATES struct op_memory *op_memory_new(struct op_workers *workers);
-/**
- * Copy as many of the @size bytes at @address in @sample's process as can be read now, and say how
- * many. Reads for one sample that are close together cost one system call.
- */
-size_t op_memory_read(struct op_memory *memory, const struct op_sample *sample, uint64_t address,
-		      uint8_t *out, size_t size);
-/** No job may be left. */
-void op_memory_free(struct op_memory *memory);
+/** @root is the host's. Both are borrowed. */
+OP_ALLOCATES void *op_process_memory_new(const char *root, struct op_workers *workers,
+					 uint32_t pid);
+void op_process_memory_post(void *memory, struct op_memory_job *job);
+bool op_process_memory_has_stalled(void *memory);
+void op_process_memory_free(void *memory);

@@ -9,9 +9,12 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/runtime/python/capture.h"
 
 #define MAX_FILE_SIZE ((size_t)256 << 20)
 #define START_TIME_FIELD 22
+#define END_CODE_FIELD 27
+#define START_STACK_FIELD 28
 
 char *op_proc_path(const char *root, uint32_t tid, const char *name)
 {
@@ -60,16 +63,26 @@ uint64_t op_proc_mount_namespace(const char *root, uint32_t tid)
 	return stat(path, &st) == 0 ? st.st_ino : 0;
 }
 
+// From 1, as proc(5) numbers them. The second is the name, which may hold anything.
+static uint64_t stat_field(const char *text, int number)
+{
+	const char *at = strrchr(text, ')');
+	for (int field = 2; at && field < number; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
 uint64_t op_proc_start_time(const char *root, uint32_t pid)
 {
 	op_autofree char *text = op_proc_text(root, pid, "stat");
-	char *rest = strrchr(text, ')'); // The second field is the name, which may hold anything.
-	const char *word = NULL;
-	for (int field = 2; rest && field <= START_TIME_FIELD; field++)
-		word = op_text_word(&rest);
-	uint64_t ticks;
-	return word && op_parse_u64(word, 10, &ticks) ? ticks * (OP_SECOND / sysconf(_SC_CLK_TCK))
-						      : 0;
+	return stat_field(text, START_TIME_FIELD) * (OP_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+uint64_t op_proc_address_space(const char *root, uint32_t pid)
+{
+	op_autofree char *text = op_proc_text(root, pid, "stat");
+	uint64_t start_stack = stat_field(text, START_STACK_FIELD);
+	return start_stack ? op_address_space(start_stack, stat_field(text, END_CODE_FIELD)) : 0;
 }
 
 static bool read_status(const char *root, uint32_t pid, const char *key, int base, uint64_t *ret)

@@ -29,6 +29,8 @@ int op_proc_open_root(const char *root, uint32_t pid, uint32_t tid);
 uint64_t op_proc_mount_namespace(const char *root, uint32_t tid);
 /** When it started, in nanoseconds since the boot; 0 if it is gone. */
 uint64_t op_proc_start_time(const char *root, uint32_t pid);
+/** See op_address_space(). 0 if @pid has none, or if we may not look. */
+uint64_t op_proc_address_space(const char *root, uint32_t pid);
 /** The last number on the line of /proc/PID/status that starts with @key, such as "NSpid:". */
 bool op_proc_status(const char *root, uint32_t pid, const char *key, uint64_t *ret);
 /** The state in the text of /proc/TID/stat, where runnable is running. False if it has exited. */

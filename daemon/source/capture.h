@@ -68,6 +68,7 @@ enum op_section_type {
 	OP_SECTION_REGISTERS, // @value is a mask of perf's register numbers; a u64 for each bit.
 	OP_SECTION_REGISTERS_32, // The same, of a 32-bit task.
 	OP_SECTION_STACK, // A copy of user memory from address @value. Comes at most twice.
+	OP_SECTION_PYTHON, // Each a struct op_python_frame.
 };
 
 struct op_capture_section {

@@ -34,6 +34,9 @@ static void take_section(struct op_sample *sample, uint32_t type, uint64_t value
 			sample->stack_address = value;
 		}
 		break;
+	case OP_SECTION_PYTHON:
+		sample->captured = data;
+		break;
 	default:
 		break;
 	}

@@ -42,6 +42,7 @@ struct op_source_context {
 
 	/* Sources set these as they open. */
 	const char *sampler; // For op_origin.
+	struct op_capturer *capturer;
 	bool kernel_refused; // This user may sample only user mode.
 	bool reports_namespaces; // Changes of mount namespace reach the recorder.
 };

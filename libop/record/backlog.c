@@ -1,10 +1,10 @@
 // Copies of samples. Their bytes share one buffer, which may move, so pointers are set last.
 #include "libop/record/backlog.h"
 
-#define CURSORS_OF(sample)                                                            \
-	{                                                                             \
-		&(sample)->kernel_chain, &(sample)->user_chain, &(sample)->registers, \
-			&(sample)->stack, &(sample)->second_stack                     \
+#define CURSORS_OF(sample)                                                             \
+	{                                                                              \
+		&(sample)->kernel_chain, &(sample)->user_chain, &(sample)->registers,  \
+			&(sample)->stack, &(sample)->second_stack, &(sample)->captured \
 	}
 
 static size_t aligned(size_t size)

@@ -30,8 +30,10 @@ void op_recorder_fork(struct op_recorder *recorder, const struct op_fork *fork)
 		op_process_clear(process);
 	else if (new_process && !fork->time)
 		op_object_unref(op_steal(&process->app));
-	if (new_process && !fork->own_maps)
-		op_jitted_fork(recorder, process, original, fork->time);
+	if (!new_process || fork->own_maps)
+		return;
+	op_jitted_fork(recorder, process, original, fork->time);
+	op_reader_fork(recorder, process, original);
 }
 
 void op_recorder_rename(struct op_recorder *recorder, struct op_task_id task, const char *comm,
@@ -132,6 +134,9 @@ static void map_user(struct op_recorder *recorder, const struct op_mmap *map)
 	if (kind == OP_MAPPED_FILE && !process->app) { // exec maps the program before its loader.
 		process->app = op_object_ref(mapping.object);
 		process->version++;
+	}
+	if (kind == OP_MAPPED_FILE) {
+		op_reader_map(recorder, process, &mapping, map->time);
 		op_recorder_finish_exec(recorder, process);
 	}
 	op_object_unref(mapping.object);

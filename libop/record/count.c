@@ -181,6 +181,7 @@ bool op_recorder_count(struct op_recorder *recorder, struct op_thread *thread,
 {
 	uint64_t unmapped = recorder->stats.unmapped;
 	recorder->may_wait = may_wait;
+	recorder->awaited = NULL;
 	count_sample(recorder, thread, sample);
 	bool counted = !recorder->waiting;
 	recorder->may_wait = recorder->waiting = false;

@@ -1,7 +1,7 @@
 // Keeps waiting samples in runs: those of one thread, between two changes to it or its mappings.
 #include "libop/record/held.h"
 
-#include "libop/record/state.h"
+#include "libop/record/mixed.h"
 
 #define MAX_HELD_BYTES ((size_t)64 << 20)
 
@@ -10,6 +10,8 @@ struct op_held_run {
 	struct op_process process;
 	struct op_backlog backlog;
 	size_t counted, bytes;
+	struct op_batch *batch; // What its runtime has been asked,
+	size_t batch_start; // about the samples from this one on.
 };
 
 static uint64_t key_of(const struct op_thread *thread)
@@ -26,7 +28,7 @@ bool op_held_has(const struct op_held *held, const struct op_thread *thread)
 static bool continues(const struct op_held_run *run, const struct op_thread *thread)
 {
 	const struct op_process *process = thread->process;
-	return run && !run->counted && run->process.started == process->started &&
+	return run && !run->counted && !run->batch && run->process.started == process->started &&
 	       run->process.version == process->version &&
 	       run->process.map_changes == process->map_changes &&
 	       run->thread.cgroup == thread->cgroup && !strcmp(run->thread.comm, thread->comm);
@@ -50,9 +52,47 @@ static void drop_run(struct op_held *held, struct op_held_run *run)
 	if (*op_map_find(&held->last, key_of(&run->thread)) == run)
 		op_map_remove(&held->last, key_of(&run->thread));
 	held->bytes -= run->bytes;
+	op_batch_release(run->batch, &run->backlog);
 	op_process_clear(&run->process);
 	op_backlog_free(&run->backlog);
 	free(run);
+}
+
+// Ask about the rest of the run, or about as much of it as waits for nothing else.
+static void ask_reader(struct op_recorder *recorder, struct op_held_run *run,
+		       struct op_reader *reader)
+{
+	op_batch_release(op_steal(&run->batch), NULL);
+	if (!op_reader_is_ready(reader))
+		return;
+	struct op_questions questions = { 0 };
+	recorder->may_wait = true;
+	for (size_t i = run->counted; i < run->backlog.samples.len; i++) {
+		struct op_stack_walk walk = { recorder, &run->process,
+					      &run->backlog.samples.at[i] };
+		struct op_question question = op_mixed_question(&walk, reader);
+		if (recorder->waiting)
+			break;
+		op_vec_push(&questions, question);
+	}
+	recorder->may_wait = recorder->waiting = false;
+	run->batch = op_batch_ask(reader, &questions);
+	run->batch_start = run->counted;
+}
+
+static bool count_next(struct op_recorder *recorder, struct op_held_run *run, bool may_wait)
+{
+	struct op_answer answer;
+	size_t index = run->counted - run->batch_start;
+	bool is_answered = run->batch && op_batch_answer(run->batch, index, &answer);
+	recorder->answer = is_answered && index < op_batch_size(run->batch) ? &answer : NULL;
+	bool counted = op_recorder_count(recorder, &run->thread,
+					 &run->backlog.samples.at[run->counted], may_wait);
+	recorder->answer = NULL;
+	if (recorder->awaited && (!run->batch || is_answered))
+		ask_reader(recorder, run, recorder->awaited);
+	run->counted += counted;
+	return counted;
 }
 
 // Returns whether all are counted. A kept stack belongs to the real thread, which outlives the run.
@@ -61,10 +101,8 @@ static bool count_run(struct op_recorder *recorder, struct op_held_run *run, boo
 	struct op_thread **real = op_map_find(&recorder->tasks.threads, key_of(&run->thread));
 	run->thread.kept_stack = real ? (*real)->kept_stack : OP_NONE;
 	op_backlog_link(&run->backlog);
-	const struct op_sample *samples = run->backlog.samples.at;
-	while (run->counted < run->backlog.samples.len &&
-	       op_recorder_count(recorder, &run->thread, &samples[run->counted], may_wait))
-		run->counted++;
+	while (run->counted < run->backlog.samples.len && count_next(recorder, run, may_wait))
+		continue;
 	if (real)
 		(*real)->kept_stack = run->thread.kept_stack;
 	return run->counted == run->backlog.samples.len;
@@ -101,6 +139,7 @@ uint64_t op_held_retry(struct op_recorder *recorder)
 	op_automap struct OP_MAP(uint64_t, bool) blocked = { 0 };
 	uint64_t earliest = UINT64_MAX;
 	size_t kept = 0;
+	recorder->readers.pass++;
 	op_each(entry, &held->runs) {
 		struct op_held_run *run = *entry;
 		uint64_t key = key_of(&run->thread);

@@ -9,6 +9,7 @@
 #include "libop/record/change.h"
 #include "libop/record/maps.h"
 #include "libop/record/sample.h"
+#include "libop/runtime/memory.h"
 
 struct op_running_thread {
 	uint32_t tid;
@@ -34,6 +35,14 @@ static inline void op_running_process_free(struct op_running_process *process)
 struct op_kernel_code {
 	struct op_mapping mapping; // The object is borrowed.
 	const char *name; // Borrowed; NULL if only the object is known.
+};
+
+/** Work on a process's memory: the first member of a struct that holds its input and output. */
+struct op_memory_job {
+	void (*run)(struct op_memory_job *job, struct op_memory *memory); // On another thread.
+	void (*done)(
+		struct op_memory_job *job); // Back on this one, perhaps after the recorder's end.
+	int error; // The errno, if the memory could not be opened; ESRCH if the process has gone.
 };
 
 /** The first member of the host's own state. Only the first two must be set. */
@@ -75,4 +84,10 @@ struct op_host {
 	/** Copy what can be had of @size bytes of the generated code of @sample's process. */
 	size_t (*read_code)(struct op_host *host, const struct op_sample *sample, uint64_t address,
 			    uint8_t *out, size_t size);
+
+	/** The memory of process @pid, for jobs, which run one at a time. None of these blocks. */
+	void *(*memory_new)(struct op_host *host, uint32_t pid);
+	void (*memory_post)(void *memory, struct op_memory_job *job);
+	bool (*memory_has_stalled)(void *memory);
+	void (*memory_free)(void *memory); // No job may be left.
 };

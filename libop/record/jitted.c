@@ -6,12 +6,30 @@
 #include "libop/record/state.h"
 
 #define MAX_UNNAMED 100000
+#define MAX_READ_CODE 200000 // Past so many, all that follow get new generations.
 #define MAX_ANCESTORS 8
 #define SEARCH_INTERVAL (100 * OP_MILLISECOND) // For a process that has shown no names so far.
 
 struct spot {
 	uint64_t address;
 	uint32_t image, generation;
+};
+
+struct code_key {
+	uint64_t start, serial;
+};
+
+struct extent {
+	uint64_t start, end;
+};
+
+struct extents OP_VEC(struct extent); // Sorted and disjoint.
+
+/** Numbers the code that a runtime's reader has named, so that none of one generation overlap. */
+struct read_code {
+	struct OP_MAP(struct code_key, uint32_t) generation;
+	struct OP_VEC(struct extents) taken; // For each generation,
+	uint32_t first; // from this one.
 };
 
 struct op_jitted {
@@ -28,8 +46,9 @@ struct op_jitted {
 
 	struct op_maps regions;
 	// Named code goes to one image for each time that an address is used anew, whatever its
-	// region.
-	struct OP_VEC(struct op_object *) generations;
+	// region. The files' names have the even generations, and the reader's the odd ones.
+	struct OP_MAP(uint32_t, struct op_object *) generations;
+	struct read_code read;
 
 	uint32_t epoch; // Of the profile that these two refer to.
 	struct OP_MAP(struct spot, bool) labelled;
@@ -152,8 +171,10 @@ static struct op_jitted *find(struct op_jitted *jitted, uint32_t maker, struct s
 		struct op_jit *names = names_of(jitted, until, &search->pending);
 		if (search->pending)
 			return NULL;
-		if (names && op_jit_find(names, search->address, time, &search->function))
+		if (names && op_jit_find(names, search->address, time, &search->function)) {
+			search->function.generation *= 2;
 			return jitted;
+		}
 		time = OP_MIN(time, jitted->forked);
 		until = OP_MIN(until, jitted->forked);
 		jitted = jitted->pid == maker ? NULL : jitted->parent;
@@ -164,9 +185,7 @@ static struct op_jitted *find(struct op_jitted *jitted, uint32_t maker, struct s
 static struct op_object *generation_object(struct op_recorder *recorder, struct op_jitted *jitted,
 					   uint32_t generation)
 {
-	if (generation >= jitted->generations.len)
-		(void)op_vec_extend(&jitted->generations, generation + 1 - jitted->generations.len);
-	struct op_object **object = &jitted->generations.at[generation];
+	struct op_object **object = op_map_slot(&jitted->generations, generation);
 	if (!*object) {
 		*object = anon_object(recorder, jitted, "", 0, INT64_MAX);
 		(*object)->image.serial += generation << 16;
@@ -218,6 +237,40 @@ static struct op_frame named_frame(struct op_recorder *recorder, struct op_jitte
 	return (struct op_frame){ found->address, image, OP_NONE };
 }
 
+static void read_code_clear(struct read_code *read)
+{
+	op_each(extents, &read->taken)
+		op_vec_free(extents);
+	read->first += (uint32_t)read->taken.len;
+	op_vec_free(&read->taken);
+	op_map_free(&read->generation);
+}
+
+static bool take_extent(struct extents *taken, struct extent extent)
+{
+	size_t index = op_vec_upper_bound(taken, end, extent.start);
+	if (index < taken->len && taken->at[index].start < extent.end)
+		return false;
+	*op_vec_splice(taken, index, 0, 1) = extent;
+	return true;
+}
+
+static uint32_t generation_of(struct read_code *read, const struct op_runtime_code *code)
+{
+	const uint32_t *known = op_map_find(&read->generation, { code->start, code->serial });
+	if (known)
+		return *known;
+	if (read->generation.len == MAX_READ_CODE)
+		read_code_clear(read);
+	const struct extent extent = { code->start, code->start + code->size };
+	uint32_t index = 0;
+	while (index < read->taken.len && !take_extent(&read->taken.at[index], extent))
+		index++;
+	if (index == read->taken.len)
+		take_extent(op_vec_extend(&read->taken, 1), extent);
+	return *op_map_slot(&read->generation, { code->start, code->serial }) = read->first + index;
+}
+
 // Most anonymous code has no names at all, and looking for its files costs the host a job.
 static uint64_t time_to_read_until(struct op_jitted *jitted, uint64_t time)
 {
@@ -231,7 +284,8 @@ static uint64_t time_to_read_until(struct op_jitted *jitted, uint64_t time)
 }
 
 struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process *process,
-				const struct op_mapping *mapping, uint64_t address, uint64_t time)
+				const struct op_mapping *mapping, uint64_t address, uint64_t time,
+				const struct op_runtime_code *code)
 {
 	struct op_jitted *jitted = jitted_of(recorder, process);
 	struct op_object *object = mapping->object;
@@ -246,6 +300,12 @@ struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process 
 		return named_frame(recorder, owner, &search);
 	if (search.pending && op_recorder_wait(recorder))
 		return (struct op_frame){ 0, OP_NONE, OP_NONE };
+	if (code && code->name) {
+		search.function =
+			(struct op_jit_function){ code->start, code->size, code->name,
+						  2 * generation_of(&jitted->read, code) + 1 };
+		return named_frame(recorder, jitted, &search);
+	}
 
 	uint32_t image = op_recorder_image(recorder, object);
 	follow_epoch(recorder, jitted);
@@ -293,9 +353,10 @@ static void jitted_free(struct op_jitted *jitted)
 		jitted->host->jit_release(jitted->files);
 	op_jitted_unref(jitted->parent);
 	op_maps_free(&jitted->regions);
-	op_each(object, &jitted->generations)
-		op_object_unref(*object);
-	op_vec_free(&jitted->generations);
+	op_each(entry, &jitted->generations)
+		op_object_unref(entry->value);
+	op_map_free(&jitted->generations);
+	read_code_clear(&jitted->read);
 	op_map_free(&jitted->labelled);
 	op_map_free(&jitted->unnamed);
 	free(jitted);

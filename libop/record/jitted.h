@@ -6,6 +6,7 @@
 struct op_jitted;
 struct op_process;
 struct op_recorder;
+struct op_runtime_code;
 
 /** Every process's. Each stays, after its last reference, until its names have been read in full.
  */
@@ -29,11 +30,12 @@ void op_jitted_fork(struct op_recorder *recorder, struct op_process *child,
 void op_jitted_end(struct op_recorder *recorder, struct op_jitted *jitted, uint64_t time);
 
 /**
- * The frame, without a caller, for @address in @mapping at @time. It is named if the runtime has
- * named it, and otherwise lies in the mapping's own object.
+ * The frame, without a caller, for @address in @mapping at @time. It is named by the runtime's
+ * files, or else as @code, which may be NULL. Without a name it lies in the mapping's own object.
  */
 struct op_frame op_jitted_frame(struct op_recorder *recorder, struct op_process *process,
-				const struct op_mapping *mapping, uint64_t address, uint64_t time);
+				const struct op_mapping *mapping, uint64_t address, uint64_t time,
+				const struct op_runtime_code *code);
 /**
  * Name the code that ran before its runtime had written about it, from the files as they were at
  * @time. False if some are still being read.

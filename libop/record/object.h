@@ -15,6 +15,14 @@ enum op_object_state {
 	OP_OBJECT_FAILED,
 };
 
+/** Whether a file holds a language runtime. */
+enum op_holds {
+	OP_HOLDS_UNTRIED,
+	OP_HOLDS_UNCLEAR, // No process that mapped it has been read yet.
+	OP_HOLDS_RUNTIME,
+	OP_HOLDS_NO_RUNTIME,
+};
+
 struct op_object {
 	struct op_image image; // Its strings are the object's own.
 	struct op_buffer content; // A vDSO's.
@@ -33,6 +41,7 @@ struct op_object {
 	uint32_t refs;
 	uint32_t row, row_epoch; // Its index among the profile's images, and in which profile.
 	enum op_object_state state;
+	enum op_holds runtime;
 	bool guessed; // Its mapping gave no build-id: what is known of it goes by its path.
 	int8_t wanted; // By the image filter: 1, -1, or 0 before it has been asked.
 };

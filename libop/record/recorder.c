@@ -30,6 +30,8 @@ struct op_recorder *op_recorder_new(const struct op_recorder_config *config, str
 	recorder->config = *config;
 	recorder->host = host;
 	recorder->profile = profile;
+	recorder->readers.capturer = config->capturer;
+	recorder->readers.attach_early = config->capturer && !config->images;
 	start_epoch(recorder);
 	return recorder;
 }
@@ -127,6 +129,18 @@ struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_
 	}
 	*slot = op_object_new(image);
 	(*slot)->state = OP_OBJECT_READY;
+	return *slot;
+}
+
+struct op_object *op_recorder_language(struct op_recorder *recorder,
+				       const struct op_runtime_type *type)
+{
+	struct op_object **slot = op_map_slot(&recorder->languages, type);
+	if (!*slot) {
+		*slot = op_object_new(
+			(struct op_image){ .kind = OP_IMAGE_LANGUAGE, .name = type->image });
+		(*slot)->state = OP_OBJECT_READY;
+	}
 	return *slot;
 }
 
@@ -261,6 +275,7 @@ struct op_recorder_stats op_recorder_stats(const struct op_recorder *recorder)
 {
 	struct op_recorder_stats stats = recorder->stats;
 	stats.threads = recorder->tasks.threads.len;
+	stats.runtimes = recorder->readers.attached;
 	stats.counts = recorder->counter.sums.len;
 	return stats;
 }
@@ -319,6 +334,10 @@ void op_recorder_free(struct op_recorder *recorder)
 	op_held_free(&recorder->held);
 	op_tasks_free(&recorder->tasks);
 	op_jitted_list_free(&recorder->jitted);
+	op_readers_free(&recorder->readers);
+	op_each(entry, &recorder->languages)
+		op_object_unref(entry->value);
+	op_map_free(&recorder->languages);
 	op_pool_free(&recorder->pool);
 	op_vec_free(&recorder->events);
 	op_maps_free(&recorder->kernel);

@@ -10,7 +10,16 @@
 
 struct op_host;
 struct op_object;
+struct op_python_layout;
 struct op_recorder;
+
+/** A source that can add a runtime's frames to its samples, once it is told where they are. */
+struct op_capturer {
+	/** False if it has no room. Several processes may add the same address space. */
+	bool (*add)(struct op_capturer *capturer, uint64_t address_space,
+		    const struct op_python_layout *layout);
+	void (*remove)(struct op_capturer *capturer, uint64_t address_space);
+};
 
 /** Borrowed for the recorder's life. */
 struct op_recorder_config {
@@ -23,6 +32,8 @@ struct op_recorder_config {
 	enum op_unwind_method unwind;
 	const struct op_strings *images; // The image filter, or NULL.
 	uint64_t slice_ns; // 0 keeps no time.
+	struct op_capturer *capturer; // Or NULL.
+	const struct op_warnings *warnings;
 };
 
 /** How the samples' times become the profile's. */
@@ -109,6 +120,7 @@ void op_recorder_correct_image(struct op_recorder *recorder, const struct op_obj
 struct op_recorder_stats {
 	uint64_t samples, kernel_samples, lost, unmapped, truncated;
 	size_t threads; // That are known now.
+	size_t runtimes; // Processes whose language runtime is being read.
 	size_t counts; // That are waiting for a flush, roughly.
 };
 

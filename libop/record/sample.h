@@ -58,4 +58,5 @@ struct op_sample {
 	uint64_t stack_address; // from here up; 0 for the stack pointer.
 	struct op_cursor second_stack; // That which a handler on a stack of its own interrupted.
 	uint64_t second_stack_address;
+	struct op_cursor captured; // What the source took for the process's language runtime.
 };

@@ -3,15 +3,10 @@
 
 #include <elf.h>
 
+#include "libop/record/mixed.h"
+
 #define XEN_START UINT64_C(0xffff800000000000)
 #define XEN_END UINT64_C(0xffff880000000000)
-
-/** The sample whose stack is being built. */
-struct walk {
-	struct op_recorder *recorder;
-	struct op_process *process;
-	const struct op_sample *sample;
-};
 
 static bool is_xen(const struct op_recorder *recorder, uint64_t address)
 {
@@ -24,13 +19,14 @@ enum op_mode op_sample_mode(const struct op_recorder *recorder, const struct op_
 									      : sample->mode;
 }
 
-static void push(const struct walk *walk, struct op_object *object, uint64_t offset)
+static void push(const struct op_stack_walk *walk, struct op_object *object, uint64_t offset)
 {
 	struct op_recorder *recorder = walk->recorder;
 	op_vec_push(&recorder->stack, { offset, op_recorder_image(recorder, object), OP_NONE });
 }
 
-static void push_user(const struct walk *walk, const struct op_mapping *mapping, uint64_t offset)
+static void push_user(const struct op_stack_walk *walk, const struct op_mapping *mapping,
+		      uint64_t offset)
 {
 	struct op_recorder *recorder = walk->recorder;
 	if (!op_object_may_be_generated(mapping->object)) {
@@ -38,11 +34,11 @@ static void push_user(const struct walk *walk, const struct op_mapping *mapping,
 		return;
 	}
 	uint64_t address = offset - mapping->offset + mapping->start;
-	op_vec_push(&recorder->stack,
-		    op_jitted_frame(recorder, walk->process, mapping, address, walk->sample->time));
+	op_vec_push(&recorder->stack, op_jitted_frame(recorder, walk->process, mapping, address,
+						      walk->sample->time, NULL));
 }
 
-static void push_unknown(const struct walk *walk, enum op_mode mode)
+void op_stack_push_unknown(const struct op_stack_walk *walk, enum op_mode mode)
 {
 	walk->recorder->stats.unmapped += !walk->recorder->stack.len;
 	push(walk, op_recorder_placeholder(walk->recorder, OP_IMAGE_UNKNOWN, mode, 0), 0);
@@ -69,14 +65,14 @@ static const struct op_mapping *discover_kernel_code(struct op_recorder *recorde
 	return op_maps_find(&recorder->kernel_functions, address);
 }
 
-static void push_kernel(const struct walk *walk, uint64_t address)
+static void push_kernel(const struct op_stack_walk *walk, uint64_t address)
 {
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_mapping *mapping = op_maps_find(&recorder->kernel, address);
 	mapping = mapping ? mapping : op_maps_find(&recorder->kernel_functions, address);
 	mapping = mapping ? mapping : discover_kernel_code(recorder, address, walk->sample->time);
 	if (!mapping) {
-		push_unknown(walk, OP_MODE_KERNEL);
+		op_stack_push_unknown(walk, OP_MODE_KERNEL);
 		return;
 	}
 	// With nothing to count from, an offset would be a kernel address, which we never store.
@@ -85,17 +81,18 @@ static void push_kernel(const struct walk *walk, uint64_t address)
 	push(walk, mapping->object, baseless ? 0 : op_mapping_offset(mapping, address));
 }
 
-static const struct op_mapping *find_user(const struct walk *walk, uint64_t address)
+const struct op_mapping *op_stack_mapping(const struct op_stack_walk *walk, uint64_t address)
 {
 	if (walk->sample->time < walk->recorder->changes_lost_until)
 		return NULL;
 	return op_recorder_mapping(walk->recorder, walk->process, address);
 }
 
-static void push_address(const struct walk *walk, enum op_mode mode, uint64_t address)
+static void push_address(const struct op_stack_walk *walk, enum op_mode mode, uint64_t address)
 {
 	struct op_recorder *recorder = walk->recorder;
-	const struct op_mapping *mapping = mode == OP_MODE_USER ? find_user(walk, address) : NULL;
+	const struct op_mapping *mapping =
+		mode == OP_MODE_USER ? op_stack_mapping(walk, address) : NULL;
 	if (mapping)
 		push_user(walk, mapping, op_mapping_offset(mapping, address));
 	else if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
@@ -108,10 +105,10 @@ static void push_address(const struct walk *walk, enum op_mode mode, uint64_t ad
 	else if (mode == OP_MODE_KERNEL)
 		push_kernel(walk, address);
 	else
-		push_unknown(walk, mode);
+		op_stack_push_unknown(walk, mode);
 }
 
-static void push_kernel_chain(const struct walk *walk)
+static void push_kernel_chain(const struct op_stack_walk *walk)
 {
 	struct op_cursor chain = walk->sample->kernel_chain;
 	op_cursor_u64(&chain); // The interrupted address, for which the sample's own stands.
@@ -122,8 +119,8 @@ static void push_kernel_chain(const struct walk *walk)
 // The unwinder knows a mapping by its index among the process's.
 static bool find_code(void *context, uint64_t address, struct op_code *ret)
 {
-	const struct walk *walk = context;
-	const struct op_mapping *mapping = find_user(walk, address);
+	const struct op_stack_walk *walk = context;
+	const struct op_mapping *mapping = op_stack_mapping(walk, address);
 	if (!mapping)
 		return false;
 	*ret = (struct op_code){
@@ -139,12 +136,13 @@ static bool find_code(void *context, uint64_t address, struct op_code *ret)
 
 static size_t read_code(void *context, uint64_t address, uint8_t *out, size_t size)
 {
-	const struct walk *walk = context;
+	const struct op_stack_walk *walk = context;
 	struct op_host *host = walk->recorder->host;
 	return host->read_code(host, walk->sample, address, out, size);
 }
 
-static bool push_user_frames(struct walk *walk, bool skip_first)
+bool op_stack_unwind(struct op_stack_walk *walk, const struct op_registers *start,
+		     struct op_generated_frame *generated)
 {
 	struct op_recorder *recorder = walk->recorder;
 	const struct op_sample *sample = walk->sample;
@@ -157,6 +155,7 @@ static bool push_user_frames(struct walk *walk, bool skip_first)
 		.read_code = recorder->host->read_code ? read_code : NULL,
 		// A JIT reuses addresses without a word, so what is inferred lasts about 4 seconds.
 		.code_version = sample->time >> 32 << 32 | sample->pid,
+		.first_generated = generated,
 	};
 	const struct op_unwind_sample input = {
 		.machine = recorder->config.machine,
@@ -169,37 +168,53 @@ static bool push_user_frames(struct walk *walk, bool skip_first)
 		.second_stack_address = sample->second_stack_address,
 		.chain = sample->user_chain,
 		.chain_cut = sample->chain_cut,
-		.sampled_ip = skip_first ? sample->ip : 0,
+		.sampled_ip = !start && sample->mode == OP_MODE_USER ? sample->ip : 0,
 	};
 	recorder->unwound.len = 0;
-	bool whole = op_unwind(&unwinder, &input, &recorder->unwound);
-	for (size_t i = skip_first; i < recorder->unwound.len; i++) {
-		const struct op_unwound *frame = &recorder->unwound.at[i];
+	return op_unwind_from(&unwinder, &input, start, &recorder->unwound);
+}
+
+void op_stack_push_unwound(const struct op_stack_walk *walk, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		const struct op_unwound *frame = &walk->recorder->unwound.at[i];
 		if (frame->image == OP_UNWOUND_UNKNOWN)
-			push_unknown(walk, OP_MODE_USER);
+			op_stack_push_unknown(walk, OP_MODE_USER);
 		else
 			push_user(walk, &walk->process->maps.at[frame->image], frame->offset);
 	}
+}
+
+bool op_stack_push_native(struct op_stack_walk *walk, bool skip_first)
+{
+	bool whole = op_stack_unwind(walk, NULL, NULL);
+	op_stack_push_unwound(walk, skip_first, walk->recorder->unwound.len);
 	return whole;
 }
 
 // Returns whether the stack is whole.
-static bool push_callers(struct walk *walk, enum op_mode mode)
+static bool push_callers(struct op_stack_walk *walk, enum op_mode mode)
 {
 	if (mode == OP_MODE_GUEST_KERNEL || mode == OP_MODE_GUEST_USER)
 		return true; // Their chains are the host's, or empty.
 	bool in_user = mode == OP_MODE_USER;
 	if (!in_user)
 		push_kernel_chain(walk);
-	return push_user_frames(walk, in_user);
+	return walk->answer ? op_mixed_push_frames(walk, in_user)
+			    : op_stack_push_native(walk, in_user);
 }
 
 struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sample *sample,
 				struct op_process *process, enum op_mode mode)
 {
-	struct walk walk = { recorder, process, sample };
+	struct op_stack_walk walk = { recorder, process, sample };
 	recorder->stack.len = 0;
-	push_address(&walk, mode, sample->ip);
+	if (process->reader)
+		op_mixed_prepare(&walk);
+	if (recorder->waiting)
+		return (struct op_frame){ 0 };
+	if (!walk.answer || !op_mixed_push_leaf(&walk))
+		push_address(&walk, mode, sample->ip);
 	if (!sample->kernel_chain.size && !sample->user_chain.size && !sample->registers.size &&
 	    !sample->chain_cut)
 		return recorder->stack.at[0];

@@ -6,6 +6,7 @@
 #include "libop/record/held.h"
 #include "libop/record/host.h"
 #include "libop/record/jitted.h"
+#include "libop/record/reader.h"
 #include "libop/record/recorder.h"
 #include "libop/record/tasks.h"
 
@@ -28,6 +29,8 @@ struct op_recorder {
 
 	struct op_tasks tasks;
 	struct op_jitted_list jitted;
+	struct op_readers readers;
+	struct OP_MAP(const struct op_runtime_type *, struct op_object *) languages;
 	struct op_maps kernel; // As the changes describe it,
 	struct op_maps kernel_functions; // and as the host has, function by function.
 	struct OP_MAP(uint64_t, struct op_object *) placeholders; // By kind, mode and pid.
@@ -36,6 +39,8 @@ struct op_recorder {
 
 	struct op_held held;
 	bool may_wait, waiting; // Of the current sample: see op_recorder_wait().
+	const struct op_answer *answer; // Its runtime's, if that has been asked;
+	struct op_reader *awaited; // or else whom to ask, if it waits for that.
 
 	struct op_counter counter;
 	struct op_estimates estimates;
@@ -87,6 +92,9 @@ static inline uint32_t op_recorder_image(struct op_recorder *recorder, struct op
 /** The one object of @kind for samples of @mode that no mapping describes. Borrowed. */
 struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_image_kind kind,
 					  enum op_mode mode, uint32_t pid);
+/** The object for the frames of runtimes of @type. Borrowed. */
+struct op_object *op_recorder_language(struct op_recorder *recorder,
+				       const struct op_runtime_type *type);
 /** Ask the host for the cgroup and namespace of @thread, if they are not known. */
 void op_recorder_inspect(struct op_recorder *recorder, struct op_thread *thread);
 /** @thread's index among the profile's tasks; OP_NONE if the sample is to wait for its program. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "libop/record/jitted.h"
+#include "libop/record/reader.h"
 
 void op_process_copy(struct op_process *to, const struct op_process *from)
 {
@@ -13,6 +14,7 @@ void op_process_copy(struct op_process *to, const struct op_process *from)
 	op_maps_copy(&to->maps, &from->maps);
 	op_object_ref(to->app);
 	op_jitted_ref(to->jitted);
+	op_reader_ref(to->reader);
 }
 
 void op_process_clear(struct op_process *process)
@@ -20,6 +22,7 @@ void op_process_clear(struct op_process *process)
 	op_maps_free(&process->maps);
 	op_object_unref(op_steal(&process->app));
 	op_jitted_unref(op_steal(&process->jitted));
+	op_reader_unref(op_steal(&process->reader));
 	process->inspected = false;
 	process->version++;
 }

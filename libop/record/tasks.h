@@ -6,11 +6,13 @@
 #include "libop/record/maps.h"
 
 struct op_jitted;
+struct op_reader;
 
 struct op_process {
 	struct op_maps maps;
 	struct op_object *app; // The first file that it mapped.
 	struct op_jitted *jitted; // Its generated code, once it has any.
+	struct op_reader *reader; // The first of them, if it may have a language runtime.
 	struct op_backlog exec_samples; // Taken during exec, before it had mapped @app.
 	uint64_t started;
 	uint64_t mount_namespace; // The inode; 0 if not known.

@@ -1,6 +1,6 @@
 /*
  * Machine instructions, decoded only as far as following a function's stack pointer needs: their
- * length, where they lead, and how they move whole registers. Private to this folder.
+ * length, where they lead, and how they move whole registers.
  */
 #pragma once
 

@@ -238,12 +238,13 @@ static enum op_step_result step_by_inference(struct op_walk *walk, const struct 
 					   : step_from_linked_leaf(walk);
 }
 
-static void note_generated(const struct op_walk *walk)
+// The runtime checks the frame, so it may also confirm a guess that has led to it.
+static enum op_step_result stop_at_generated(struct op_walk *walk)
 {
-	struct op_generated_frame *first = walk->unwinder->first_generated;
-	if (first && first->index == SIZE_MAX && walk->certain == SIZE_MAX)
-		*first = (struct op_generated_frame){ walk->frames->len - 1, walk->regs,
-						      walk->stack };
+	*walk->unwinder->first_generated =
+		(struct op_generated_frame){ walk->frames->len - 1, walk->regs, walk->stack };
+	walk->certain = SIZE_MAX;
+	return OP_STEP_FAILED;
 }
 
 enum op_step_result op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule)
@@ -251,8 +252,8 @@ enum op_step_result op_step_without_table(struct op_walk *walk, struct op_cfi_ru
 	const struct op_unwinder *unwinder = walk->unwinder;
 	struct op_registers *regs = &walk->regs;
 	bool is_return = !regs->interrupted, generated = walk->code.generated;
-	if (generated)
-		note_generated(walk);
+	if (generated && unwinder->first_generated)
+		return stop_at_generated(walk);
 	if (op_step_over_arm64_signal(&walk->stack, regs)) {
 		op_vec_last(walk->frames)->offset += is_return;
 		return OP_STEP_TAKEN;

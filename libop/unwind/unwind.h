@@ -75,7 +75,7 @@ struct op_unwinder {
 	/** Copy as many of the @size bytes at @address as can be had, and say how many. */
 	size_t (*read_code)(void *context, uint64_t address, uint8_t *out, size_t size);
 	uint64_t code_version; // Rules inferred from that code are reused while this is the same.
-	struct op_generated_frame *first_generated; // Filled in by each walk.
+	struct op_generated_frame *first_generated; // If set, a walk ends there, cut short.
 };
 
 /**

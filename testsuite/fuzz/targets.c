@@ -18,16 +18,10 @@
 #define CODE_START 0x10000
 #define MAX_STACK 512
 
-static void require(bool condition)
-{
-	if (!condition)
-		abort();
-}
-
 static int file_of(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("input", MFD_CLOEXEC);
-	require(pwrite(fd, data, size, 0) == (ssize_t)size);
+	fuzz_require(pwrite(fd, data, size, 0) == (ssize_t)size);
 	return fd;
 }
 
@@ -35,13 +29,14 @@ static int file_of(const uint8_t *data, size_t size)
 static void check_profile(const struct op_profile *profile)
 {
 	op_each(count, &profile->counts)
-		require(count->stack < profile->frames.len && count->task < profile->tasks.len &&
-			count->event < profile->events.len &&
-			(count->slice == OP_NONE || count->slice < profile->slices.len));
+		fuzz_require(count->stack < profile->frames.len &&
+			     count->task < profile->tasks.len &&
+			     count->event < profile->events.len &&
+			     (count->slice == OP_NONE || count->slice < profile->slices.len));
 	op_each(frame, &profile->frames)
-		require(frame->key.image < profile->images.len &&
-			(!op_frame_has_caller(&frame->key) ||
-			 frame->key.caller < (size_t)(frame - profile->frames.at)));
+		fuzz_require(frame->key.image < profile->images.len &&
+			     (!op_frame_has_caller(&frame->key) ||
+			      frame->key.caller < (size_t)(frame - profile->frames.at)));
 }
 
 static void take_counts(void *profile, const struct op_counts *counts)
@@ -79,7 +74,7 @@ static void legacy(const uint8_t *data, size_t size)
 {
 	op_scoped(op_legacy_file_free) struct op_legacy_file file = { 0 };
 	op_error_free(op_legacy_file_decode(op_cursor_over(data, size, false), &file));
-	require(file.nodes.len <= size / sizeof(*file.nodes.at));
+	fuzz_require(file.nodes.len <= size / sizeof(*file.nodes.at));
 }
 
 // A form feed parts the unit masks from the events. The files go in the current folder.
@@ -94,7 +89,7 @@ static void events(const uint8_t *data, size_t size)
 	op_scoped(op_event_table_free) struct op_event_table table = { 0 };
 	op_auto(op_error) err = op_event_table_load(&roots, "fuzz/cpu", &table);
 	op_each(event, &table.events)
-		require(err || (event->name && event->masks && event->description));
+		fuzz_require(err || (event->name && event->masks && event->description));
 }
 
 static struct op_error *any_event(OP_UNUSED void *context, OP_UNUSED struct op_metric_input *input)
@@ -123,7 +118,7 @@ static void metrics(const uint8_t *data, size_t size)
 		op_metric_value(metric, &(double){ 3 }, 1);
 	// What is stored in a profile must read back.
 	op_auto(op_error) err = op_metrics_parse(op_buffer_text(&bound.definitions), "", &known);
-	require(!err);
+	fuzz_require(!err);
 }
 
 static void spec(const uint8_t *data, size_t size)
@@ -147,8 +142,8 @@ static void jit(const uint8_t *data, size_t size)
 		struct op_jit_function found;
 		for (struct op_cursor c = op_cursor_over(data, size, false); op_cursor_left(&c);) {
 			uint64_t address = op_cursor_u64(&c);
-			require(!op_jit_find(names, address, address, &found) ||
-				(found.name && address - found.start < found.size));
+			fuzz_require(!op_jit_find(names, address, address, &found) ||
+				     (found.name && address - found.start < found.size));
 		}
 	}
 }
@@ -157,7 +152,7 @@ static void control(const uint8_t *data, size_t size)
 {
 	struct op_control_message message;
 	op_auto(op_error) err = op_control_decode(data, size, &message);
-	require(err || (message.code < OP_CONTROL_CODE_COUNT && strlen(message.text) < size));
+	fuzz_require(err || (message.code < OP_CONTROL_CODE_COUNT && strlen(message.text) < size));
 }
 
 static bool find_code(void *cfi, uint64_t address, struct op_code *ret)
@@ -191,13 +186,21 @@ static void unwind(const uint8_t *data, size_t size)
 		};
 		frames.len = 0;
 		op_unwind(&unwinder, &sample, &frames);
-		require(frames.len <= unwinder.depth);
+		fuzz_require(frames.len <= unwinder.depth);
 	}
 }
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "segment", segment }, { "perfdata", perfdata }, { "legacy", legacy },
-	{ "events", events },	{ "metrics", metrics },	  { "spec", spec },
-	{ "jit", jit },		{ "control", control },	  { "unwind", unwind },
+	{ "segment", segment },
+	{ "perfdata", perfdata },
+	{ "legacy", legacy },
+	{ "events", events },
+	{ "metrics", metrics },
+	{ "spec", spec },
+	{ "jit", jit },
+	{ "control", control },
+	{ "unwind", unwind },
+	{ "python", fuzz_python },
+	{ "hotspot", fuzz_hotspot },
 	{ NULL, NULL },
 };

@@ -10,3 +10,12 @@ struct fuzz_target {
 
 /** Ends with a NULL name. */
 extern const struct fuzz_target fuzz_targets[];
+
+void fuzz_python(const uint8_t *data, size_t size);
+void fuzz_hotspot(const uint8_t *data, size_t size);
+
+static inline void fuzz_require(bool condition)
+{
+	if (!condition)
+		abort();
+}

@@ -55,6 +55,7 @@ struct program {
 	enum op_unwind_method method;
 	uint32_t depth;
 	bool is_generated; // The function JIT is in a mapping that no file has.
+	bool has_runtime;
 	struct op_generated_frame first_generated;
 	const struct op_registers *start;
 	bool without_copy, chain_cut, is_precise;
@@ -222,7 +223,7 @@ static const char *unwind_at(struct program *p, uint64_t offset)
 	op_autovec struct op_unwound_frames frames = { 0 };
 	const struct op_unwinder unwinder = {
 		p->method, p->depth,  find_program,
-		p,	   &p->rules, .first_generated = &p->first_generated
+		p,	   &p->rules, .first_generated = p->has_runtime ? &p->first_generated : NULL
 	};
 	sample.sampled_ip = p->is_precise ? CODE + offset : 0;
 	bool whole = p->start ? op_unwind_from(&unwinder, &sample, p->start, &frames)
@@ -262,7 +263,7 @@ TEST(rules_and_frame_pointers_take_turns_in_one_stack)
 TEST(a_runtime_learns_where_generated_code_begins_and_resumes_the_walk_above_it)
 {
 	PROGRAM p = x86_program(8, false);
-	p.is_generated = true;
+	p.is_generated = p.has_runtime = true;
 	p.regs[X86_BP] = 0x77;
 	STACK_IS(&p, 0, 0, 0, FROM(JIT), 0, 0, 0, 0, 0, FROM(START));
 	EXPECT_STR(unwind_at(&p, PLAIN), "300 810 cut");

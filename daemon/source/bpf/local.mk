@@ -5,13 +5,17 @@ bpf_object = daemon/source/bpf/kernel/programs.bpf.o
 bpf_sources = daemon/source/bpf/kernel/programs.bpf.c
 bpf_sources += daemon/source/bpf/kernel/arch.h
 bpf_sources += daemon/source/bpf/kernel/buffer.h
+bpf_sources += daemon/source/bpf/kernel/python.h
 bpf_sources += daemon/source/bpf/kernel/settings.h
 bpf_sources += daemon/source/bpf/kernel/stack.h
+bpf_sources += daemon/source/bpf/kernel/target.h
 bpf_sources += daemon/source/bpf/kernel/task.h
 bpf_sources += daemon/source/bpf/kernel/types.h
 bpf_sources += daemon/source/bpf/kernel/waits.h
 bpf_sources += daemon/source/capture.h
 bpf_sources += daemon/source/wall/timeline.h
+bpf_sources += libop/runtime/python/capture.h
+bpf_sources += libop/runtime/python/walk.h
 EXTRA_DIST += $(bpf_sources)
 
 # -g gives the types by which libbpf relocates the programs.

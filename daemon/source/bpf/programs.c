@@ -152,6 +152,14 @@ bool op_bpf_programs_attach(const struct op_bpf_programs *programs, int fd)
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program(programs, SAMPLE))) == 0;
 }
 
+bool op_bpf_programs_set_python(const struct op_bpf_programs *programs, uint64_t address_space,
+				const struct op_python_layout *layout)
+{
+	int fd = bpf_map__fd(map(programs, "pythons"));
+	return layout ? bpf_map_update_elem(fd, &address_space, layout, BPF_ANY) == 0
+		      : bpf_map_delete_elem(fd, &address_space) == 0;
+}
+
 // The first function that a task runs when it gets a CPU. The compiler may have renamed it.
 static struct bpf_link *attach_probe(struct bpf_program *probe)
 {

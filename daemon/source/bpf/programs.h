@@ -9,6 +9,7 @@
 #include "libop/base/vec.h"
 
 struct op_bpf_programs;
+struct op_python_layout;
 
 struct op_bpf_request {
 	struct op_bpf_settings settings;
@@ -23,6 +24,11 @@ OP_CHECKED struct op_error *op_bpf_programs_load(const struct op_bpf_request *re
 int op_bpf_programs_ring(const struct op_bpf_programs *programs, bool of_sweep);
 /** Take the samples of the perf event at @fd. False if the kernel refuses for that event. */
 bool op_bpf_programs_attach(const struct op_bpf_programs *programs, int fd);
+
+/** Take Python frames in @address_space; with a NULL @layout, no longer. False if there is no room.
+ */
+bool op_bpf_programs_set_python(const struct op_bpf_programs *programs, uint64_t address_space,
+				const struct op_python_layout *layout);
 
 /* These need a wall period. */
 

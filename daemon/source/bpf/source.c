@@ -39,7 +39,31 @@ struct bpf_source {
 		struct op_handler handler;
 		struct bpf_source *owner;
 	} captures;
+	struct python_capturer {
+		struct op_capturer capturer;
+		struct bpf_source *owner;
+		struct OP_MAP(uint64_t, uint32_t) processes; // By address space.
+	} pythons;
 };
+
+static bool add_python(struct op_capturer *capturer, uint64_t address_space,
+		       const struct op_python_layout *layout)
+{
+	struct python_capturer *pythons = (struct python_capturer *)capturer;
+	if (!op_bpf_programs_set_python(pythons->owner->programs, address_space, layout))
+		return false;
+	++*op_map_slot(&pythons->processes, address_space);
+	return true;
+}
+
+static void remove_python(struct op_capturer *capturer, uint64_t address_space)
+{
+	struct python_capturer *pythons = (struct python_capturer *)capturer;
+	if (--*op_map_slot(&pythons->processes, address_space))
+		return;
+	op_map_remove(&pythons->processes, address_space);
+	op_bpf_programs_set_python(pythons->owner->programs, address_space, NULL);
+}
 
 static void take_capture(struct op_handler *handler, const struct op_queued *entry)
 {
@@ -101,6 +125,8 @@ static void free_source(struct op_sample_source *source)
 	if (bpf->sweeper)
 		op_bpf_sweeper_free(bpf->sweeper);
 	op_wall_free(&bpf->wall);
+	bpf->context->capturer = NULL;
+	op_map_free(&bpf->pythons.processes);
 	op_bpf_ring_unmap(&bpf->ring);
 	if (bpf->programs)
 		op_bpf_programs_free(bpf->programs);
@@ -263,8 +289,10 @@ struct op_error *op_bpf_source_open(struct op_source_context *context, struct op
 		.context = context,
 		.hooks = { adjust_feeds, attach, bpf },
 		.captures = { { take_capture }, bpf },
+		.pythons = { { add_python, remove_python }, bpf },
 	};
 	op_wall_init(&bpf->wall, context);
+	context->capturer = &bpf->pythons.capturer;
 	op_vec_push(sources, &bpf->source);
 	OP_TRY(load(bpf));
 	struct op_sample_source *rings;

@@ -7,7 +7,9 @@
 /** The most that one step may add to a capture: a page of data and a section's header. */
 #define OP_BPF_STEP (4096 + 16)
 /** Room in a capture for all but the copies of the stack. */
-#define OP_BPF_OVERHEAD (32 * 1024)
+#define OP_BPF_OVERHEAD (64 * 1024)
+/** Python processes at one time. Those forked from one another count once. */
+#define OP_BPF_MAX_PYTHONS 16384
 
 enum op_bpf_scope {
 	OP_BPF_SCOPE_SYSTEM,

@@ -11,40 +11,12 @@
 #pragma once
 
 #include "daemon/source/bpf/kernel/arch.h"
-#include "daemon/source/bpf/kernel/task.h"
+#include "daemon/source/bpf/kernel/python.h"
 
 #define PAGE 4096UL
 #define CHAIN_ROOM (PAGE / sizeof(__u64))
 #define FRAMES_TO_FIND_A_LEAF 16 // A wait's is its first frame outside the scheduler.
 #define LARGEST_SIGNAL_FRAME (16 * 1024) // With AMX's or SVE's registers.
-
-/** The thread whose user side is being captured. */
-struct capture_target {
-	struct op_capture *capture;
-	struct task_struct *task;
-	struct op_capture_section *section; // The one that a loop is filling,
-	__u64 address, end; // and where that loop is in the thread's memory.
-	bool is_other; // It is blocked, and not the task that runs the program.
-	bool is_32_bit;
-	bool skips_missing_pages;
-};
-
-/** Read the target's memory, or zeros and false. Only the sweep, which may sleep, reads another's.
- */
-static __always_inline bool read_user(const struct capture_target *target, void *to, __u32 size,
-				      __u64 address)
-{
-	if (target->is_other)
-		return bpf_copy_from_user_task(to, size, (void *)address, target->task, 0) == 0;
-	return bpf_probe_read_user(to, size, (void *)address) == 0;
-}
-
-static __always_inline __u64 read_user_word(const struct capture_target *target, __u64 address)
-{
-	__u64 word = 0; // Both architectures are little-endian.
-	read_user(target, &word, target->is_32_bit ? 4 : 8, address);
-	return word;
-}
 
 /** The chain of the task that runs the program, given its @context; else that of @blocked. */
 static __always_inline void add_kernel_chain(struct op_capture *capture, void *context,
@@ -250,6 +222,7 @@ static __always_inline void add_user_side(struct op_capture *capture, struct tas
 	list_registers(regs, (__u64 *)(section + 1));
 	section_grow(capture, section, REGISTER_COUNT * sizeof(__u64));
 
+	add_python_frames(&target);
 	bool whole = settings.stack_limit && add_stack_copies(&target, regs);
 	// Frame pointers that are in use may lead on to a stack that was not copied.
 	bool has_frame = regs->fp >= regs->sp && regs->fp < target.end;

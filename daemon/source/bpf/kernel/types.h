@@ -60,7 +60,7 @@ struct css_set {
 };
 
 struct mm_struct {
-	unsigned long start_stack;
+	unsigned long start_stack, end_code;
 };
 
 struct thread_info {

@@ -15,7 +15,7 @@ struct thread {
 	struct op_timeline timeline;
 	struct task_ids ids; // The kernel has taken them away by the thread's last switch.
 	__u64 swept_wait; // The start of the last wait that the sweep has reported,
-	bool swept_stack; // and whether that was with its stack.
+	bool swept_stack, swept_python; // and whether that was with its stack, and as a Python.
 	bool exited;
 	// The wait that has just ended, until its stack is taken.
 	bool chosen;
@@ -257,7 +257,10 @@ static __always_inline bool send_ongoing_wait(struct task_struct *task, struct t
 	struct op_capture header, *capture = NULL;
 	begin_capture(&header, OP_CAPTURE_ONGOING, task, thread, request->time);
 	header.wait = wait;
-	bool has_stack = thread->swept_wait == wait.start && thread->swept_stack;
+	// The recorder may since have found that the process is a Python.
+	bool is_python = python_layout(task);
+	bool has_stack = thread->swept_wait == wait.start && thread->swept_stack &&
+			 thread->swept_python >= is_python;
 	if (!has_stack && request->may_sleep)
 		capture = sweep_buffer();
 	if (capture) {
@@ -273,6 +276,7 @@ static __always_inline bool send_ongoing_wait(struct task_struct *task, struct t
 		return false;
 	thread->swept_wait = wait.start;
 	thread->swept_stack = has_stack || capture;
+	thread->swept_python = is_python;
 	return true;
 }
 

@@ -1,0 +1,182 @@
+#!/bin/bash
+# Python's and Java's functions in the stack. TEST_PYTHON and TEST_JAVA_HOME choose other versions.
+# shellcheck source=names.bash
+. "$(dirname "$0")/names.bash"
+
+WORKLOADS=$OP_SRCDIR/testsuite/workloads
+PYTHON=${TEST_PYTHON:-/usr/bin/python3}
+PATH=${TEST_JAVA_HOME:+$TEST_JAVA_HOME/bin:}$PATH
+AGENT=$OP_BUILDDIR/utils/opagent/.libs/libjvmti_oprofile.so
+
+need_python() {
+	need_command "$PYTHON"
+	need_bpf
+	# Before 3.11 a code object does not know its class.
+	METHOD=$("$PYTHON" -c 'import sys; print("Cart.total" if sys.version_info >= (3, 11) else "total")')
+}
+
+# share PART WHOLE [OPREPORT_ARG...]: of the stacks that match one expression, those that match both.
+share() {
+	opreport --format=folded "${@:3}" | PART=$1 WHOLE=$2 awk '$0 ~ ENVIRON["WHOLE"] {
+		all += $NF; if ($0 ~ ENVIRON["PART"]) part += $NF } END { print all ? 100 * part / all : 0 }'
+}
+
+# expect_line SYMBOL FILE COMMENT: nearly all of that function's time is on the line with the comment.
+expect_line() {
+	local line
+	line=$(grep -n -- "$3" "$WORKLOADS/$2" | cut -d : -f 1)
+	opreport --format=json --frames=language --group-by=symbol,line >lines.json
+	expect_between 90 "$(jq --arg name "$1" --arg line "$2:$line" '[.rows[] | select(.symbol == $name)] |
+		100 * ([.[] | select(.line // "" | endswith($line)).samples] | add // 0) / ([.[].samples] | add)' \
+		lines.json)" 100 "the share of $1 on line $line"
+}
+
+expect_python_split() {
+	expect_split "$METHOD=60" by_key=30 produce=10 -- --frames=language
+}
+
+test_python_is_split_six_three_one_with_its_lines_between_the_native_frames() {
+	need_python
+	profile -g "$PYTHON" "$WORKLOADS/split.py" 1
+	expect_python_split
+	expect_line "$METHOD" split.py 'in method'
+	expect_line by_key split.py 'in callback'
+	expect_line produce split.py 'in generator'
+	expect_between 97 "$(share '^_start;.*;<module>;(.*;)?main;.*;PyObject_.*;by_key;' ';by_key;')" 100 \
+		"the share of the callback's stacks that pass through C"
+	expect_between 97 "$(share '^(clone|__clone|\[libc).*[.;]run;.*consume;.*produce;' ';produce;')" 100 \
+		"the share of the generator's stacks that begin with its thread"
+	expect_eq "$(share 'by_key|produce' . --frames=native)" 0 "the share of Python in native stacks"
+}
+
+test_python_that_is_already_running_is_followed_into_its_child() {
+	need_python
+	mkfifo go
+	"$PYTHON" -c 'import runpy, sys; open("go").read(); sys.argv = sys.argv[1:]
+runpy.run_path(sys.argv[0])' "$WORKLOADS/split.py" 1 fork &
+	local python=$!
+	at_exit kill $python
+	exec 3>go
+	operf -g -e TIMER:250000 --pid=$python 2>stderr 3>&- &
+	await grep -q started stderr
+	exec 3>&-
+	wait $!
+	expect_python_split
+}
+
+test_python_in_a_container_has_its_coroutines() {
+	need_python
+	need_namespaces
+	cat >tasks.py <<-'END'
+		import asyncio, time
+		async def inner():
+		    for i in range(100000): i * i
+		    await asyncio.sleep(0)
+		async def outer():
+		    end = time.process_time() + 0.4
+		    while time.process_time() < end: await inner()
+		asyncio.run(outer())
+	END
+	profile -g unshare -mpf --mount-proc "$PYTHON" tasks.py
+	expect_between 80 "$(share '_run_once;.*outer;inner ' '_run_once' --frames=language)" 100 \
+		"the share of the coroutines"
+}
+
+test_python_that_was_blocked_before_the_recording_has_its_waits() {
+	need_python
+	cat >blocked.py <<-'END'
+		import threading, time
+		def for_lock(lock): lock.acquire()
+		def for_ever(): print(flush=True); time.sleep(600)
+		lock = threading.Lock(); lock.acquire()
+		threading.Thread(target=for_lock, args=(lock,)).start()
+		for_ever()
+	END
+	local pids=()
+	for name in one two; do
+		"$PYTHON" blocked.py >$name &
+		at_exit kill $!
+		pids+=(--pid=$!)
+		await test -s $name
+	done
+	run 0 operf --wall --duration=1.2 "${pids[@]}"
+	expect_between 45 "$(share 'run;for_lock ' . --frames=language)" 55 "the share of the lock"
+	expect_between 45 "$(share '^<module>;for_ever ' . --frames=language)" 55 "the share of the sleep"
+}
+
+# Each function is freed before the next is compiled, so most have the same addresses.
+test_python_code_that_is_replaced_never_lends_its_name() {
+	need_python
+	cat >replace.py <<-'END'
+		import time
+		def call_0(f): f()
+		def call_1(f): f()
+		time.sleep(0.1)
+		for n in range(60):
+		    scope = {}
+		    exec("def made_%d():\n for i in range(300000): pass" % (n % 2), scope)
+		    (call_0, call_1)[n % 2](scope.pop("made_%d" % (n % 2)))
+		    time.sleep(0.03 * (n % 10 == 0))
+	END
+	profile -g "$PYTHON" replace.py
+	expect_eq "$(share 'call_0;made_1|call_1;made_0' call_ --frames=language)" 0 "the share of wrong names"
+	expect_between 0.1 "$(share 'call_0;made_0|call_1;made_1' call_ --frames=language)" 100 \
+		"the share of right ones"
+}
+
+test_python_without_bpf_is_told_once_what_would_help() {
+	need_command "$PYTHON"
+	profile -g --sampler=rings "$PYTHON" "$WORKLOADS/split.py" 0.3 fork
+	expect_eq "$(grep -c 'Python functions are not shown: .*BPF.*-X perf' stderr)" 1
+	expect_between 90 "$(share '^(_start|clone|__clone|\[libc)' .)" 100 "the share of whole stacks"
+}
+
+test_python_with_x_perf_needs_no_bpf() {
+	need_command "$PYTHON"
+	"$PYTHON" -c 'import sys; sys.activate_stack_trampoline' 2>/dev/null || skip "needs Python 3.12"
+	profile -g --sampler=rings sh -c 'echo $$; exec "$@"' - "$PYTHON" -X perf "$WORKLOADS/split.py" 0.5
+	rm -f "/tmp/perf-$(cat stdout).map"
+	expect_not_in stderr "are not shown"
+	expect_between 97 "$(share '^_start;.*py::main.*py::Cart.total' 'py::Cart.total')" 100 "whole stacks"
+}
+
+# expect_java_chain [JAVA_OPTION...]
+expect_java_chain() {
+	need_command java javac
+	[ "$(uname -m)" = x86_64 ] || skip "HotSpot's frames are known only on x86-64"
+	local classes=$SUITE_DIR/classes
+	[ -d "$classes" ] || javac -d "$classes" "$WORKLOADS/Chain.java"
+	profile -g --sampler="${SAMPLER:-auto}" \
+		sh -c 'echo $$; exec "$@"' - java -XX:-UsePerfData -XX:+UseG1GC -cp "$classes" "$@" Chain 1.5
+	rm -f "/tmp/.oprofile/jitdump/$(cat stdout).dump"
+	expect_between 97 "$(share '^(clone|__clone|\[libc).*;void Chain.main.*Method.invoke.*;void Chain.outer' \
+		'Chain.(outer|middle|large|small)')" 100 "the share of whole stacks"
+	local chain='Chain.outer\(double\);long Chain.middle\(long\);long Chain.[A-Za-z]+.run\(long\);'
+	chain+='long Chain.large\(long\);long Chain.small\(long\) '
+	expect_between 90 "$(share "$chain" 'Chain.outer' --frames=language)" 100 "the share of the chain"
+	expect_line 'long Chain.small(long)' Chain.java 'in small'
+}
+
+test_java_has_its_compiled_and_inlined_methods() {
+	expect_java_chain
+}
+
+test_java_has_its_interpreted_methods_also_without_bpf() {
+	SAMPLER=rings expect_java_chain -Xint
+}
+
+test_java_has_the_same_stacks_with_the_agent() {
+	[ -e "$AGENT" ] || skip "built without a JDK"
+	! nm -D "$AGENT" | grep __asan || skip "the agent is built with a sanitizer"
+	LD_LIBRARY_PATH=$(dirname "$AGENT") expect_java_chain -agentpath:"$AGENT"
+}
+
+test_java_has_names_in_a_flat_profile() {
+	need_command java javac
+	[ "$(uname -m)" = x86_64 ] || skip "HotSpot's frames are known only on x86-64"
+	javac -d . "$WORKLOADS/Spin.java"
+	profile java -XX:-UsePerfData Spin
+	expect_percent 50 100 '.symbol // "" | test("^long Spin.spin|^void Spin.main")' '.image == "[anon]"'
+}
+
+run_tests
