@@ -203,8 +203,10 @@ struct op_error *op_list_source(const struct op_listing *listing, FILE *out)
 	count_lines(&sources);
 	if (!sources.lines.rows.len)
 		return op_error_hint(
-			op_error_new("no debug information for any selected sample"),
-			"Compile with -g, install the debug files, or use --assembly.");
+			op_error_new("no debug information for any selected sample"), "%s",
+			op_has_language_frames(&listing->query->profile, NULL)
+				? "For Python or Java source, give --frames=language."
+				: "Compile with -g, install the debug files, or use --assembly.");
 	find_starts(&sources);
 	choose_files(&sources);
 	if (listing->options->output_dir) {

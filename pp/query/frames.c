@@ -3,10 +3,11 @@
 
 #include "libop/base/text.h"
 
-static bool has_language_frames(const struct op_profile *profile)
+bool op_has_language_frames(const struct op_profile *profile, const char *runtime)
 {
 	op_each(image, &profile->images)
-		if (image->key.kind == OP_IMAGE_LANGUAGE)
+		if (image->key.kind == OP_IMAGE_LANGUAGE &&
+		    (!runtime || op_streq(image->key.name, runtime)))
 			return true;
 	return false;
 }
@@ -41,7 +42,7 @@ static uint32_t filter_frame(const struct op_frame_filter *filter, struct op_pro
 
 void op_frame_filter_update(struct op_frame_filter *filter, struct op_profile *profile)
 {
-	if (filter->kind == OP_FRAMES_RECORDED || !has_language_frames(profile))
+	if (filter->kind == OP_FRAMES_RECORDED || !op_has_language_frames(profile, NULL))
 		return;
 	// The frames that this adds to the profile are filtered in their turn.
 	while (filter->kept.len < profile->frames.len) {

@@ -11,6 +11,9 @@ enum op_frames {
 	OP_FRAMES_RECORDED, // For copies of a profile, from which the other three can be had.
 };
 
+/** Whether @profile has frames of @runtime, such as "[java]"; or if that is NULL, of any. */
+bool op_has_language_frames(const struct op_profile *profile, const char *runtime);
+
 /** Set @kind and zero the rest. */
 struct op_frame_filter {
 	enum op_frames kind;

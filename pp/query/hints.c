@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "pp/query/names.h"
 
 #define LEAST_PERCENT 10
@@ -52,7 +53,11 @@ static void hint(const struct op_query *query, struct unnamed code, double perce
 {
 	const struct op_image *image = op_profile_image(&query->profile, code.image);
 	const char *name = op_path_base(image->name ?: "[unknown]");
-	if (code.generated)
+	if (code.generated && op_streq(name, "java") &&
+	    op_has_language_frames(&query->profile, "[java]"))
+		op_warn("%.0f%% is in code that java generated; --frames=language charges it to its methods",
+			percent);
+	else if (code.generated)
 		op_warn("%.0f%% is in code that %s generated, which has no names; %s", percent,
 			name, runtime_remedy(name));
 	else if (image->kind == OP_IMAGE_KERNEL)
@@ -90,4 +95,8 @@ void op_query_hint_at_names(struct op_query *query, bool generated_only)
 	}
 	if (most >= LEAST_PERCENT)
 		hint(query, largest, most);
+	else if (!generated_only && !query->options->frames_word &&
+		 query->options->frames == OP_FRAMES_NATIVE &&
+		 op_has_language_frames(&query->profile, NULL))
+		op_warn("this profile has Python or Java frames too; --frames=language lists their functions");
 }

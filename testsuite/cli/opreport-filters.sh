@@ -107,6 +107,25 @@ test_a_runtimes_source_is_annotated() {
 	run 0 opannotate -s --frames=language
 	expect_in stdout '30 30.0000 :  a /* Cart.total total:     90 90.0000 */'
 	expect_in stdout '60 60.0000 :  b'
+	run 1 opannotate -s
+	expect_in stderr 'give --frames=language'
+}
+
+test_a_runtimes_function_is_compared_by_name_whatever_its_lines() {
+	local eval=/bin/python@0@eval
+	describe previous <<<"stack=[python]@0xf123456789abcd00@f@a.py@3;$eval samples=1000"
+	describe <<<"stack=[python]@0x8000@f@a.py@7;$eval samples=1500 stack=[python]@0x80@f@a.py@8;$eval samples=500"
+	run 3 opreport --frames=language --fail-above=50 '{' session:previous '}' '{' '}'
+	expect_in stderr ' f: +100.0%'
+}
+
+test_unnamed_java_code_is_not_blamed_on_a_missing_agent() {
+	describe <<<"app=/usr/bin/java stack=[java]@0@work;[anon]@0 samples=4"
+	run 0 opreport -l
+	expect_in stderr '--frames=language'
+	expect_not_in stderr agentpath
+	run 0 opreport -l --frames=language
+	expect_not_in stderr generated
 }
 
 test_a_java_caller_is_not_shown_again_as_compiled_code() {
