@@ -76,6 +76,7 @@ static struct op_error *run(struct opreport *asked)
 
 int main(int argc, const char **argv)
 {
+	op_heap_favour_speed();
 	struct opreport asked = { 0 };
 	struct op_error *err = opreport_parse(argc, argv, &asked);
 	if (!err && !asked.line.finished)

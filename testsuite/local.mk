@@ -83,6 +83,7 @@ cli_tests += testsuite/cli/compare.sh
 cli_tests += testsuite/cli/opreport-filters.sh
 cli_tests += testsuite/cli/opreport-tree.sh
 cli_tests += testsuite/cli/compilers.sh
+pp_unit_tests += testsuite/unit/shortcuts.c
 cli_tests += testsuite/cli/exports.sh
 cli_tests += testsuite/cli/fleet.sh
 cli_tests += testsuite/cli/html.sh

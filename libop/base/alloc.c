@@ -2,8 +2,10 @@
 #include "libop/base/alloc.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void *or_die(void *memory)
@@ -54,6 +56,25 @@ char *op_vformat(const char *format, va_list args)
 char *op_format(const char *format, ...)
 {
 	return OP_FORMAT_ARGS(format);
+}
+
+// Freed memory is used again and not unmapped, and the heap's first part gets huge pages.
+void op_heap_favour_speed(void)
+{
+#ifdef M_TOP_PAD
+	const int step = 64 << 20, own_mapping = 16 << 20;
+	const uintptr_t huge_page = 2 << 20;
+	mallopt(M_MMAP_THRESHOLD, own_mapping);
+	mallopt(M_TRIM_THRESHOLD, 2 * step);
+	mallopt(M_TOP_PAD, step);
+	char *start = sbrk(0);
+	void *volatile growth = malloc(huge_page); // Volatile, or the compiler leaves it out.
+	free(growth);
+	char *end = sbrk(0);
+	start += -(uintptr_t)start % huge_page;
+	if (start < end)
+		madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
+#endif
 }
 
 void op_close(int *fd)

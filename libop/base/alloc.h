@@ -28,6 +28,9 @@ OP_ALLOCATES char *op_strndup(const char *text, size_t max);
 OP_ALLOCATES OP_PRINTF(1, 2) char *op_format(const char *format, ...);
 OP_ALLOCATES OP_PRINTF(1, 0) char *op_vformat(const char *format, va_list args);
 
+/** For a program that runs briefly: spend some memory to take fewer page faults. */
+void op_heap_favour_speed(void);
+
 /** op_format() for the calling function's variable arguments, which follow @format. */
 #define OP_FORMAT_ARGS(format)                           \
 	({                                               \

@@ -21,19 +21,27 @@
 	}
 
 /** The entry for a key, added with a zeroed value if it is new. It may move on the next insert. */
-#define op_map_entry(map, ...)                                                                 \
-	({                                                                                     \
-		__typeof__(map) owner_ = (map);                                                \
-		__typeof__(owner_->at->key) new_key_ = __VA_ARGS__;                            \
-		uint32_t new_hash_ = op_map_hash(&new_key_, OP_MAP_SHAPE(owner_));             \
-		size_t entry_ = op_map_probe(&owner_->index, owner_->at, &new_key_, new_hash_, \
-					     OP_MAP_SHAPE(owner_));                            \
-		if (entry_ == OP_MAP_ABSENT) {                                                 \
-			entry_ = owner_->len;                                                  \
-			op_vec_extend(owner_, 1)->key = new_key_;                              \
-			op_map_link(&owner_->index, new_hash_, entry_);                        \
-		}                                                                              \
-		&owner_->at[entry_];                                                           \
+#define op_map_entry(map, ...)                                                     \
+	({                                                                         \
+		__typeof__(map) keyed_ = (map);                                    \
+		__typeof__(keyed_->at->key) new_key_ = __VA_ARGS__;                \
+		op_map_entry_hashed(keyed_, &new_key_,                             \
+				    op_map_hash(&new_key_, OP_MAP_SHAPE(keyed_))); \
+	})
+
+/** The same, given the key's address and op_map_hash_of(). The key must not lie in @map. */
+#define op_map_entry_hashed(map, key_address, hash)                                              \
+	({                                                                                       \
+		__typeof__(map) owner_ = (map);                                                  \
+		uint32_t new_hash_ = (hash);                                                     \
+		size_t entry_ = op_map_probe(&owner_->index, owner_->at, key_address, new_hash_, \
+					     OP_MAP_SHAPE(owner_));                              \
+		if (entry_ == OP_MAP_ABSENT) {                                                   \
+			entry_ = owner_->len;                                                    \
+			op_vec_extend(owner_, 1)->key = *(key_address);                          \
+			op_map_link(&owner_->index, new_hash_, entry_);                          \
+		}                                                                                \
+		&owner_->at[entry_];                                                             \
 	})
 
 /** The same, pointing at the value. */
@@ -64,14 +72,18 @@
 /** In a run of look-ups, how many keys ahead to prefetch. */
 #define OP_MAP_LOOK_AHEAD 12
 
-/** Start fetching what a look-up of this key will read first, in a map too large for the cache. */
-#define op_map_prefetch(map, ...)                                                              \
-	({                                                                                     \
-		__typeof__((map)->at->key) coming_ = __VA_ARGS__;                              \
-		size_t bucket_ = op_map_hash(&coming_, OP_MAP_SHAPE(map)) & (map)->index.mask; \
-		if ((map)->index.buckets)                                                      \
-			__builtin_prefetch(&(map)->index.buckets[bucket_]);                    \
+/** A key's hash. */
+#define op_map_hash_of(map, ...)                                  \
+	({                                                        \
+		__typeof__((map)->at->key) coming_ = __VA_ARGS__; \
+		op_map_hash(&coming_, OP_MAP_SHAPE(map));         \
 	})
+
+/** Start fetching what a look-up will read first, in a map too large for the cache. */
+#define op_map_prefetch(map, hash) op_map_prefetch_bucket(&(map)->index, hash)
+/** Some look-ups after that: start fetching the entry that it will read next. */
+#define op_map_prefetch_entry(map, hash) \
+	op_map_prefetch_at(&(map)->index, (map)->at, op_vec_elem_size(map), hash)
 
 /** Remove a key, if it is there. The last entry takes its place in at[]. */
 #define op_map_remove(map, ...)                                                      \
@@ -126,11 +138,17 @@ static inline __attribute__((always_inline)) uint32_t op_hash_bytes(const void *
 	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 	uint64_t hash = size;
 	for (size_t done = 0; done < size; done += 8) {
+		// In halves: a key has mostly just been stored so, and a wider load would have to
+		// wait.
+		uint32_t half[2] = { 0 };
 		uint64_t word = 0;
-		if (size - done >= 8)
-			memcpy(&word, (const char *)data + done, 8);
-		else
+		if (size - done >= 8) {
+			memcpy(&half[0], (const char *)data + done, 4);
+			memcpy(&half[1], (const char *)data + done + 4, 4);
+			word = half[0] + half[1] * golden_ratio;
+		} else {
 			memcpy(&word, (const char *)data + done, size - done);
+		}
 		hash = (hash ^ word) * golden_ratio;
 		hash ^= hash >> 32;
 	}
@@ -164,6 +182,24 @@ static inline __attribute__((always_inline)) size_t op_map_probe(const struct op
 			return entry;
 	}
 	return OP_MAP_ABSENT;
+}
+
+// Without the empty asm, gcc finds that a function which only prefetches does nothing, and drops
+// it.
+static inline void op_map_prefetch_bucket(const struct op_map_index *index, uint32_t hash)
+{
+	__asm__ volatile("");
+	if (index->buckets)
+		__builtin_prefetch(&index->buckets[hash & index->mask]);
+}
+
+static inline void op_map_prefetch_at(const struct op_map_index *index, const void *entries,
+				      size_t entry_size, uint32_t hash)
+{
+	__asm__ volatile("");
+	size_t entry = index->buckets ? index->buckets[hash & index->mask].entry : 0;
+	if (entry)
+		__builtin_prefetch((const char *)entries + (entry - 1) * entry_size);
 }
 
 void op_map_link(struct op_map_index *index, uint32_t hash, size_t entry);

@@ -24,14 +24,10 @@ static bool refill(struct op_source *source)
 	return got > 0;
 }
 
-struct op_cursor op_source_peek(struct op_source *source, size_t size)
+void op_source_fill(struct op_source *source, size_t size)
 {
-	while (source->window.len - source->used < OP_MAX(size, 1) && refill(source))
+	while (source->window.len - source->used < size && refill(source))
 		continue;
-	struct op_cursor c = op_cursor_over(source->window.at + source->used,
-					    source->window.len - source->used, false);
-	c.name = source->name;
-	return c;
 }
 
 bool op_source_skip(struct op_source *source, uint64_t size)

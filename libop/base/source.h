@@ -19,11 +19,23 @@ static inline struct op_source op_source_of(int fd, const char *name)
 	return (struct op_source){ .name = name, .fd = fd };
 }
 
+/** Behind op_source_peek(). */
+void op_source_fill(struct op_source *source, size_t size);
+
 /**
  * A little-endian cursor over at least the next @size bytes, or all that is left if that is less.
  * It lasts until the next peek. Memory grows with the bytes that arrive, not with @size.
  */
-struct op_cursor op_source_peek(struct op_source *source, size_t size);
+static inline struct op_cursor op_source_peek(struct op_source *source, size_t size)
+{
+	if (source->window.len - source->used < OP_MAX(size, 1))
+		op_source_fill(source, OP_MAX(size, 1));
+	struct op_cursor c = op_cursor_over(source->window.at + source->used,
+					    source->window.len - source->used, false);
+	c.name = source->name;
+	return c;
+}
+
 /** Step over @size bytes, peeked or not. False if the input ended first. */
 bool op_source_skip(struct op_source *source, uint64_t size);
 /** The read error that ended the input, if one did. */

@@ -31,10 +31,20 @@ char *op_text_trim(char *text)
 	return text;
 }
 
+// For words as short as most are, strspn() takes longer to start than a loop takes to finish.
+static bool is_blank(char c)
+{
+	return (unsigned char)c <= ' ' && (c == ' ' || (c && strchr(BLANKS, c)));
+}
+
 char *op_text_word(char **rest)
 {
-	char *word = *rest + strspn(*rest, BLANKS);
-	char *end = word + strcspn(word, BLANKS);
+	char *word = *rest;
+	while (is_blank(*word))
+		word++;
+	char *end = word;
+	while (*end && !is_blank(*end))
+		end++;
 	*rest = *end ? end + 1 : end;
 	*end = '\0';
 	return end > word ? word : NULL;

@@ -93,12 +93,27 @@ static bool read_rows(struct op_decoder *decoder)
 }
 
 // Cache misses in the profile's table are most of a read, so look ahead where the key is known.
-static void prefetch_frame(const struct op_reading *reading, struct op_frame frame)
+static void prefetch_frame(const struct op_decoder *decoder, const struct op_stored_frame *stored)
 {
+	const struct op_reading *reading = decoder->reading;
+	struct op_frame frame = stored->frame;
+	if (stored->place < decoder->leaves.len && decoder->leaves.at[stored->place])
+		return;
 	if (reading->leaves_only && op_frame_has_caller(&frame))
 		frame.caller = OP_NONE; // Few stacks are truncated.
 	if (!op_frame_has_caller(&frame))
-		op_map_prefetch(&reading->profile->frames, frame);
+		op_profile_prefetch_frame(reading->profile, frame);
+}
+
+// Without their callers, all the whole stacks that end at one place are one frame.
+static uint32_t add_frame(struct op_decoder *decoder, struct op_frame frame, uint32_t place)
+{
+	struct op_profile *profile = decoder->reading->profile;
+	if (place >= decoder->leaves.len || frame.caller != OP_NONE)
+		return op_profile_add_frame(profile, frame);
+	uint32_t *leaf = &decoder->leaves.at[place];
+	*leaf = *leaf ?: op_profile_add_frame(profile, frame) + 1;
+	return *leaf - 1;
 }
 
 static bool read_stacks(struct op_decoder *decoder)
@@ -111,10 +126,12 @@ static bool read_stacks(struct op_decoder *decoder)
 		return false;
 	struct op_ids *ids = &decoder->packed.frames;
 	struct op_profile *profile = reading->profile;
+	if (reading->leaves_only)
+		op_vec_extend(&decoder->leaves, decoder->stacks.places.len - decoder->leaves.len);
 	for (size_t i = 0; i < frames.len; i++) {
 		if (i + OP_MAP_LOOK_AHEAD < frames.len)
-			prefetch_frame(reading, frames.at[i + OP_MAP_LOOK_AHEAD]);
-		struct op_frame frame = frames.at[i];
+			prefetch_frame(decoder, &frames.at[i + OP_MAP_LOOK_AHEAD]);
+		struct op_frame frame = frames.at[i].frame;
 		if (op_frame_has_caller(&frame))
 			frame.caller = op_ids_get(ids, frame.caller);
 		bool lost = frame.caller == OP_LOST || frame.image == OP_LOST;
@@ -123,7 +140,7 @@ static bool read_stacks(struct op_decoder *decoder)
 		if (!lost && reading->leaves_only && op_frame_has_caller(&frame))
 			frame.caller = op_profile_frame(profile, frame.caller)->caller;
 		op_ids_define(ids, first + i,
-			      lost ? OP_LOST : op_profile_add_frame(profile, frame));
+			      lost ? OP_LOST : add_frame(decoder, frame, frames.at[i].place));
 	}
 	return true;
 }
@@ -201,6 +218,7 @@ bool op_decoder_finish(struct op_decoder *decoder)
 	}
 	op_packed_free(&decoder->packed);
 	op_stack_decoder_free(&decoder->stacks);
+	op_vec_free(&decoder->leaves);
 	decoder->past_totals = decoder->needs_tasks = false;
 	return good;
 }
@@ -209,5 +227,6 @@ void op_decoder_free(struct op_decoder *decoder)
 {
 	op_packed_free(&decoder->packed);
 	op_stack_decoder_free(&decoder->stacks);
+	op_vec_free(&decoder->leaves);
 	op_workspace_free(&decoder->work);
 }

@@ -207,25 +207,30 @@ static uint32_t get_caller(struct reading *r, uint64_t id)
 	return (uint32_t)OP_MIN(r->context.outer_caller, OP_LOST);
 }
 
-static struct op_stored_place get_place(struct reading *r, bool outermost)
+static void get_place(struct reading *r, struct op_stored_frame *stored)
 {
 	struct op_stack_decoder *decoder = r->decoder;
+	struct op_frame *frame = &stored->frame;
+	bool outermost = frame->caller == OP_NONE;
 	uint64_t known = outermost ? 0 : op_cursor_varint(&r->column[PLACES]);
 	if (known) {
 		uint32_t index = op_ids_get(&decoder->place_ids, known - 1);
-		return index == OP_LOST ? (struct op_stored_place){ 0, OP_LOST }
-					: decoder->places.at[index];
+		bool lost = index == OP_LOST;
+		frame->offset = lost ? 0 : decoder->places.at[index].offset;
+		frame->image = lost ? OP_LOST : (uint32_t)decoder->places.at[index].image;
+		stored->place = lost ? OP_NONE : index;
+		return;
 	}
 	uint64_t image = op_cursor_varint(&r->column[IMAGES]);
 	uint64_t step = op_number_get(&r->bits, op_cursor_u8(&r->column[OFFSETS]));
 	uint64_t *last = op_map_slot(&r->context.last_offset, image);
-	*last += outermost ? step : op_unzigzag(step);
-	struct op_stored_place place = { *last, op_ids_get(r->images, image) };
+	frame->offset = *last += outermost ? step : op_unzigzag(step);
+	frame->image = op_ids_get(r->images, image);
+	stored->place = outermost ? OP_NONE : (uint32_t)decoder->places.len;
 	if (!outermost) {
-		op_ids_define(&decoder->place_ids, r->next_place++, (uint32_t)decoder->places.len);
-		op_vec_push(&decoder->places, place);
+		op_ids_define(&decoder->place_ids, r->next_place++, stored->place);
+		op_vec_push(&decoder->places, { frame->offset, frame->image });
 	}
-	return place;
 }
 
 bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *block,
@@ -236,10 +241,10 @@ bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *bloc
 	r.next_place = op_cursor_varint(&r.column[FIRST_IDS]);
 	if (r.column[CALLERS].size > OP_BLOCK_MAX_ENTRIES)
 		return false;
-	while (op_cursor_left(&r.column[CALLERS])) {
-		uint32_t caller = get_caller(&r, *first + frames->len);
-		struct op_stored_place place = get_place(&r, caller == OP_NONE);
-		op_vec_push(frames, { place.offset, (uint32_t)place.image, caller });
+	op_vec_reserve(frames, r.column[CALLERS].size); // A byte each, and they have been read.
+	for (; op_cursor_left(&r.column[CALLERS]); frames->len++) {
+		frames->at[frames->len].frame.caller = get_caller(&r, *first + frames->len);
+		get_place(&r, &frames->at[frames->len]);
 	}
 	op_map_free(&r.context.last_offset);
 	return !op_unpacker_overrun(block);

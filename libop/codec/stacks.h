@@ -31,8 +31,12 @@ struct op_stack_decoder {
 	struct OP_VEC(struct op_stored_place) places;
 };
 
-/** Their callers are the segment's ids. A caller or an image may be OP_LOST. */
-struct op_stored_frames OP_VEC(struct op_frame);
+struct op_stored_frame {
+	struct op_frame frame; // Its caller is the segment's id. That or its image may be OP_LOST.
+	uint32_t place; // An index in the decoder's @places; OP_NONE if it has none.
+};
+
+struct op_stored_frames OP_VEC(struct op_stored_frame);
 
 /** Fill the empty @frames from an unpacked block, with ids from *@first. False if malformed. */
 OP_CHECKED bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *block,

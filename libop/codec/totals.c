@@ -49,7 +49,10 @@ static void add_counts(struct op_totals *totals, const struct op_counts *counts)
 		if (i + OP_MAP_LOOK_AHEAD < counts->len)
 			op_map_prefetch(
 				&totals->sums,
-				op_count_key(total_of(totals, counts->at[i + OP_MAP_LOOK_AHEAD])));
+				op_map_hash_of(
+					&totals->sums,
+					op_count_key(total_of(totals,
+							      counts->at[i + OP_MAP_LOOK_AHEAD]))));
 		op_sums_add(&totals->sums, &count);
 	}
 }

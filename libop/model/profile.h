@@ -309,6 +309,13 @@ static inline uint32_t op_profile_add_frame(struct op_profile *profile, struct o
 
 /** Give event @index these @flags too. What has been written of it stays as it was. */
 void op_profile_add_event_flags(struct op_profile *profile, uint32_t index, uint32_t flags);
+/** Say that @frame will be added soon, OP_MAP_LOOK_AHEAD frames from now. */
+static inline void op_profile_prefetch_frame(const struct op_profile *profile,
+					     struct op_frame frame)
+{
+	op_map_prefetch(&profile->frames, op_map_hash_of(&profile->frames, frame));
+}
+
 /** Correct row @index, which keeps its frames. What has been written of it stays as it was. */
 void op_profile_replace_image(struct op_profile *profile, uint32_t index, struct op_image image);
 

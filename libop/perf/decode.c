@@ -164,7 +164,9 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
 	uint64_t type = feed->attr.sample_type;
 	struct op_cursor c = op_record_body(record);
 
-	*sample = (struct op_sample){ 0 };
+	// Compilers clear a struct of this size with "rep stos", which takes longer than decoding
+	// it.
+	explicit_bzero(sample, sizeof(*sample));
 	*extras = (struct op_sample_extras){ 0 };
 	sample->mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
 	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_IDENTIFIER));

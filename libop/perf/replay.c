@@ -48,6 +48,7 @@ static void make_recorder(struct op_replay *replay)
 		.machine = op_perf_info_machine(info),
 		.depth = UINT32_MAX,
 		.slice_ns = replay->import->detail == OP_READ_SLICES ? OP_SECOND : 0,
+		.by_program = replay->import->detail == OP_READ_PROGRAMS,
 	};
 	replay->recorder = op_recorder_new(&config, &replay->host.host, replay->profile);
 	replay->converter = (struct op_converter){ replay->recorder, cpu_id_field(info->cpu_id, 1),

@@ -69,7 +69,7 @@ static inline void add(struct op_recorder *recorder, const struct place *at, uin
 	count.weight = value.weight;
 	count.slice = slice_at(recorder, time);
 	count.event = (uint16_t)recorder->events.at[value.event].row;
-	op_counter_add(&recorder->counter, recorder->profile, count, at->leaf);
+	op_counter_add(&recorder->counter, count, at->leaf);
 }
 
 // Each slice that a wait spans gets its part.
@@ -106,7 +106,7 @@ static void count_wall_part(struct op_recorder *recorder, struct place at,
 	at.key.event = (uint16_t)recorder->events.at[sample->event].row;
 	if (sample->weight_kind == OP_WEIGHT_UNDATED) {
 		at.key.slice = OP_NONE;
-		op_counter_add(&recorder->counter, recorder->profile, at.key, at.leaf);
+		op_counter_add(&recorder->counter, at.key, at.leaf);
 		return;
 	}
 	at.key.slice = slice_at(recorder, sample->time - 1); // It is the end of what is weighed.
@@ -158,7 +158,9 @@ static void count_sample(struct op_recorder *recorder, struct op_thread *thread,
 		return;
 
 	struct place at = { .key = { .task = op_recorder_task(recorder, thread),
-				     .cpu = (uint16_t)OP_MIN(sample->cpu, OP_NO_CPU),
+				     .cpu = recorder->config.by_program
+						    ? OP_NO_CPU
+						    : (uint16_t)OP_MIN(sample->cpu, OP_NO_CPU),
 				     .attributes = sample->attributes } };
 	at.leaf = leaf_of(recorder, thread, sample, mode);
 	if (recorder->waiting)

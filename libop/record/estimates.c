@@ -52,7 +52,7 @@ static void add(struct op_recorder *recorder, struct op_count count, struct op_f
 {
 	count.weight = weight;
 	if (weight)
-		op_counter_add(&recorder->counter, recorder->profile, count, leaf);
+		op_counter_add(&recorder->counter, count, leaf);
 }
 
 static bool is_sample_of(const struct op_estimate *estimate, enum op_state state)

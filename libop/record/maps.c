@@ -76,8 +76,11 @@ enum op_mapped op_mapped_kind(const char *path)
 		{ "*/jit-[0-9]*.dump", OP_MAPPED_JITDUMP },
 		{ "*/.oprofile/jitdump/*.dump", OP_MAPPED_JITDUMP },
 	};
+	// A pattern that starts with a star is slow to fail, and most paths are libraries'.
+	bool is_dump = op_text_ends_with(path, ".dump");
 	for (size_t i = 0; i < OP_ARRAY_LEN(names); i++)
-		if (fnmatch(names[i].pattern, path, 0) == 0)
+		if ((is_dump || names[i].kind != OP_MAPPED_JITDUMP) &&
+		    fnmatch(names[i].pattern, path, 0) == 0)
 			return names[i].kind;
 	return OP_MAPPED_FILE;
 }

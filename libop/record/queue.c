@@ -1,13 +1,6 @@
 // Time order for samples and changes: a sort of the changes, and a counting sort of the samples.
 #include "libop/record/queue.h"
 
-void op_queue_add_copy(struct op_queue *queue, enum op_queue_as as, struct op_queued entry)
-{
-	entry.data = entry.size ? op_pool_copy(&queue->copies, entry.data, entry.size) : NULL;
-	queue->copied += entry.size;
-	op_queue_add(queue, as, entry);
-}
-
 static int compare_by_time(const void *left, const void *right, void *records)
 {
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
@@ -36,10 +29,14 @@ static void deal_samples(struct op_queue *queue, size_t due, uint64_t limit)
 	uint32_t *gap_of = op_vec_extend(&queue->gap_of, queue->samples.len);
 	uint32_t *next = op_vec_extend(&queue->gap_end, due + 3);
 	uint32_t *dealt = op_vec_extend(&queue->dealt, queue->samples.len);
-	for (size_t i = 0; i < queue->samples.len; i++) {
+	const struct op_queued *changes = queue->changes.at;
+	for (size_t i = 0, gap = 0; i < queue->samples.len; i++) {
 		uint64_t time = queue->samples.at[i].time;
-		gap_of[i] =
-			time > limit ? due + 1 : op_vec_upper_bound(&queue->changes, time, time);
+		bool as_before = (!gap || changes[gap - 1].time <= time) &&
+				 (gap == queue->changes.len || time < changes[gap].time);
+		if (!as_before && time <= limit)
+			gap = op_vec_upper_bound(&queue->changes, time, time);
+		gap_of[i] = time > limit ? due + 1 : gap;
 		next[gap_of[i] + 1]++;
 	}
 	for (size_t gap = 1; gap < due + 2; gap++)

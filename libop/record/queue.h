@@ -44,7 +44,14 @@ static inline void op_queue_add(struct op_queue *queue, enum op_queue_as as, str
 }
 
 /** The same, for data that does not last. */
-void op_queue_add_copy(struct op_queue *queue, enum op_queue_as as, struct op_queued entry);
+static inline void op_queue_add_copy(struct op_queue *queue, enum op_queue_as as,
+				     struct op_queued entry)
+{
+	entry.data = entry.size ? op_pool_copy(&queue->copies, entry.data, entry.size) : NULL;
+	queue->copied += entry.size;
+	op_queue_add(queue, as, entry);
+}
+
 /** Handle the entries no later than @limit, and keep copies of the rest. Handlers add none. */
 void op_queue_release(struct op_queue *queue, uint64_t limit);
 void op_queue_free(struct op_queue *queue);

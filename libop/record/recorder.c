@@ -199,18 +199,19 @@ uint32_t op_recorder_task(struct op_recorder *recorder, struct op_thread *thread
 	const char *cgroup = cgroup_of(recorder, thread);
 	find_namespace(recorder, thread);
 	op_autofree char *container = container_of(recorder, process, cgroup);
-	thread->row = op_profile_add_task(recorder->profile,
-					  (struct op_task){
-						  .started = process->started,
-						  .comm = *thread->comm ? thread->comm : NULL,
-						  .process = *process->comm ? process->comm : NULL,
-						  .cgroup = cgroup,
-						  .container = container,
-						  .tgid = process->pid,
-						  .tid = thread->tid,
-						  .app = app,
-						  .origin = recorder->origin,
-					  });
+	struct op_task task = {
+		.started = process->started,
+		.comm = *thread->comm ? thread->comm : NULL,
+		.process = *process->comm ? process->comm : NULL,
+		.cgroup = cgroup,
+		.container = container,
+		.tgid = process->pid,
+		.tid = thread->tid,
+		.app = app,
+		.origin = recorder->origin,
+	};
+	thread->row = op_profile_add_task(
+		recorder->profile, recorder->config.by_program ? op_task_anonymous(task) : task);
 	bool settled = !process->app || op_object_is_settled(process->app);
 	thread->row_epoch = settled ? recorder->epoch : 0;
 	thread->row_version = process->version;

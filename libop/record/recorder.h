@@ -34,6 +34,7 @@ struct op_recorder_config {
 	uint64_t slice_ns; // 0 keeps no time.
 	struct op_capturer *capturer; // Or NULL.
 	const struct op_warnings *warnings;
+	bool by_program; // Keep no tgids, tids or CPUs.
 };
 
 /** How the samples' times become the profile's. */

@@ -80,10 +80,24 @@ void op_heading_lines(const struct op_query *query, const struct op_classes *cla
 		add_line(lines, class_line(query, classes, class, axis));
 }
 
+// What "%7.4f" gives for @ten_thousandths, in a tenth of the time. A call graph has a great many.
+static void put_digits(char *text, unsigned ten_thousandths)
+{
+	for (int i = 6; i >= 0; i--) {
+		text[i] = (char)(i == 2			  ? '.'
+				 : !i && !ten_thousandths ? ' '
+							  : '0' + ten_thousandths % 10);
+		ten_thousandths /= i == 2 ? 1 : 10;
+	}
+}
+
 struct op_percent op_percent_text(double percent, bool sign)
 {
 	struct op_percent out = { "      0" };
-	if (fabs(percent) > 0.001)
+	double scaled = percent * 10000 + 0.5, fraction = scaled - floor(scaled);
+	if (!sign && percent > 0.001 && percent < 99.999 && fraction > 0.001 && fraction < 0.999)
+		put_digits(out.text, (unsigned)scaled); // A tie is left to printf.
+	else if (fabs(percent) > 0.001)
 		snprintf(out.text, sizeof(out.text), sign ? "%+7.4f" : "%7.4f", percent);
 	else if (percent != 0)
 		snprintf(out.text, sizeof(out.text), sign ? "%+7.1e" : "%7.1e", percent);
@@ -98,6 +112,6 @@ size_t op_put_name(const char *name, FILE *out)
 	while (name[plain] >= ' ' && name[plain] <= '~')
 		plain++;
 	op_autofree char *escaped = name[plain] ? op_text_printable(name, "") : NULL;
-	fputs(escaped ?: name, out);
+	fputs_unlocked(escaped ?: name, out);
 	return escaped ? strlen(escaped) : plain;
 }

@@ -121,6 +121,14 @@ static uint32_t find_task(struct fold *fold, uint32_t index, unsigned needs)
 			  first_seen(op_map_slot(&fold->seen_tasks, seen), index));
 }
 
+// Whether @known is @key with @stack for its stack.
+static bool is_key(const struct op_count_key *known, const struct op_count_key *key, uint32_t stack)
+{
+	return known->stack == stack && known->task == key->task && known->slice == key->slice &&
+	       known->event == key->event && known->cpu == key->cpu &&
+	       op_attributes_equal(known->attributes, key->attributes);
+}
+
 static void add_counts(void *context, const struct op_counts *run)
 {
 	struct fold *fold = context;
@@ -136,11 +144,11 @@ static void add_counts(void *context, const struct op_counts *run)
 		struct by_frame *frame = &fold->frames[count->stack];
 		if (!frame->representative)
 			frame->representative = 1 + find_frame(fold, count->stack);
-		key.stack = frame->representative - 1;
-		uint32_t *sum = &fold->frames[key.stack].sum;
-		if (*sum >= fold->sums.len ||
-		    memcmp(&fold->sums.at[*sum].key, &key, sizeof(key)) != 0)
+		uint32_t stack = frame->representative - 1, *sum = &fold->frames[stack].sum;
+		if (*sum >= fold->sums.len || !is_key(&fold->sums.at[*sum].key, &key, stack)) {
+			key.stack = stack;
 			*sum = op_map_intern(&fold->sums, key);
+		}
 		fold->sums.at[*sum].value.samples += count->samples;
 		fold->sums.at[*sum].value.weight += count->weight;
 	}

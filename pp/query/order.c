@@ -30,19 +30,27 @@ static const struct op_function *function_of(struct op_ranked ranked)
 static int by_sample(OP_UNUSED const struct op_row_order *order, struct op_ranked a,
 		     struct op_ranked b)
 {
-	uint64_t left = op_row_amount(a.row, 0).weight / (a.period ?: 1);
-	uint64_t right = op_row_amount(b.row, 0).weight / (b.period ?: 1);
+	uint64_t left = op_row_amount(a.row, 0).weight, right = op_row_amount(b.row, 0).weight;
+	if (a.period || b.period) {
+		left /= a.period ?: 1;
+		right /= b.period ?: 1;
+	}
 	return OP_COMPARE(right, left);
 }
 
 static int by_image(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
 {
-	return compare_paths(order, op_query_image_label(a.query, function_of(a)->image),
-			     op_query_image_label(b.query, function_of(b)->image));
+	uint32_t left = function_of(a)->image, right = function_of(b)->image;
+	if (a.query == b.query && left == right)
+		return 0;
+	return compare_paths(order, op_query_image_label(a.query, left),
+			     op_query_image_label(b.query, right));
 }
 
 static int by_app(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
 {
+	if (a.query == b.query && a.row->subject.app == b.row->subject.app)
+		return 0;
 	return compare_paths(order, op_query_image_label(a.query, a.row->subject.app),
 			     op_query_image_label(b.query, b.row->subject.app));
 }
@@ -109,8 +117,9 @@ int op_row_order_compare(const struct op_row_order *order, struct op_ranked a, s
 	int sign = 0;
 	for (size_t i = 0; i < order->len && !sign; i++)
 		sign = sort_keys[order->at[i]].compare(order, a, b);
-	for (enum op_sort_key key = 0; key < OP_SORT_COUNT && !sign; key++)
-		sign = sort_keys[key].compare(order, a, b);
+#pragma GCC unroll 8 // So that the calls are direct.
+	for (enum op_sort_key key = 0; key < OP_SORT_COUNT; key++)
+		sign = sign ?: sort_keys[key].compare(order, a, b);
 	sign = sign ?: OP_COMPARE(a.row->subject.app, b.row->subject.app);
 	sign = sign ?: OP_COMPARE(a.row->subject.item, b.row->subject.item);
 	return order->reverse ? -sign : sign;

@@ -102,11 +102,9 @@ void op_table_free(struct op_table *table)
 	op_vec_free(&table->cells);
 }
 
-const struct op_cell *op_row_cell(const struct op_row *row, uint32_t column)
+const struct op_cell *op_row_search(const struct op_row *row, uint32_t column)
 {
 	static const struct op_cell empty;
-	if (column < row->len && row->cells[column].column == column) // None before it is missing.
-		return &row->cells[column];
 	const struct {
 		const struct op_cell *at;
 		size_t len;

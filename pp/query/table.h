@@ -93,8 +93,15 @@ void op_table_finish(struct op_table *table);
 struct op_rows op_table_find(const struct op_table *table, uint32_t app, uint32_t item);
 void op_table_free(struct op_table *table);
 
+/** Behind op_row_cell(). */
+const struct op_cell *op_row_search(const struct op_row *row, uint32_t column);
+
 /** Never NULL: a column that nothing was added to has a cell of zeros. */
-const struct op_cell *op_row_cell(const struct op_row *row, uint32_t column);
+static inline const struct op_cell *op_row_cell(const struct op_row *row, uint32_t column)
+{
+	bool none_missing = column < row->len && row->cells[column].column == column;
+	return none_missing ? &row->cells[column] : op_row_search(row, column);
+}
 
 static inline struct op_amount op_row_amount(const struct op_row *row, uint32_t column)
 {

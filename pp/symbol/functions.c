@@ -96,11 +96,12 @@ void op_functions_choose(struct op_functions *functions, const struct op_raw_sym
 			    (struct op_symbol){ best->name, best->address, end - best->address });
 	}
 	op_spans_index(&functions->spans);
+	op_span_guide_build(&functions->guide, &functions->spans);
 }
 
 const struct op_symbol *op_functions_find(const struct op_functions *functions, uint64_t address)
 {
-	uint32_t item = op_spans_find(&functions->spans, address);
+	uint32_t item = op_spans_find_guided(&functions->spans, &functions->guide, address);
 	return item == OP_NO_ITEM ? NULL : &functions->symbols.at[item];
 }
 
@@ -119,4 +120,6 @@ void op_functions_free(struct op_functions *functions)
 	op_vec_free(&functions->aliases);
 	op_vec_free(&functions->symbols);
 	op_vec_free(&functions->spans);
+	op_vec_free(&functions->guide.firsts);
+	functions->guide.shift = 0;
 }

@@ -9,6 +9,7 @@
 struct op_functions {
 	struct OP_VEC(struct op_symbol) symbols;
 	struct op_spans spans;
+	struct op_span_guide guide;
 	struct op_raw_symbols aliases; // All names of the functions that have several, by address.
 };
 

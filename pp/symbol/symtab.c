@@ -165,6 +165,7 @@ void op_symtab_add_labels(struct op_symtab *table, const struct op_u32s *labels)
 		op_spans_add(&table->labels.spans, start, end, id);
 	}
 	op_spans_index(&table->labels.spans);
+	op_span_guide_build(&table->labels.guide, &table->labels.spans);
 	op_spans_index(&table->line_labels);
 }
 

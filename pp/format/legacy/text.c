@@ -77,8 +77,8 @@ static void put(struct op_layout *layout, enum field field, const char *text)
 {
 	if (!shows(layout, field))
 		return;
-	for (; layout->gap; layout->gap--)
-		putc_unlocked(' ', layout->out);
+	static const char blanks[] = "                            "; // The widest field.
+	fwrite_unlocked(blanks, 1, OP_MIN(layout->gap, strlen(blanks)), layout->out);
 	size_t length = op_put_name(text, layout->out);
 	layout->gap = length < fields[field].width ? fields[field].width - length : 1;
 }
@@ -88,11 +88,17 @@ static void put_number(struct op_layout *layout, enum field field, uint64_t numb
 	char text[24];
 	if (!shows(layout, field))
 		return;
-	if (field == VMA)
+	if (field == VMA) {
 		snprintf(text, sizeof(text), "%0*" PRIx64, layout->wide_addresses ? 16 : 8, number);
-	else
-		snprintf(text, sizeof(text), "%" PRIu64, number);
-	put(layout, field, text);
+		put(layout, field, text);
+		return;
+	}
+	char *first = &text[sizeof(text) - 1];
+	*first = '\0';
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	put(layout, field, first);
 }
 
 static void put_percent(struct op_layout *layout, enum field field, double percent)
