@@ -16,7 +16,7 @@
 #define FIRST_RETRY OP_MILLISECOND // It doubles, while the process is still starting.
 #define MAX_DOUBLINGS 10
 #define TRIES_WITHOUT_HEADER 6
-#define TIME_BEFORE_ADVICE (100 * OP_MILLISECOND) // Nobody wonders about a briefer process.
+#define SAMPLES_BEFORE_ADVICE 100 // Or a second. Until then, it may only be starting.
 
 enum state {
 	UNKNOWN,
@@ -39,7 +39,7 @@ struct op_reader {
 	enum state state;
 	const struct op_runtime_type *type;
 	uint64_t published; // The address space for which the capturer has our layout, or 0.
-	unsigned tries, batches;
+	unsigned tries, batches, samples;
 	uint64_t next_try, first_sample;
 	size_t bytes;
 	char *problem; // Why it is absent, until that has been said.
@@ -404,7 +404,8 @@ static void explain_absence(struct op_recorder *recorder, const struct op_proces
 	if (problem)
 		warn_once(recorder, reader, problem);
 	reader->first_sample = reader->first_sample ?: time;
-	if (!reader->lacks_capturer || time < reader->first_sample + TIME_BEFORE_ADVICE)
+	if (!reader->lacks_capturer ||
+	    (++reader->samples < SAMPLES_BEFORE_ADVICE && time < reader->first_sample + OP_SECOND))
 		return;
 	reader->lacks_capturer = false;
 	if (!process->jitted) // Or it has probably taken the advice.
