@@ -17,7 +17,7 @@ build_library() {
 # profile COMMAND...: record it into ./oprofile_data.
 profile() {
 	need_sampling
-	run 0 timeout 60 operf -e TIMER:250000 "$@"
+	run 0 timeout -k 10 60 operf -e TIMER:250000 "$@"
 }
 
 # expect_color COLOR [OPREPORT_ARG...]

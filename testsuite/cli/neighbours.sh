@@ -9,14 +9,21 @@ fi
 
 # The folder remote/ is also at mount/, through a file system that can be made to stall.
 mount_slowfs() {
-	[ -n "${IN_NAMESPACE-}" ] && [ -w /dev/fuse ] || skip "needs a mount namespace and /dev/fuse"
+	[[ -n ${IN_NAMESPACE-} && -w /dev/fuse ]] || skip "needs a mount namespace and /dev/fuse"
 	build_workload slowfs.c slowfs -lfuse3 || skip "needs libfuse3-dev"
+	export ASAN_OPTIONS=detect_leaks=0 # That check waits for every thread to stop, a stalled one too.
 	mkdir -p remote mount
 	./slowfs remote mount &
 	at_exit kill -9 $!
 	at_exit umount -l mount
 	at_exit rm -f remote/stall
 	await mountpoint -q mount
+}
+
+# profile_red_then_blue FILE: the recorder comes to open red only once remote/FILE is there.
+profile_red_then_blue() {
+	# shellcheck disable=SC2016 # For the inner shell.
+	profile -g sh -c 'kill -STOP $PPID; mount/red 0.3; touch remote/$0; kill -CONT $PPID; ./blue 0.5' "$1"
 }
 
 # expect_whole COLOR: nearly all samples in its functions have main for their caller.
@@ -31,8 +38,7 @@ test_a_slow_open_costs_no_names_and_only_that_files_own_stacks() {
 	mount_slowfs
 	build_color red remote/red
 	build_color blue blue
-	# The first open after the program has started is the recorder's.
-	profile -g sh -c 'kill -STOP $PPID; mount/red 0.3; touch remote/slow; kill -CONT $PPID; ./blue 0.5'
+	profile_red_then_blue slow
 	expect_color blue comm:blue
 	expect_whole blue
 	expect_color red comm:red
@@ -42,11 +48,11 @@ test_a_stalled_mount_is_logged_and_holds_up_neither_other_programs_nor_the_exit(
 	mount_slowfs
 	build_color red remote/red
 	build_color blue blue
-	profile -g sh -c 'kill -STOP $PPID; mount/red 0.2; touch remote/stall; kill -CONT $PPID; ./blue 0.5'
+	profile_red_then_blue stall
 	expect_in stderr "mount/red: its file system does not answer"
 	rm remote/stall
 	expect_whole blue
-	expect_between 700 "$(samples_where true comm:red)" 1000 "red's samples"
+	expect_between 1100 "$(samples_where true comm:red)" 1500 "red's samples"
 }
 
 has_stored_blue() {
