@@ -106,6 +106,46 @@ TEST(a_file_of_version_1_is_read_as_it_always_was)
 	expect_specimen(&back);
 }
 
+// What version 1.1 added. testsuite/data/format-1.1.stream holds this.
+static void make_specimen_1_1(struct op_profile *p)
+{
+	op_profile_add_origin(p,
+			      (struct op_origin){ .host = "host",
+						  .sampler = "bpf",
+						  .metrics = "name:twice\n\tformula: 2 * WALL\n" });
+	op_profile_add_event(p,
+			     (struct op_event){ 1000000, .name = "WALL", .flags = OP_EVENT_WALL });
+	op_profile_add_event(p, (struct op_event){ 1, .name = "sched:sched_stat_runtime",
+						   .flags = OP_EVENT_WEIGHTED });
+	op_profile_tally(p, 1)->lost = op_profile_tally(p, 1)->unplaced = 9;
+	op_profile_add_image(p, (struct op_image){ .name = "[python]", .kind = OP_IMAGE_LANGUAGE });
+	op_profile_add_label(p,
+			     (struct op_label){ INT64_MAX - 1, 1, "Cart.total", "shop.py", 0, 12 });
+	op_profile_add_task(
+		p, (struct op_task){ .comm = "python3", .tgid = 5, .tid = 5, .app = OP_NONE });
+	op_profile_add_slice(p, (struct op_slice){ 1000, 2000 });
+	op_profile_add_frame(p, (struct op_frame){ INT64_MAX - 1, 0, OP_NONE });
+	for (uint32_t state = 0; state < OP_STATE_COUNT; state++)
+		op_vec_push(&p->counts, { 1, 100 + state, .attributes.state = state });
+	op_vec_push(&p->counts, { 2, 77, .event = 1 });
+}
+
+TEST(a_file_of_version_1_1_is_read_as_it_always_was)
+{
+	auto_profile back = { 0 }, want = { 0 };
+	op_autovec struct op_buffer bytes = { 0 };
+	EXPECT_OK(op_file_read(test_source("testsuite/data/format-1.1.stream"), 1 << 20, &bytes));
+	EXPECT_OK(read_bytes(bytes.at, bytes.len, OP_READ_SLICES, &back));
+	make_specimen_1_1(&want);
+	expect_same_counts(&back.counts, &want.counts);
+	EXPECT_EQ(back.counts.at[OP_STATE_DISK].attributes.state, OP_STATE_DISK);
+	EXPECT_EQ(op_profile_tally(&back, 1)->unplaced, 9);
+	make_specimen_1_1(&back); // Rows that are there already add nothing.
+	EXPECT(back.origins.len == 1 && back.events.len == 2 && back.images.len == 1);
+	EXPECT(back.labels.len == 1 && back.tasks.len == 1 && back.frames.len == 1);
+	EXPECT_STR(test_warnings(), "");
+}
+
 // Pack @bytes' blocks again, with good checksums, after @edit has been at each one's columns.
 static struct op_buffer repack(const struct op_buffer *bytes, void (*edit)(struct op_packer *, int))
 {
