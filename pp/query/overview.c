@@ -14,7 +14,9 @@
 #include "pp/query/fold.h"
 #include "pp/query/select.h"
 
-#define QUEUE_SIZE ((size_t)1 << 18)
+#define QUEUE_SIZE ((size_t)3 << 18)
+#define SAMPLES_AT_FULL_DETAIL 5000000
+#define COARSEST 6 // Periods are made at most so many times longer.
 
 // A frame has one place below each root, which is a tuple of the keys above the stack.
 struct known_place {
@@ -52,6 +54,16 @@ static void pass_free(struct pass *pass)
 	op_sorter_free(&pass->queue);
 	op_vec_free(&pass->amounts);
 	op_vec_free(&pass->block.cells);
+}
+
+// Nearly every sample of a short period is a cell of its own. In a long one, stacks repeat.
+static size_t affordable_periods(const struct op_comparison *comparison, size_t most)
+{
+	uint64_t samples = 0;
+	for (enum op_side side = comparison->first; side < OP_SIDES; side++)
+		op_each(count, &comparison->query[side]->counts)
+			samples += count->samples;
+	return most / OP_MIN(samples / SAMPLES_AT_FULL_DETAIL + 1, COARSEST);
 }
 
 // A period is a whole number of the longest slice, so that none is empty by accident.
@@ -225,7 +237,7 @@ struct op_error *op_overview_plan(struct op_overview *overview,
 		choose_processes(&overview->tgids, query, request->max_processes);
 	}
 	OP_TRY(op_comparison_init(&overview->comparison, baseline, query));
-	choose_periods(overview, request->max_periods);
+	choose_periods(overview, affordable_periods(&overview->comparison, request->max_periods));
 	return NULL;
 }
 
