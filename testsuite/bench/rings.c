@@ -86,7 +86,7 @@ int main(void)
 				       .attr.sample_type =
 					       PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 				       .big_endian = OP_HOST_BIG_ENDIAN };
-	op_imported_init(&imported, &info, NULL);
+	op_imported_init(&imported, &info, NULL, NULL);
 	op_auto(op_recorder) recorder =
 		op_recorder_new(&(struct op_recorder_config){ .depth = 1, .slice_ns = OP_SECOND },
 				&imported.host, &profile);

@@ -147,6 +147,12 @@ expect_split() {
 	done
 }
 
+# enter_folder FOLDER: work there, with a HOME and an image store of its own.
+enter_folder() {
+	cd "$1" || exit
+	export HOME=$PWD/home OPROFILE_CACHE_DIR=$PWD/home/store
+}
+
 run_tests() {
 	local name number=0 status
 	for name in $(compgen -A function test_ | grep -e "${ONLY-}"); do
@@ -156,8 +162,7 @@ run_tests() {
 			set -eE -o pipefail
 			shopt -s inherit_errexit
 			trap 'echo "line $LINENO: $BASH_COMMAND failed" >&2' ERR
-			cd "$SUITE_DIR/$number"
-			export HOME=$PWD/home OPROFILE_CACHE_DIR=$PWD/home/store
+			enter_folder "$SUITE_DIR/$number"
 			"$name"
 		) >"$SUITE_DIR/log" 2>&1 </dev/null
 		status=$?

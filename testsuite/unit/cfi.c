@@ -45,8 +45,9 @@ static void expect_same_others(Dwarf_Frame *frame, const struct op_abi *abi,
 	for (int reg = 0; reg < abi->pc; reg++) {
 		struct op_cfi_place place = { .how = OP_CFI_SAME };
 		if (others->saved >> reg & 1)
-			place = op_cfi_sum(others->base,
-					   (uint64_t)(others->offset + *slot++ * abi->word), true);
+			place = op_cfi_sum(
+				others->base,
+				(uint64_t)(others->offset + (int64_t)*slot++ * abi->word), true);
 		if (reg != abi->fp && reg != abi->sp)
 			expect_same_slot(frame, reg, &place);
 	}

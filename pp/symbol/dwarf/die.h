@@ -36,11 +36,10 @@ struct op_code_range {
 
 struct op_code_ranges OP_VEC(struct op_code_range);
 
-/** For the unit of @file whose top DIE is @unit. */
-struct op_unit_addresses op_unit_addresses_of(const struct op_dwarf_file *file, Dwarf_Die *unit);
-/** For the split unit in @split that belongs to @skeleton, whose own are @addresses. */
-struct op_unit_addresses op_unit_addresses_split(struct op_unit_addresses addresses,
-						 Dwarf_Die *skeleton,
+/** For the unit of @file whose top DIE is @die. */
+struct op_unit_addresses op_unit_addresses_of(const struct op_dwarf_file *file, Dwarf_Die *die);
+/** For the split unit in @split that belongs to @skeleton, whose own are @unit. */
+struct op_unit_addresses op_unit_addresses_split(struct op_unit_addresses unit, Dwarf_Die *skeleton,
 						 const struct op_dwarf_file *split);
 /** An attribute that is an offset in another section. */
 bool op_die_offset(const struct op_unit_addresses *unit, Dwarf_Die *die, unsigned name,
