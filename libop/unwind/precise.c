@@ -53,14 +53,14 @@ bool op_unwind_precise(const struct op_unwinder *unwinder, const struct op_unwin
 	size_t first = frames->len;
 	struct op_unwind_sample from_interrupt = *sample;
 	from_interrupt.pc = interrupted;
-	bool whole = op_unwind_from(unwinder, &from_interrupt, NULL, frames);
+	bool whole = op_walk_stack(unwinder, &from_interrupt, NULL, frames);
 	if (!whole && sample->registers.size) {
 		// Newer kernels give PEBS's own registers, which belong with the sample's address.
 		frames->len = first;
-		if (op_unwind_from(unwinder, sample, NULL, frames))
+		if (op_walk_stack(unwinder, sample, NULL, frames))
 			return true;
 		frames->len = first;
-		op_unwind_from(unwinder, &from_interrupt, NULL, frames);
+		op_walk_stack(unwinder, &from_interrupt, NULL, frames);
 	}
 	line_up(unwinder, sample->sampled_ip, frames, first);
 	return whole;

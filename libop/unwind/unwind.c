@@ -307,8 +307,8 @@ static void pass_retpoline(struct op_walk *walk)
 		generated->index = SIZE_MAX;
 }
 
-bool op_unwind_from(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
-		    const struct op_registers *start, struct op_unwound_frames *frames)
+bool op_walk_stack(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
+		   const struct op_registers *start, struct op_unwound_frames *frames)
 {
 	if (unwinder->first_generated)
 		unwinder->first_generated->index = SIZE_MAX;
@@ -339,12 +339,18 @@ bool op_unwind_from(const struct op_unwinder *unwinder, const struct op_unwind_s
 	return false;
 }
 
-bool op_unwind(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
-	       struct op_unwound_frames *frames)
+bool op_unwind_from(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
+		    const struct op_registers *start, struct op_unwound_frames *frames)
 {
 	struct op_cursor chain = sample->chain;
 	uint64_t interrupted = op_cursor_u64(&chain);
-	if (sample->sampled_ip && interrupted && interrupted != sample->sampled_ip)
+	if (!start && sample->sampled_ip && interrupted && interrupted != sample->sampled_ip)
 		return op_unwind_precise(unwinder, sample, interrupted, frames);
+	return op_walk_stack(unwinder, sample, start, frames);
+}
+
+bool op_unwind(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
+	       struct op_unwound_frames *frames)
+{
 	return op_unwind_from(unwinder, sample, NULL, frames);
 }

@@ -20,6 +20,9 @@ struct op_walk {
 /** Make the mapping that holds *@address the walk's, and strip any signature from the address. */
 bool op_walk_find_code(struct op_walk *walk, uint64_t *address);
 
+/** op_unwind_from(), taking the registers as they are. */
+bool op_walk_stack(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
+		   const struct op_registers *start, struct op_unwound_frames *frames);
 /** op_unwind(), for a sample whose own address is not @interrupted. */
 bool op_unwind_precise(const struct op_unwinder *unwinder, const struct op_unwind_sample *sample,
 		       uint64_t interrupted, struct op_unwound_frames *frames);

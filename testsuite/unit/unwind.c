@@ -226,8 +226,7 @@ static const char *unwind_at(struct program *p, uint64_t offset)
 		p,	   &p->rules, .first_generated = p->has_runtime ? &p->first_generated : NULL
 	};
 	sample.sampled_ip = p->is_precise ? CODE + offset : 0;
-	bool whole = p->start ? op_unwind_from(&unwinder, &sample, p->start, &frames)
-			      : op_unwind(&unwinder, &sample, &frames);
+	bool whole = op_unwind_from(&unwinder, &sample, p->start, &frames);
 	op_autovec struct op_buffer text = { 0 };
 	EXPECT(frames.len <= p->depth);
 	op_each(frame, &frames) {
