@@ -140,7 +140,12 @@ static void put_name(struct drawing *d, uint32_t index)
 		style = OP_STYLE_KERNEL;
 	else if (kind == OP_IMAGE_LANGUAGE)
 		style = OP_STYLE_LANGUAGE;
-	op_autofree char *safe = op_text_printable(name, "");
+	// Below a method, this is the code that it was compiled into, and no call.
+	uint32_t parent = stacks->nodes.at[node].key.parent;
+	bool runs_parent = d->report->tree == OP_STACKS_TREE && kind == OP_IMAGE_ANON &&
+			   op_streq(op_stack_tree_name(stacks, parent)->image, "[java]");
+	op_autofree char *shown = op_format(runs_parent ? "(in the code of %s)" : "%s", name);
+	op_autofree char *safe = op_text_printable(shown, "");
 	cut_to_fit(d, safe);
 	put_styled(d, style, safe);
 }

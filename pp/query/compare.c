@@ -143,6 +143,26 @@ static struct op_error *pair_events(struct op_comparison *comparison)
 
 /* Functions */
 
+static void remove_text(char *at, size_t length)
+{
+	memmove(at, at + length, strlen(at + length) + 1);
+}
+
+// A JVM names a lambda's class by a count and an address: "App$$Lambda$14.0x00007fbe54000a08".
+static void remove_class_numbers(char *name)
+{
+	for (char *at = name; (at = strstr(at, "$$Lambda$"));) {
+		at += strlen("$$Lambda");
+		remove_text(at, 1 + strspn(at + 1, "0123456789"));
+	}
+	for (char *at = name; (at = strpbrk(at, "./+"));) {
+		if (op_text_after(at + 1, "0x") && strspn(at + 3, "0123456789abcdef") == 16)
+			remove_text(at, 3 + 16);
+		else
+			at++;
+	}
+}
+
 const char *op_comparison_function(struct op_comparison *comparison, const char *name)
 {
 	static const char *const marks[] = { " [clone .", " (.llvm.",	 ".llvm.",     ".isra.",
@@ -161,6 +181,7 @@ const char *op_comparison_function(struct op_comparison *comparison, const char 
 	    strspn(name + length - 16, "0123456789abcdef") == 16)
 		length -= hash;
 	op_autofree char *stem = op_strndup(name, length);
+	remove_class_numbers(stem);
 	return op_pool_intern(&comparison->pool, stem);
 }
 

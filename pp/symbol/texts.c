@@ -75,8 +75,9 @@ const struct op_source_text *op_source_texts_read(struct op_source_texts *texts,
 		return text;
 	text->read = true;
 	if (!text->found) {
-		op_warn("source file %s could not be found; try --search-dirs and --base-dirs",
-			text->recorded);
+		if (*text->recorded != '<') // Python's "<string>" and "<frozen os>" are no files.
+			op_warn("source file %s could not be found; try --search-dirs and --base-dirs",
+				text->recorded);
 		return text;
 	}
 	op_warn_error(op_file_read_text(text->path, MAX_SOURCE_SIZE, &text->content));

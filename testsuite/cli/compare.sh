@@ -62,6 +62,13 @@ test_a_compilers_clones_are_one_function() {
 	expect_eq "$(changes "${PAIR[@]}")" $'f 1000 1000 0 false\norg.part.One 100 100 0 false'
 }
 
+# shellcheck disable=SC2016 # The dollars are Java's.
+test_a_java_lambda_is_matched_wherever_its_class_was_loaded() {
+	from_folded a <<<'App$$Lambda$14.0x00007fbe54000a08.run() 500'
+	from_folded b <<<'App$$Lambda$15/0x00007fefec000a08.run() 500'
+	expect_eq "$(changes "${PAIR[@]}")" 'App$$Lambda.run() 500 500 0 false'
+}
+
 test_different_events_are_not_compared() {
 	from_folded a <<<$'@event PAGE_FAULTS\n@clock 0\nf 10'
 	from_folded b <<<'f 10'

@@ -131,6 +131,8 @@ test_unnamed_java_code_is_not_blamed_on_a_missing_agent() {
 test_a_java_caller_is_not_shown_again_as_compiled_code() {
 	describe <<<"stack=[java]@0@run;[anon]@0@run;[java]@16@work;[anon]@16@work_code samples=4"
 	expect_output --format=folded <<<'run;work;work_code 4'
+	run 0 opreport --tree
+	expect_in stdout '(in the code of work_code)'
 	opreport --format=stream -o copy
 	expect_output --format=folded --frames=native input:copy <<<'run;work_code 4'
 }
