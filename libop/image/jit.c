@@ -26,6 +26,7 @@
  */
 #define V8_PADDING 0xdeadbeef
 #define V8_LINE_SHIFT 64
+#define LINE_FIELDS_SIZE 16 // What precedes the file in each entry.
 
 struct op_jit {
 	enum op_jit_format format;
@@ -36,11 +37,12 @@ struct op_jit {
 	size_t charged; // To the budget.
 	bool out_of_room, room_reported;
 	bool partial_line, writer_gone, ambiguous;
-	bool big_endian, cpu_times;
+	bool big_endian, cpu_times, is_v8;
 	uint32_t line_shift; // What the runtime adds to the address of every line.
 	bool failed; // That has been reported, and nothing more is read.
 	uint64_t lines_address; // The function that @lines are waiting for.
 	struct op_jit_lines lines;
+	struct op_buffer garbled_lines; // Or their record, if its files' names cannot be read.
 };
 
 struct op_jit *op_jit_new(enum op_jit_format format, struct op_jit_budget *budget)
@@ -142,12 +144,86 @@ static struct op_error *read_dump_header(struct op_jit *jit, struct op_source *s
 	op_cursor_u32(&c); // Version.
 	*size = op_cursor_u32(&c);
 	op_cursor_u32(&c); // Machine.
-	jit->line_shift = op_cursor_u32(&c) == V8_PADDING ? V8_LINE_SHIFT : 0;
+	jit->is_v8 = op_cursor_u32(&c) == V8_PADDING;
+	jit->line_shift = jit->is_v8 ? V8_LINE_SHIFT : 0;
 	op_cursor_bytes(&c, 12); // Pid and time.
 	jit->cpu_times = op_cursor_u64(&c) & OP_JITDUMP_CPU_TIMES;
 	if ((magic != OP_JITDUMP_MAGIC && !jit->big_endian) || *size < OP_JITDUMP_HEADER_SIZE)
 		return op_error_new("%s: not a jitdump file", source->name);
 	return NULL;
+}
+
+static int compare_lines(const void *left, const void *right, void *context OP_UNUSED)
+{
+	const struct op_jit_line *a = left, *b = right;
+	return OP_COMPARE(a->offset, b->offset) ?: OP_COMPARE(a->line, b->line);
+}
+
+// With @only_file, that stands for the names in the entries, which are as long.
+static void read_lines(struct op_jit *jit, struct op_cursor *c, const char *only_file)
+{
+	const char *file = NULL;
+	for (uint64_t count = op_cursor_u64(c); count && !c->overrun && has_room(jit); count--) {
+		uint64_t offset = op_cursor_u64(c) - jit->lines_address;
+		uint32_t line = op_cursor_u32(c);
+		op_cursor_u32(c); // Discriminator.
+		const char *name = only_file ?: op_cursor_string(c);
+		op_cursor_bytes(c, only_file ? strlen(only_file) + 1 : 0);
+		if (!op_streq(name, "\xff") && !op_streq(name, file)) // 0xff stands for "ditto".
+			file = op_jit_code_intern(&jit->code, name);
+		if (!c->overrun && offset <= UINT32_MAX)
+			op_vec_push(&jit->lines,
+				    (struct op_jit_line){ file, (uint32_t)offset, line });
+	}
+	op_vec_sort(&jit->lines, compare_lines, NULL);
+	if (jit->lines.len && jit->lines.at[0].offset < jit->line_shift)
+		jit->line_shift = 0; // This runtime evidently adds nothing.
+	op_each(line, &jit->lines)
+		line->offset -= jit->line_shift;
+}
+
+// Whether the entries fill their record, but for its padding, if each ends at its first NUL.
+static bool entries_fill(struct op_cursor c)
+{
+	for (uint64_t count = op_cursor_u64(&c); count && !c.overrun; count--) {
+		op_cursor_bytes(&c, LINE_FIELDS_SIZE);
+		op_cursor_string(&c);
+	}
+	return !c.overrun && op_cursor_left(&c) < sizeof(uint64_t);
+}
+
+/*
+ * Node 20's V8 writes a script's name after it has freed it, so the name may hold NULs and is not
+ * to be trusted. It is as long as the true one, which the function's name ends with.
+ */
+static void parse_lines(struct op_jit *jit, struct op_cursor *c)
+{
+	jit->lines.len = jit->garbled_lines.len = 0;
+	jit->lines_address = op_cursor_u64(c);
+	size_t size = op_cursor_left(c);
+	if (jit->is_v8 && c->size < MAX_RECORD_READ && !entries_fill(*c))
+		op_buffer_add(&jit->garbled_lines, op_cursor_bytes(c, size), size);
+	else
+		read_lines(jit, c, NULL);
+}
+
+// @function is "NAME FILE:LINE:COLUMN", where both of the first two may have spaces.
+static void read_garbled_lines(struct op_jit *jit, const char *function)
+{
+	struct op_cursor c =
+		op_cursor_over(jit->garbled_lines.at, jit->garbled_lines.len, jit->big_endian);
+	struct op_cursor entries = c;
+	uint64_t count = op_cursor_u64(&entries), size = op_cursor_left(&entries);
+	op_autofree char *text = op_strdup(function);
+	for (int i = 0; i < 2 && strchr(text, ':'); i++)
+		*strrchr(text, ':') = '\0';
+	const char *end = text + strlen(text);
+	for (const char *space = text; count <= size && (space = strchr(space, ' ')); space++) {
+		if (size - count * (LINE_FIELDS_SIZE + (size_t)(end - space)) < sizeof(uint64_t)) {
+			read_lines(jit, &c, space + 1);
+			return;
+		}
+	}
 }
 
 static void parse_load(struct op_jit *jit, struct op_cursor *c)
@@ -158,10 +234,12 @@ static void parse_load(struct op_jit *jit, struct op_cursor *c)
 	op_cursor_u64(c); // Index.
 	const char *name = op_cursor_string(c);
 	bool has_lines = jit->lines_address == load.start;
+	if (!c->overrun && has_lines && jit->garbled_lines.len)
+		read_garbled_lines(jit, name);
 	if (!c->overrun)
 		add_function(jit, load, name, has_lines ? &jit->lines : NULL);
 	if (has_lines)
-		jit->lines.len = 0;
+		jit->lines.len = jit->garbled_lines.len = 0;
 }
 
 static void parse_move(struct op_jit *jit, struct op_cursor *c)
@@ -176,36 +254,6 @@ static void parse_move(struct op_jit *jit, struct op_cursor *c)
 	op_jit_code_move(&jit->code, from, to, room ? size : 0, jit->time);
 	if (!room)
 		op_jit_code_unload(&jit->code, to, size, jit->time);
-}
-
-static int compare_lines(const void *left, const void *right, void *context OP_UNUSED)
-{
-	const struct op_jit_line *a = left, *b = right;
-	return OP_COMPARE(a->offset, b->offset) ?: OP_COMPARE(a->line, b->line);
-}
-
-static void parse_lines(struct op_jit *jit, struct op_cursor *c)
-{
-	jit->lines.len = 0;
-	jit->lines_address = op_cursor_u64(c);
-	const char *file = NULL;
-	for (uint64_t count = op_cursor_u64(c); count && !c->overrun && has_room(jit); count--) {
-		uint64_t offset = op_cursor_u64(c) - jit->lines_address;
-		uint32_t line = op_cursor_u32(c);
-		op_cursor_u32(c); // Discriminator.
-		const char *name = op_cursor_string(c);
-		if (!op_streq(name, "\xff") && !op_streq(name, file)) { // 0xff stands for "ditto".
-			file = op_jit_code_intern(&jit->code, name);
-		}
-		if (!c->overrun && offset <= UINT32_MAX)
-			op_vec_push(&jit->lines,
-				    (struct op_jit_line){ file, (uint32_t)offset, line });
-	}
-	op_vec_sort(&jit->lines, compare_lines, NULL);
-	if (jit->lines.len && jit->lines.at[0].offset < jit->line_shift)
-		jit->line_shift = 0; // This runtime evidently adds nothing.
-	op_each(line, &jit->lines)
-		line->offset -= jit->line_shift;
 }
 
 static struct op_error *read_dump_record(struct op_jit *jit, struct op_source *source,
@@ -311,5 +359,6 @@ void op_jit_free(struct op_jit *jit)
 	jit->budget->used -= jit->charged;
 	op_jit_code_free(&jit->code);
 	op_vec_free(&jit->lines);
+	op_vec_free(&jit->garbled_lines);
 	free(jit);
 }

@@ -91,6 +91,35 @@ TEST(lines_of_v8_are_moved_back_by_the_elf_header_that_it_allows_for)
 	}
 }
 
+TEST(a_file_name_that_v8_had_freed_is_taken_from_the_functions_name)
+{
+	static const char garbled[] = "\x8e\xda\3\0\0\0\0\0"
+				      "dir/a.js";
+	static const struct {
+		const char *function, *file;
+	} cases[] = { { "JS:*get x /the top dir/a.js:1:11", NULL },
+		      { "JS:*get x /my top/dir/a.js:1:11", "/my top/dir/a.js" } };
+	for (size_t i = 0; i < OP_ARRAY_LEN(cases); i++) {
+		op_autovec struct op_buffer dump = { 0 };
+		PUT(&dump, 4, OP_JITDUMP_MAGIC, 1, 40, 0, 0xdeadbeef, 1);
+		PUT(&dump, 8, 0, 0);
+		PUT(&dump, 4, OP_JITDUMP_LINES, 32 + 8 * (16 + sizeof(garbled)));
+		PUT(&dump, 8, 0, 0x1000, 8);
+		for (uint64_t entry = 0; entry < 8; entry++) {
+			PUT(&dump, 8, 0x1040 + 4 * entry);
+			PUT(&dump, 4, 10 + entry, 0);
+			op_buffer_add(&dump, garbled, sizeof(garbled));
+		}
+		put_load(&dump, 0, 0x1000, 128, cases[i].function);
+		op_auto(op_jit) jit = op_jit_new(OP_JIT_DUMP, &budget);
+		EXPECT_OK(update(jit, dump.at, dump.len));
+		struct op_jit_function found;
+		EXPECT(op_jit_find(jit, 0x1009, 1, &found));
+		EXPECT_STR(found.file, cases[i].file);
+		EXPECT_EQ(found.line, cases[i].file ? 12 : 0);
+	}
+}
+
 TEST(a_perf_map_is_read_as_it_grows)
 {
 	const char *map = "1000 10 JS:*fib a.js:1\r\nnonsense\n0x2000 0x8 second\n1008 10 later\n";
