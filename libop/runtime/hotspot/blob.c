@@ -4,6 +4,8 @@
  * The code cache is up to three heaps of blocks. Each block is a header, a CodeBlob and its code.
  * Blocks are freed and reused, so a blob that we know is looked at again once in each batch.
  */
+#include <fnmatch.h>
+
 #include "libop/runtime/hotspot/vm.h"
 
 #define MAX_HEADER 768 // A block's and an nmethod's together.
@@ -13,8 +15,9 @@
 #define FREE_SEGMENT 0xff
 #define MAX_SEGMENT_HOPS 4096
 
+/** Stubs' names have had several prefixes and suffixes. */
 static const struct {
-	const char *name;
+	const char *pattern;
 	enum op_vm_blob_kind kind;
 } kinds[] = {
 	{ "nmethod", OP_VM_COMPILED },
@@ -22,6 +25,11 @@ static const struct {
 	{ "Interpreter", OP_VM_INTERPRETER_BLOB },
 	{ "I2C/C2I adapters", OP_VM_ADAPTER },
 	{ "MethodHandles adapters", OP_VM_ADAPTER },
+	{ "ExceptionBlob", OP_VM_UNWINDER },
+	{ "*rethrow*", OP_VM_UNWINDER },
+	{ "*handle_exception*", OP_VM_UNWINDER },
+	{ "*unwind_exception*", OP_VM_UNWINDER },
+	{ "*forward_exception*", OP_VM_UNWINDER },
 };
 
 struct header {
@@ -147,7 +155,7 @@ static bool read_blob(struct op_vm *vm, const struct header *header, struct op_v
 		.batch = vm->runtime.batch,
 	};
 	for (size_t i = 0; i < OP_ARRAY_LEN(kinds); i++)
-		if (strcmp(kinds[i].name, name) == 0)
+		if (fnmatch(kinds[i].pattern, name, 0) == 0)
 			ret->kind = kinds[i].kind;
 	ret->serial = serial_of(header, ret->kind);
 	int16_t complete = (int16_t)get(header, OP_VM_BLOB_FRAME_COMPLETE);

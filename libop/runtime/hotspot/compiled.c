@@ -133,7 +133,10 @@ struct op_vm_callers op_vm_compiled_callers(struct op_vm_walk *walk, const struc
 		add_for_adapter(walk, &callers, frame, regs);
 		return callers;
 	}
-	if (blob->kind == OP_VM_COMPILED && !interrupted && op_vm_is_call_site(blob, frame.pc)) {
+	if (blob->kind == OP_VM_UNWINDER && (interrupted || !blob->frame_size))
+		return callers;
+	if (blob->kind == OP_VM_UNWINDER ||
+	    (blob->kind == OP_VM_COMPILED && !interrupted && op_vm_is_call_site(blob, frame.pc))) {
 		add_complete(walk, &callers, frame.sp + blob->frame_size);
 		return callers;
 	}

@@ -96,19 +96,26 @@ static bool is_valid(struct op_vm_walk *walk, struct op_vm_frame frame, bool cal
 	return false;
 }
 
+// An adapter's candidates are all as likely, and a stale one can lead to a real frame.
 static bool choose_caller(struct op_vm_walk *walk, const struct step *step, bool innermost,
 			  struct op_vm_frame *ret)
 {
+	bool found = false;
 	for (size_t i = 0; i < step->callers.len; i++) {
-		*ret = step->callers.at[i];
+		struct op_vm_frame caller = step->callers.at[i];
 		// Only an adapter or the interpreter, with the return address in a register, has no
 		// size.
-		if (ret->sp < step->frame.sp + !innermost)
+		if (caller.sp < step->frame.sp + !innermost ||
+		    (step->callers.len > 1 && !is_valid(walk, caller, step->is_java, 1)))
 			continue;
-		if (step->callers.len == 1 || is_valid(walk, *ret, step->is_java, 1))
-			return true;
+		if (found && caller.pc != ret->pc)
+			return false;
+		*ret = found ? *ret : caller;
+		found = true;
+		if (step->blob->kind != OP_VM_ADAPTER)
+			break;
 	}
-	return false;
+	return found;
 }
 
 static void add_frame(struct op_vm *vm, const struct step *step, uint64_t pc,

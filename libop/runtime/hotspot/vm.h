@@ -30,6 +30,7 @@ struct op_vm_class {
 enum op_vm_blob_kind {
 	OP_VM_STUB,
 	OP_VM_ADAPTER, // Moves arguments, and the return address, between calling conventions.
+	OP_VM_UNWINDER, // Takes frames down for an exception, and makes up its own return address.
 	OP_VM_INTERPRETER_BLOB,
 	OP_VM_COMPILED,
 	OP_VM_NATIVE_WRAPPER, // Calls a method that is written in C.
