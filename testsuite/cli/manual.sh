@@ -55,6 +55,8 @@ test_the_tutorial_works_as_written() {
 	expect_in stdout 'is_prime'
 	expect_in stdout 'if (n % d == 0)'
 	[ -s profile.html ]
+	expect_in stdout sleeping
+	grep -q 'Python functions are not shown' stderr || expect_in stdout shop.py:4
 }
 
 # completions WORD...: what bash offers for the last.
