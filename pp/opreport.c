@@ -50,6 +50,9 @@ static struct op_error *write_report(struct opreport *asked)
 		asked->report.terminal = op_terminal_at(STDOUT_FILENO);
 	FILE *out;
 	OP_TRY(op_draft_open(asked->output, &out));
+	static char buffer[1 << 16]; // The default takes a system call for every 4 KiB.
+	if (!isatty(fileno(out)))
+		setvbuf(out, buffer, _IOFBF, sizeof(buffer));
 	struct op_error *err = asked->format->write(&asked->report, out);
 	return op_draft_finish(out, asked->output, err);
 }

@@ -162,11 +162,10 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
 			       PERF_SAMPLE_CGROUP;
 	const struct op_feed *feed = record->feed;
 	uint64_t type = feed->attr.sample_type;
-	struct op_cursor c = op_record_body(record);
 
-	// Compilers clear a struct of this size with "rep stos", which takes longer than decoding
-	// it.
+	// Compilers would clear so large a struct with "rep stos", which is slow to start.
 	explicit_bzero(sample, sizeof(*sample));
+	struct op_cursor c = op_record_body(record);
 	*extras = (struct op_sample_extras){ 0 };
 	sample->mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
 	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_IDENTIFIER));
@@ -182,8 +181,12 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
 		op_cursor_u32(&c);
 	}
 	sample->weight = type & PERF_SAMPLE_PERIOD ? op_cursor_u64(&c) : feed->attr.sample_period;
-	if (type & ~fixed)
-		decode_variable(&c, feed, sample, extras);
+	if (type & ~fixed) {
+		struct op_cursor rest =
+			c; // A copy, so that the cursor above can stay in registers.
+		decode_variable(&rest, feed, sample, extras);
+		c = rest;
+	}
 	sample->cgroup = type & PERF_SAMPLE_CGROUP ? op_cursor_u64(&c) : 0;
 	return !c.overrun;
 }

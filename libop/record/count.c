@@ -64,11 +64,13 @@ struct place {
 static inline void add(struct op_recorder *recorder, const struct place *at, uint64_t time,
 		       struct op_sample_value value)
 {
-	struct op_count count = at->key;
-	count.samples = value.samples;
-	count.weight = value.weight;
-	count.slice = slice_at(recorder, time);
-	count.event = (uint16_t)recorder->events.at[value.event].row;
+	struct op_count count = { value.samples,
+				  value.weight,
+				  .task = at->key.task,
+				  .slice = slice_at(recorder, time),
+				  .event = (uint16_t)recorder->events.at[value.event].row,
+				  .cpu = at->key.cpu,
+				  .attributes = at->key.attributes };
 	op_counter_add(&recorder->counter, count, at->leaf);
 }
 

@@ -26,6 +26,18 @@ static inline const struct op_mapping *op_maps_find(const struct op_maps *maps, 
 	return after && address < maps->at[after - 1].end ? &maps->at[after - 1] : NULL;
 }
 
+/** The same, trying index *@recent first, and leaving there the index of what it finds. */
+static inline const struct op_mapping *op_maps_find_near(const struct op_maps *maps,
+							 uint64_t address, uint32_t *recent)
+{
+	if (*recent < maps->len && maps->at[*recent].start <= address &&
+	    address < maps->at[*recent].end)
+		return &maps->at[*recent];
+	const struct op_mapping *found = op_maps_find(maps, address);
+	*recent = found ? (uint32_t)(found - maps->at) : *recent;
+	return found;
+}
+
 static inline uint64_t op_mapping_offset(const struct op_mapping *mapping, uint64_t address)
 {
 	return address - mapping->start + mapping->offset;

@@ -73,7 +73,8 @@ static inline void op_recorder_prepare(struct op_recorder *recorder, struct op_o
 static inline const struct op_mapping *
 op_recorder_mapping(struct op_recorder *recorder, struct op_process *process, uint64_t address)
 {
-	struct op_mapping *mapping = (struct op_mapping *)op_maps_find(&process->maps, address);
+	struct op_mapping *mapping = (struct op_mapping *)op_maps_find_near(&process->maps, address,
+									    &process->recent_map);
 	while (mapping && (op_recorder_prepare(recorder, mapping->object), mapping->object->actual))
 		op_mapping_redirect(mapping);
 	return mapping;

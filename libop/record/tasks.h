@@ -20,6 +20,7 @@ struct op_process {
 	uint32_t threads; // That point here, exited ones too.
 	uint32_t version; // Goes up when its threads' rows in the profile go out of date.
 	uint32_t map_changes;
+	uint32_t recent_map; // For op_maps_find_near().
 	bool mapped; // Its maps are known: it was seen to start, or was looked up.
 	bool skipped; // It is about to become the profiled command, and is not counted until then.
 	bool in_exec; // It has its new name, but has not mapped its program yet.

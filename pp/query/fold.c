@@ -2,7 +2,8 @@
  * Adding up the selected counts by what a report needs, so that memory follows the answer.
  *
  * Of the frames that the report cannot tell apart, the first to be met represents all; likewise for
- * tasks. A count then costs a few look-ups in arrays, and at worst one in a map.
+ * tasks. A count waits at its frame until one of another context comes there. Most wait until the
+ * end, and are then named in the order of the frames, which is roughly that of their addresses.
  */
 #include "pp/query/fold.h"
 
@@ -13,7 +14,10 @@
 
 struct by_frame {
 	uint32_t representative; // Plus 1, or 0 until it is known.
-	uint32_t sum; // In a representative: the sum that it was last added to.
+	uint32_t context; // Of its last count: an index in the fold's @contexts.
+	uint32_t sum,
+		sum_context; // In a representative: the sum that it was last added to, plus 1.
+	struct op_amount waiting; // Of that context, and not yet in the sums.
 };
 
 struct call {
@@ -23,7 +27,9 @@ struct call {
 struct fold {
 	struct op_query *query;
 	unsigned grain;
-	struct op_sums sums;
+	struct op_sums sums; // Of this repetition.
+	uint32_t earlier_sums; // How many those before it had.
+	struct OP_MAP(struct op_count_key, bool) contexts; // The sums' keys, without their stacks.
 
 	struct by_frame *frames;
 	bool *truncated; // By frame.
@@ -41,6 +47,7 @@ static void fold_free(struct fold *fold)
 	free(fold->frames);
 	free(fold->truncated);
 	free(fold->tasks);
+	op_map_free(&fold->contexts);
 	op_map_free(&fold->seen_frames);
 	op_map_free(&fold->seen_tasks);
 	op_map_free(&fold->calls);
@@ -121,12 +128,22 @@ static uint32_t find_task(struct fold *fold, uint32_t index, unsigned needs)
 			  first_seen(op_map_slot(&fold->seen_tasks, seen), index));
 }
 
-// Whether @known is @key with @stack for its stack.
-static bool is_key(const struct op_count_key *known, const struct op_count_key *key, uint32_t stack)
+static void add_to_sums(struct fold *fold, uint32_t index)
 {
-	return known->stack == stack && known->task == key->task && known->slice == key->slice &&
-	       known->event == key->event && known->cpu == key->cpu &&
-	       op_attributes_equal(known->attributes, key->attributes);
+	struct by_frame *frame = &fold->frames[index];
+	if (!frame->representative)
+		frame->representative = 1 + find_frame(fold, index);
+	struct by_frame *first = &fold->frames[frame->representative - 1];
+	if (first->sum <= fold->earlier_sums || first->sum_context != frame->context) {
+		struct op_count_key key = fold->contexts.at[frame->context].key;
+		key.stack = frame->representative - 1;
+		first->sum = fold->earlier_sums + 1 + op_map_intern(&fold->sums, key);
+		first->sum_context = frame->context;
+	}
+	struct op_sum *sum = &fold->sums.at[first->sum - 1 - fold->earlier_sums].value;
+	sum->samples += frame->waiting.samples;
+	sum->weight += frame->waiting.weight;
+	frame->waiting = (struct op_amount){ 0 };
 }
 
 static void add_counts(void *context, const struct op_counts *run)
@@ -138,19 +155,16 @@ static void add_counts(void *context, const struct op_counts *run)
 	key.slice = needs & OP_NEEDS_TIME ? key.slice : OP_NONE;
 	key.cpu = needs & OP_NEEDS_CPU ? key.cpu : OP_NO_CPU;
 	key.attributes.state = needs & OP_NEEDS_STATE ? key.attributes.state : 0;
+	key.stack = 0;
+	uint32_t number = op_map_intern(&fold->contexts, key);
 	op_each(count, run) {
 		if (!count->samples)
 			continue;
 		struct by_frame *frame = &fold->frames[count->stack];
-		if (!frame->representative)
-			frame->representative = 1 + find_frame(fold, count->stack);
-		uint32_t stack = frame->representative - 1, *sum = &fold->frames[stack].sum;
-		if (*sum >= fold->sums.len || !is_key(&fold->sums.at[*sum].key, &key, stack)) {
-			key.stack = stack;
-			*sum = op_map_intern(&fold->sums, key);
-		}
-		fold->sums.at[*sum].value.samples += count->samples;
-		fold->sums.at[*sum].value.weight += count->weight;
+		if (frame->context != number && frame->waiting.samples)
+			add_to_sums(fold, count->stack);
+		frame->context = number;
+		op_amount_add(&frame->waiting, op_amount_of(count));
 	}
 }
 
@@ -169,6 +183,10 @@ void op_query_fold(struct op_query *query, unsigned grain)
 	query->run_ends.len = 0;
 	for (size_t run = 0; run < op_query_runs(query); run++) {
 		op_query_scan_run(query, run, add_counts, &fold);
+		for (uint32_t i = 0; i < profile->frames.len; i++)
+			if (fold.frames[i].waiting.samples)
+				add_to_sums(&fold, i);
+		fold.earlier_sums += (uint32_t)fold.sums.len;
 		op_autovec struct op_counts sums = op_sums_take(&fold.sums);
 		if (run == 0) {
 			query->counts = sums;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "libop/base/radix.h"
 #include "pp/query/noise.h"
 
 void op_table_add_at(struct op_table *table, struct op_table_slot slot, struct op_amount amount)
@@ -63,9 +64,30 @@ static struct op_cell make_cell(const struct op_table *table, size_t *next)
 	return cell;
 }
 
+// Into the order of compare_cells(), by its last key first. The map is not looked into again.
+static void sort_sums(struct op_table *table)
+{
+	op_scoped(op_sorter_free) struct op_sorter sorter = { 0 };
+	op_autofree __typeof__(table->sums.at) sums = table->sums.at;
+	for (uint32_t i = 0; i < table->sums.len; i++)
+		op_vec_push(&sorter.items, { sums[i].key.column, i });
+	op_sorter_sort(&sorter);
+	op_each(item, &sorter.items)
+		item->key = sums[item->index].key.subject.detail;
+	op_sorter_sort(&sorter);
+	op_each(item, &sorter.items) {
+		const struct op_subject *subject = &sums[item->index].key.subject;
+		item->key = (uint64_t)subject->app << 32 | subject->item;
+	}
+	op_sorter_sort(&sorter);
+	table->sums.at = op_realloc(NULL, table->sums.cap = table->sums.len, sizeof(*sums));
+	for (size_t i = 0; i < table->sums.len; i++)
+		table->sums.at[i] = sums[sorter.items.at[i].index];
+}
+
 void op_table_finish(struct op_table *table)
 {
-	op_vec_sort(&table->sums, compare_cells, NULL); // The map is not looked into again.
+	sort_sums(table);
 	op_vec_reserve(&table->cells, table->sums.len); // So that cells do not move.
 	struct op_rows *rows = &table->rows;
 	for (size_t next = 0; next < table->sums.len;) {
