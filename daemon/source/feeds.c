@@ -83,8 +83,7 @@ struct op_ring_feed op_feed_for_samples(const struct op_sampler_config *config, 
 	made.helper = planned->helper;
 	struct op_feed *feed = &made.feed;
 	feed->event = planned->event;
-	feed->attr.read_format =
-		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST;
+	feed->attr.read_format = OP_FORMAT_TALLY;
 	if (!planned->attr.sample_period) { // Another member's samples read it.
 		made.ring_size = 1;
 		return made;

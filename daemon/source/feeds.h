@@ -4,6 +4,10 @@
 #include "libop/perf/decode.h"
 #include "libop/record/config.h"
 
+/** The read_format of an event whose times and losses are read. */
+#define OP_FORMAT_TALLY \
+	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | OP_FORMAT_LOST)
+
 /** A feed to open on every CPU, with a ring of its own on each. */
 struct op_ring_feed {
 	struct op_feed feed;

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Shared by the command-line tests. A test file defines test_* functions and ends with run_tests.
 # Each runs under `set -e`, in an empty folder with a HOME and an image store of its own.
-# ONLY=WORD runs those whose name holds WORD; OP_BINDIR=DIR tests installed programs.
+# ONLY=WORD runs those whose name holds WORD; OP_BINDIR=DIR tests installed programs;
+# OP_SAMPLER=bpf or rings gives operf that sampler, where the test names none.
 
 : "${OP_SRCDIR:=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)}"
 : "${OP_BUILDDIR:=$OP_SRCDIR/build}"
@@ -14,6 +15,13 @@ unset DEBUGINFOD_URLS OPROFILE_CPU_ID OPROFILE_EVENTS_DIR OPDIR
 SUITE_DIR=$(mktemp -d "${TMPDIR:-/tmp}/reprofile-test.XXXXXX")
 chmod 755 "$SUITE_DIR"
 trap 'rm -rf "$SUITE_DIR"' EXIT
+
+if [ -n "${OP_SAMPLER-}" ]; then
+	mkdir "$SUITE_DIR/bin"
+	printf '#!/bin/bash\nexec %q --sampler=%q "$@"\n' "$OP_BINDIR/operf" "$OP_SAMPLER" >"$SUITE_DIR/bin/operf"
+	chmod +x "$SUITE_DIR/bin/operf"
+	PATH=$SUITE_DIR/bin:$PATH
+fi
 
 fail() {
 	echo "$*" >&2

@@ -2,12 +2,13 @@
 # Hardware counters: Linux's own driver on QEMU's Armv8 PMU, where an instruction takes two cycles.
 # shellcheck disable=SC2034 # The machine is described for lib.bash.
 . "$(dirname "$0")/lib.bash"
+. "$(dirname "$0")/waits.bash"
 
 arch=arm64 triplet=aarch64-linux-gnu
 qemu=(qemu-system-aarch64 -M virt -cpu cortex-a57 -icount "shift=1,sleep=off")
 cmdline=console=ttyAMA0
 modules=(virtio_pci virtio_blk)
-programs=(workloads/ratio.c)
+programs=(workloads/ratio.c workloads/waits.c)
 
 # expect_ratio LOW NUMERATOR DENOMINATOR HIGH WHAT
 expect_ratio() {

@@ -7,6 +7,7 @@ EXTRA_DIST += testsuite/vm/init
 EXTRA_DIST += testsuite/vm/lib.bash
 EXTRA_DIST += testsuite/vm/s390x.sh
 EXTRA_DIST += testsuite/vm/tinyvm.c
+EXTRA_DIST += testsuite/vm/waits.bash
 EXTRA_DIST += testsuite/vm/x86-64.sh
 
 .PHONY: check-vm clean-vm

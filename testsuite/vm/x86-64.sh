@@ -3,12 +3,13 @@
 # run guests.
 # shellcheck disable=SC2034 # The machine is described for lib.bash.
 . "$(dirname "$0")/lib.bash"
+. "$(dirname "$0")/waits.bash"
 
 arch=amd64 triplet=x86_64-linux-gnu
 qemu=(qemu-system-x86_64 -cpu max -smp 3 -icount "shift=3,sleep=off")
 cmdline="console=ttyS0 tsc=reliable clocksource=tsc maxcpus=1 cryptomgr.notests"
 modules=(virtio_pci virtio_blk kvm_amd algif_hash wp512 rmd160)
-programs=(workloads/ratio.c vm/digest.c vm/tinyvm.c)
+programs=(workloads/ratio.c workloads/waits.c vm/digest.c vm/tinyvm.c)
 
 # Each phase runs the workload under a name of its own. The daemon looks for CPUs once a second.
 guest_a_cpu_that_returns_is_sampled_again() {

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/host/kernel.h"
+#include "daemon/source/bpf/kernel/settings.h"
 #include "libop/event/builtin.h"
 #include "libop/event/open.h"
 #include "libop/event/tracefs.h"
@@ -15,7 +17,6 @@
 
 #define SWITCH_RING ((size_t)4 << 20)
 #define FRAMES_TO_FIND_A_LEAF 32
-#define FIRST_PID_NAMESPACE 0xeffffffcU // The kernel's PROC_PID_INIT_INO.
 #define REPORTED_STATES 0xff // sched_switch marks a preemption with the next bit.
 
 static struct op_scheduler_feeds *owner_of(struct op_handler *feed)
@@ -122,6 +123,12 @@ static struct op_ring_feed feed_for(uint32_t type, uint64_t config,
 	return made;
 }
 
+static void count_losses_as(struct op_feed *feed, uint32_t event)
+{
+	feed->event = event;
+	feed->attr.read_format = OP_FORMAT_TALLY;
+}
+
 // Make @feed one for a tracepoint, and find its @field; or leave both, if this user may not have
 // it.
 static bool try_tracepoint(const char *name, const char *field, struct op_ring_feed *feed,
@@ -157,7 +164,10 @@ static bool add_stack_feed(struct op_scheduler_feeds *owner, struct op_ring_feed
 		attr->sample_max_stack = OP_MIN(attr->sample_max_stack, FRAMES_TO_FIND_A_LEAF);
 	attr->exclude_callchain_kernel = !wall->kernel;
 	attr->sample_type |= PERF_SAMPLE_CGROUP;
-	made.feed.event = wall->event; // For its losses.
+	count_losses_as(&made.feed, wall->event);
+	// The kernel's symbols take long to read at first, and this ring fills quickly.
+	if (wall->kernel)
+		op_kernel_is_scheduler(wall->context->live->kernel, 0);
 	op_vec_push(feeds, made);
 	return true;
 }
@@ -169,7 +179,7 @@ static void add_wakeup_feed(struct op_scheduler_feeds *owner, struct op_ring_fee
 	made.for_everyone = true;
 	made.ring_size = SWITCH_RING;
 	struct stat ours;
-	if (stat("/proc/self/ns/pid", &ours) == 0 && ours.st_ino == FIRST_PID_NAMESPACE &&
+	if (stat("/proc/self/ns/pid", &ours) == 0 && ours.st_ino == OP_FIRST_PID_NAMESPACE &&
 	    try_tracepoint("sched:sched_wakeup", "pid", &made, &owner->woken_tid))
 		op_vec_push(feeds, made);
 }
@@ -183,7 +193,7 @@ void op_scheduler_add_feeds(void *context, struct op_ring_feeds *feeds)
 		feed_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, handle_switch);
 	struct perf_event_attr *attr = &switches.feed.attr;
 	attr->context_switch = attr->exclude_kernel = attr->exclude_hv = true;
-	switches.feed.event = owner->threads->wall.event; // For its losses.
+	count_losses_as(&switches.feed, owner->threads->wall.event);
 	switches.ring_size = SWITCH_RING;
 	op_vec_push(feeds, switches);
 

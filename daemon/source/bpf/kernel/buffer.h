@@ -44,7 +44,10 @@ static __always_inline void *capture_end(struct op_capture *capture)
 {
 	__u64 size = capture->size;
 	KEEP_IN_REGISTER(size);
-	return size <= settings.capture_limit ? (void *)capture + size : NULL;
+	if (size > settings.capture_limit)
+		return NULL;
+	KEEP_IN_REGISTER(size); // Or the sum may be made before the check.
+	return (void *)capture + size;
 }
 
 /** Begin a section, whose data goes at capture_end(). NULL if @capture is full. */

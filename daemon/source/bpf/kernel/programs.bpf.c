@@ -34,7 +34,7 @@ int op_sample(struct overflow *overflow)
 		.tid = ids.tid,
 		.cpu = bpf_get_smp_processor_id(),
 		.time = bpf_ktime_get_ns(),
-		.cgroup = cgroup_id(task_cgroup(task)),
+		.cgroup = task_cgroup_id(task),
 	};
 	capture->sample.ip = overflow->regs.pc;
 	capture->sample.period = overflow->period;
@@ -43,7 +43,7 @@ int op_sample(struct overflow *overflow)
 	capture->sample.in_kernel = !is_user_mode(&overflow->regs);
 	if (settings.chain_limit) {
 		if (capture->sample.in_kernel)
-			add_kernel_chain(capture, overflow, NULL);
+			add_kernel_chain(capture, overflow, false);
 		add_user_side(capture, task, false);
 	}
 	return send_buffer(&captures, capture) ? TAKEN : LEFT_TO_PERF;

@@ -11,6 +11,9 @@
 /** Python processes at one time. Those forked from one another count once. */
 #define OP_BPF_MAX_PYTHONS 16384
 
+/** The inode of the pid namespace in which every task has its kernel's own ids. */
+#define OP_FIRST_PID_NAMESPACE 0xeffffffcU
+
 enum op_bpf_scope {
 	OP_BPF_SCOPE_SYSTEM,
 	OP_BPF_SCOPE_CGROUP, // @cgroup and those below it.

@@ -18,9 +18,8 @@
 #define FRAMES_TO_FIND_A_LEAF 16 // A wait's is its first frame outside the scheduler.
 #define LARGEST_SIGNAL_FRAME (16 * 1024) // With AMX's or SVE's registers.
 
-/** The chain of the task that runs the program, given its @context; else that of @blocked. */
-static __always_inline void add_kernel_chain(struct op_capture *capture, void *context,
-					     struct task_struct *blocked)
+/** @whose is a blocked task if @is_other, and else the context of the program. */
+static __always_inline void add_kernel_chain(struct op_capture *capture, void *whose, bool is_other)
 {
 	struct op_capture_section *section = section_begin(capture, OP_SECTION_KERNEL_CHAIN, 0);
 	if (!section)
@@ -28,8 +27,8 @@ static __always_inline void add_kernel_chain(struct op_capture *capture, void *c
 	__u32 room = settings.chain_limit ? settings.chain_limit : FRAMES_TO_FIND_A_LEAF;
 	room = room < CHAIN_ROOM ? room : CHAIN_ROOM;
 	room *= sizeof(__u64);
-	long size = blocked ? bpf_get_task_stack(blocked, section + 1, room, 0)
-			    : bpf_get_stack(context, section + 1, room, 0);
+	long size = is_other ? bpf_get_task_stack(whose, section + 1, room, 0)
+			     : bpf_get_stack(whose, section + 1, room, 0);
 	if (size > 0)
 		section_grow(capture, section, size);
 }
@@ -136,28 +135,30 @@ struct goroutine {
 
 /**
  * Go runs C and parts of its runtime on the thread's own stack. If @sp is there, also copy the
- * stack of the goroutine that waits for them, from exactly where it stopped.
+ * stack of the goroutine that waits for them, from exactly where it stopped. Returns
+ * whether the thread may be Go's.
  */
-static __always_inline void add_waiting_goroutine(struct capture_target *target, __u64 sp)
+static __always_inline bool add_waiting_goroutine(struct capture_target *target, __u64 sp)
 {
 	if (!CONTROL_BLOCK_POINTS_AT_ITSELF || target->is_32_bit || !thread_pointer(target->task))
-		return;
+		return !CONTROL_BLOCK_POINTS_AT_ITSELF || target->is_32_bit;
 	// On x86-64, the last thread-local word points at the struct g of the stack in use.
 	__u64 own = read_user_word(target, thread_pointer(target->task) - sizeof(__u64));
 	struct goroutine g;
 	if (own < PAGE || own % sizeof(__u64) || !read_user(target, &g, sizeof(g), own) ||
 	    sp - g.stack_bottom >= g.stack_top - g.stack_bottom || g.thread < PAGE ||
 	    read_user_word(target, g.thread) != own)
-		return;
+		return false;
 	__u64 thread = g.thread;
 	for (__u64 offset = FIRST_CURG_OFFSET; offset <= LAST_CURG_OFFSET; offset += 8) {
 		__u64 waiting = read_user_word(target, thread + offset);
 		if (waiting && read_user(target, &g, sizeof(g), waiting) && g.self == waiting &&
 		    g.thread == thread && g.saved_sp) {
 			add_copy_from(target, g.saved_sp & ~7UL, g.stack_top, true);
-			return;
+			break;
 		}
 	}
+	return true;
 }
 
 /** Returns whether the copy reached the stack's top. */
@@ -175,7 +176,8 @@ static __always_inline bool add_stack_copies(struct capture_target *target,
 static long follow_frame_pointer(__u32 index UNUSED, struct capture_target *target)
 {
 	__u64 *to = capture_end(target->capture), record[2] = { 0 };
-	if (!to || target->address < PAGE || target->address == target->end)
+	// A read that fails costs a page fault.
+	if (!to || target->address < PAGE || target->address % 4 || target->address == target->end)
 		return 1;
 	if (!read_user(target, record, target->is_32_bit ? 8 : 16, target->address))
 		return 1;
@@ -224,10 +226,9 @@ static __always_inline void add_user_side(struct op_capture *capture, struct tas
 
 	add_python_frames(&target);
 	bool whole = settings.stack_limit && add_stack_copies(&target, regs);
-	// Frame pointers that are in use may lead on to a stack that was not copied.
+	// In Go, frame pointers may lead from a whole stack on to one that was not copied.
 	bool has_frame = regs->fp >= regs->sp && regs->fp < target.end;
-	if (settings.stack_limit)
-		add_waiting_goroutine(&target, regs->sp);
-	if (settings.user_chains && (!whole || has_frame))
+	bool may_be_go = settings.stack_limit && add_waiting_goroutine(&target, regs->sp);
+	if (settings.user_chains && (!whole || (has_frame && may_be_go)))
 		add_user_chain(&target, regs->pc, regs->fp);
 }

@@ -10,7 +10,9 @@ struct capture_target {
 	struct task_struct *task;
 	struct op_capture_section *section; // The one that a loop is filling,
 	__u64 address, end; // and where that loop is in the thread's memory.
-	bool is_other; // It is blocked, and not the task that runs the program.
+	// It is blocked, and not the task that runs the program. The verifier must know which, and
+	// remembers the value of a whole word only.
+	__u64 is_other;
 	bool is_32_bit;
 	bool skips_missing_pages;
 };

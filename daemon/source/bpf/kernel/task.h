@@ -34,6 +34,8 @@ static long find_our_level(__u32 level, struct level_search *search)
  */
 static __always_inline struct task_ids read_task_ids(struct task_struct *task)
 {
+	if (settings.pid_namespace == OP_FIRST_PID_NAMESPACE)
+		return (struct task_ids){ task->tgid, task->pid };
 	struct pid *thread = BPF_CORE_READ(task, thread_pid);
 	struct level_search search = { thread };
 	bpf_loop(BPF_CORE_READ(thread, level) + 1, find_our_level, &search, 0);
@@ -48,19 +50,16 @@ static __always_inline struct task_ids read_task_ids(struct task_struct *task)
 /** In the hierarchy that has the perf_event controller, which need not be the unified one. */
 static __always_inline struct cgroup_subsys_state *task_cgroup(struct task_struct *task)
 {
-	struct cgroup_subsys_state *css = NULL;
 	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, perf_event_cgrp_id))
 		return NULL;
-	void *all = (void *)BPF_CORE_READ(task, cgroups) +
-		    bpf_core_field_offset(struct css_set, subsys);
-	__u64 index = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
-	bpf_probe_read_kernel(&css, sizeof(void *), all + index * sizeof(void *));
-	return css;
+	struct cgroup_subsys_state **all = task->cgroups->subsys;
+	return all[bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id)];
 }
 
-static __always_inline __u64 cgroup_id(struct cgroup_subsys_state *css)
+static __always_inline __u64 task_cgroup_id(struct task_struct *task)
 {
-	return BPF_CORE_READ(css, cgroup, kn, id);
+	struct cgroup_subsys_state *css = task_cgroup(task);
+	return css ? css->cgroup->kn->id : 0;
 }
 
 struct cgroup_search {
@@ -71,7 +70,7 @@ struct cgroup_search {
 static long find_our_cgroup(__u32 index UNUSED, struct cgroup_search *search)
 {
 	struct cgroup_subsys_state *css = search->css;
-	search->found = cgroup_id(css) == settings.cgroup;
+	search->found = BPF_CORE_READ(css, cgroup, kn, id) == settings.cgroup;
 	search->css = BPF_CORE_READ(css, parent);
 	return search->found || !search->css;
 }

@@ -5,6 +5,8 @@
  *
  * The scheduler's hooks keep the timelines, and capture waits as they end. The sweep, which the
  * recorder runs each second, reports totals and the waits that have not ended.
+ *
+ * Functions with large frames are not inlined: a program and its callees share 512 bytes of stack.
  */
 #pragma once
 
@@ -64,7 +66,7 @@ static __always_inline const struct op_bpf_sweep *last_request(void)
 }
 
 /** Follow @task from now on, unless sampling has yet to start. */
-static __always_inline void adopt(struct task_struct *task)
+static __noinline void adopt(struct task_struct *task)
 {
 	const struct op_bpf_sweep *request = last_request();
 	if (!request || request->mode == OP_BPF_SWEEP_FORGET)
@@ -92,14 +94,14 @@ static __always_inline void begin_capture(struct op_capture *capture, enum op_ca
 }
 
 /** Returns false if @ring had no room. */
-static __always_inline bool send_totals(void *ring, struct task_struct *task, struct thread *thread,
-					__u64 time)
+static __noinline bool send_totals(void *ring, struct task_struct *task, struct thread *thread,
+				   __u64 time)
 {
 	struct op_capture capture;
 	begin_capture(&capture, OP_CAPTURE_TOTALS, task, thread, time);
 	if (!op_timeline_unreported(&thread->timeline, time, &capture.totals))
 		return true;
-	capture.cgroup = cgroup_id(task_cgroup(task));
+	capture.cgroup = task_cgroup_id(task);
 	if (!send(ring, &capture, sizeof(capture)))
 		return false;
 	op_timeline_reported(&thread->timeline, &capture.totals);
@@ -173,11 +175,10 @@ SEC("tp_btf/sched_switch")
 int op_switch(__u64 *args)
 {
 	struct task_struct *previous = (void *)args[1];
-	struct thread *out = find_thread(previous), *in = find_thread((void *)args[2]);
-	if (!out && !in)
-		return 0;
-	__u64 now = bpf_ktime_get_ns();
+	struct thread *out = find_thread(previous);
+	__u64 now = 0;
 	if (out) {
+		now = bpf_ktime_get_ns();
 		// A pending signal may have set the task running again since args[3] was read.
 		__u32 task_state = (bool)args[0] || !previous->__state ? 0 : args[3];
 		if (out->chosen)
@@ -187,7 +188,11 @@ int op_switch(__u64 *args)
 		if (out->exited)
 			send_totals(&captures, previous, out, now);
 	}
-	if (!in || !op_timeline_enter(&in->timeline, now, &in->wait))
+	struct thread *in = find_thread((void *)args[2]);
+	if (!in)
+		return 0;
+	now = now ? now : bpf_ktime_get_ns();
+	if (!op_timeline_enter(&in->timeline, now, &in->wait))
 		return 0;
 	in->chosen = in->wait.start == in->swept_wait ||
 		     op_timeline_choose(&in->timeline, &in->wait, now, settings.wall_period);
@@ -202,11 +207,11 @@ static __always_inline bool send_ended_wait(void *context, struct op_capture *ca
 {
 	struct op_capture header;
 	begin_capture(&header, OP_CAPTURE_WAIT, task, thread, thread->timeline.since);
-	header.cgroup = cgroup_id(task_cgroup(task));
+	header.cgroup = task_cgroup_id(task);
 	header.wait = thread->wait;
 	if (capture) {
 		*capture = header;
-		add_kernel_chain(capture, context, NULL);
+		add_kernel_chain(capture, context, false);
 		add_user_side(capture, task, false);
 	}
 	return (capture && send_buffer(&captures, capture)) ||
@@ -248,8 +253,8 @@ int op_resumed_probe(void *context)
 }
 
 /** Returns false if the ring had no room. */
-static __always_inline bool send_ongoing_wait(struct task_struct *task, struct thread *thread,
-					      const struct op_bpf_sweep *request)
+static __noinline bool send_ongoing_wait(struct task_struct *task, struct thread *thread,
+					 const struct op_bpf_sweep *request)
 {
 	struct op_capture_wait wait = op_timeline_wait(&thread->timeline);
 	if (wait.state == OP_CAPTURE_RUNNING || wait.start + request->shortest_wait > request->time)
@@ -265,8 +270,8 @@ static __always_inline bool send_ongoing_wait(struct task_struct *task, struct t
 		capture = sweep_buffer();
 	if (capture) {
 		*capture = header;
-		capture->cgroup = cgroup_id(task_cgroup(task));
-		add_kernel_chain(capture, NULL, task);
+		capture->cgroup = task_cgroup_id(task);
+		add_kernel_chain(capture, task, true);
 		add_user_side(capture, task, true);
 	}
 	// If it has run meanwhile the copy is torn, and the end of the wait has been captured.
