@@ -5,6 +5,7 @@
 
 #include "libop/model/copy.h"
 #include "libop/record/container.h"
+#include "libop/record/stack.h"
 
 #define MAX_CGROUPS 10000 // Names beyond these are forgotten, and looked up again.
 
@@ -324,6 +325,7 @@ void op_recorder_restart(struct op_recorder *recorder)
 	start_epoch(recorder);
 	move_kept_stacks(recorder, &old);
 	op_estimates_free(&recorder->estimates);
+	op_last_stacks_free(recorder);
 	op_maps_free(&recorder->kernel_functions);
 	forget_placeholders(recorder);
 	if (recorder->cgroups.len > MAX_CGROUPS)
@@ -347,6 +349,7 @@ void op_recorder_free(struct op_recorder *recorder)
 	forget_cgroups(recorder);
 	op_counter_free(&recorder->counter);
 	op_estimates_free(&recorder->estimates);
+	op_last_stacks_free(recorder);
 	op_vec_free(&recorder->stack);
 	op_vec_free(&recorder->unwound);
 	op_map_free(&recorder->rules);

@@ -141,6 +141,28 @@ static size_t read_code(void *context, uint64_t address, uint8_t *out, size_t si
 	return host->read_code(host, walk->sample, address, out, size);
 }
 
+static struct op_last_stack *last_stack_of(const struct op_stack_walk *walk)
+{
+	struct op_recorder *recorder = walk->recorder;
+	if (!recorder->last_stacks)
+		recorder->last_stacks = op_calloc(OP_LAST_STACKS, sizeof(*recorder->last_stacks));
+	return &recorder->last_stacks[walk->sample->tid % OP_LAST_STACKS];
+}
+
+static struct op_trail *trail_of(const struct op_stack_walk *walk)
+{
+	struct op_last_stack *last = last_stack_of(walk);
+	const struct op_process *process = walk->process;
+	uint64_t mappings = (uint64_t)process->version << 32 | process->map_changes;
+	if (last->process != process->serial || last->mappings != mappings ||
+	    last->is_32bit != walk->sample->is_32bit)
+		last->trail.len = 0;
+	last->process = process->serial;
+	last->mappings = mappings;
+	last->is_32bit = walk->sample->is_32bit;
+	return &last->trail;
+}
+
 bool op_stack_unwind(struct op_stack_walk *walk, const struct op_registers *start,
 		     struct op_generated_frame *generated)
 {
@@ -152,6 +174,7 @@ bool op_stack_unwind(struct op_stack_walk *walk, const struct op_registers *star
 		.find = find_code,
 		.context = walk,
 		.rules = &recorder->rules,
+		.trail = trail_of(walk),
 		.read_code = recorder->host->read_code ? read_code : NULL,
 		// A JIT reuses addresses without a word, so what is inferred lasts about 4 seconds.
 		.code_version = sample->time >> 32 << 32 | sample->pid,
@@ -176,12 +199,22 @@ bool op_stack_unwind(struct op_stack_walk *walk, const struct op_registers *star
 
 void op_stack_push_unwound(const struct op_stack_walk *walk, size_t first, size_t end)
 {
-	for (size_t i = first; i < end; i++) {
-		const struct op_unwound *frame = &walk->recorder->unwound.at[i];
-		if (frame->image == OP_UNWOUND_UNKNOWN)
+	struct op_recorder *recorder = walk->recorder;
+	const struct op_unwound *frames = recorder->unwound.at;
+	for (size_t i = first; i < end;) {
+		const struct op_unwound *frame = &frames[i++];
+		if (frame->image == OP_UNWOUND_UNKNOWN) {
 			op_stack_push_unknown(walk, OP_MODE_USER);
-		else
-			push_user(walk, &walk->process->maps.at[frame->image], frame->offset);
+			continue;
+		}
+		const struct op_mapping *mapping = &walk->process->maps.at[frame->image];
+		push_user(walk, mapping, frame->offset);
+		if (op_object_may_be_generated(mapping->object))
+			continue;
+		// Its callers are mostly in the same file.
+		for (uint32_t image = op_vec_last(&recorder->stack)->image;
+		     i < end && frames[i].image == frame->image; i++)
+			op_vec_push(&recorder->stack, { frames[i].offset, image, OP_NONE });
 	}
 }
 
@@ -202,6 +235,29 @@ static bool push_callers(struct op_stack_walk *walk, enum op_mode mode)
 		push_kernel_chain(walk);
 	return walk->answer ? op_mixed_push_frames(walk, in_user)
 			    : op_stack_push_native(walk, in_user);
+}
+
+// The outer frames that the thread's last stack had too need not be looked up. Returns the leaf.
+static struct op_frame add_callers(const struct op_stack_walk *walk, bool whole)
+{
+	struct op_recorder *recorder = walk->recorder;
+	__typeof__(last_stack_of(walk)->callers) *known = &last_stack_of(walk)->callers;
+	struct op_frame *frame = op_vec_last(&recorder->stack), *leaf = recorder->stack.at;
+	frame->caller = whole ? OP_NONE : OP_TRUNCATED;
+	size_t shared = 0;
+	for (; frame > leaf && shared < known->len; frame--) {
+		const struct op_frame *same = &known->at[shared].frame;
+		if (frame->offset != same->offset || frame->image != same->image ||
+		    (!shared && frame->caller != same->caller))
+			break;
+		frame[-1].caller = known->at[shared++].index;
+	}
+	for (known->len = shared; frame > leaf; frame--) {
+		frame[-1].caller = op_profile_add_frame(recorder->profile, *frame);
+		if (known->len < OP_TRAIL_FRAMES)
+			op_vec_push(known, { *frame, frame[-1].caller });
+	}
+	return *leaf;
 }
 
 struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sample *sample,
@@ -227,9 +283,14 @@ struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sa
 	}
 	recorder->stats.truncated += !whole;
 
-	struct op_frame *frame = op_vec_last(&recorder->stack);
-	frame->caller = whole ? OP_NONE : OP_TRUNCATED;
-	for (; frame > recorder->stack.at; frame--)
-		frame[-1].caller = op_profile_add_frame(recorder->profile, *frame);
-	return *frame;
+	return add_callers(&walk, whole);
+}
+
+void op_last_stacks_free(struct op_recorder *recorder)
+{
+	for (size_t i = 0; recorder->last_stacks && i < OP_LAST_STACKS; i++) {
+		op_vec_free(&recorder->last_stacks[i].trail);
+		op_vec_free(&recorder->last_stacks[i].callers);
+	}
+	free(op_steal(&recorder->last_stacks));
 }

@@ -32,3 +32,5 @@ bool op_stack_push_native(struct op_stack_walk *walk, bool skip_first);
 /** The leaf of @sample's stack. Its callers are added to the profile; it is not, yet. */
 struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sample *sample,
 				struct op_process *process, enum op_mode mode);
+/** Forget the threads' last stacks, which refer to the profile's frames. */
+void op_last_stacks_free(struct op_recorder *recorder);

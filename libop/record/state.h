@@ -16,6 +16,19 @@ struct op_recorded_event {
 	uint32_t row;
 };
 
+#define OP_LAST_STACKS 1024
+
+/** The last stack of the threads whose ids are alike modulo OP_LAST_STACKS. */
+struct op_last_stack {
+	uint64_t process, mappings; // For which the trail holds,
+	bool is_32bit; // and in which mode.
+	struct op_trail trail;
+	struct OP_VEC(struct {
+		struct op_frame frame;
+		uint32_t index;
+	}) callers; // Outermost first, as the profile has them.
+};
+
 struct op_recorder {
 	struct op_recorder_config config;
 	struct op_time_base time_base;
@@ -49,6 +62,7 @@ struct op_recorder {
 	struct OP_VEC(struct op_frame) stack; // Of the current sample, leaf first.
 	struct op_unwound_frames unwound;
 	struct op_cfi_cache rules;
+	struct op_last_stack *last_stacks; // NULL until a stack is taken.
 };
 
 /**

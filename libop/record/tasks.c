@@ -43,6 +43,7 @@ static struct op_process *start_process(struct op_tasks *tasks, uint32_t pid)
 {
 	struct op_process *process = op_new(struct op_process);
 	process->pid = pid;
+	process->serial = ++tasks->last_serial;
 	return *op_map_slot(&tasks->processes, pid) = process;
 }
 

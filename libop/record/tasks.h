@@ -14,6 +14,7 @@ struct op_process {
 	struct op_jitted *jitted; // Its generated code, once it has any.
 	struct op_reader *reader; // The first of them, if it may have a language runtime.
 	struct op_backlog exec_samples; // Taken during exec, before it had mapped @app.
+	uint64_t serial; // No other process of this recording has it.
 	uint64_t started;
 	uint64_t mount_namespace; // The inode; 0 if not known.
 	uint32_t pid;
@@ -44,6 +45,7 @@ struct op_tasks {
 	struct OP_MAP(uint64_t, struct op_thread *) threads; // By pid and tid.
 	struct OP_MAP(uint32_t, struct op_process *) processes;
 	struct op_thread *recent;
+	uint64_t last_serial;
 };
 
 static inline uint64_t op_thread_key(uint32_t pid, uint32_t tid)

@@ -137,11 +137,6 @@ static inline const struct op_cfi_rule *visit(struct op_walk *walk, uint64_t pc,
 	return rule;
 }
 
-static bool is_first_frame(const struct op_cfi_rule *rule)
-{
-	return rule->kind == OP_CFI_OUTERMOST || rule->kind == OP_CFI_PLANTED;
-}
-
 /* The kernel's chain: the sampled address, then the return address in each frame record. */
 
 static bool chain_has_more(const struct op_cursor *chain)
@@ -152,8 +147,8 @@ static bool chain_has_more(const struct op_cursor *chain)
 /** Whether the last frame, which is a caller's, is where a stack starts. */
 static bool has_reached_start(const struct op_walk *walk)
 {
-	return is_first_frame(op_cfi_rule(walk->unwinder->rules, walk->code.cfi,
-					  op_vec_last(walk->frames)->offset + 1, true));
+	return op_is_first_frame(op_cfi_rule(walk->unwinder->rules, walk->code.cfi,
+					     op_vec_last(walk->frames)->offset + 1, true));
 }
 
 /** Take the chain on trust, unless it leads to what is no code, as a missing record makes it do. */
@@ -198,7 +193,7 @@ static bool splice_chain(struct op_walk *walk, bool has_gap)
 		return false;
 	while (chain_has_more(&chain) && (!has_gap || append_unknown(walk))) {
 		const struct op_cfi_rule *rule = visit(walk, op_cursor_u64(&chain), 0, true);
-		if (!rule || is_first_frame(rule))
+		if (!rule || op_is_first_frame(rule))
 			return rule;
 		has_gap = rule->skips_frames && !rule->chained;
 		if (!rule->chained && !has_gap && rule->kind != OP_CFI_NONE)
@@ -267,12 +262,25 @@ static bool walk_copy(struct op_walk *walk)
 {
 	const struct op_abi *abi = walk->stack.abi;
 	const struct op_registers *regs = &walk->regs;
+	const struct op_trail *trail = walk->unwinder->trail;
+	struct op_trail_maker maker; // Its frames are written before they are read.
+	maker.ahead = trail ? trail->len : 0;
+	maker.count = 0;
 	enum op_step_result step;
 	do {
+		if (maker.ahead && op_trail_follow(walk, &maker))
+			return true;
 		const struct op_cfi_rule *rule =
 			visit(walk, regs->value[abi->pc], regs->value[abi->sp], !regs->interrupted);
-		if (!rule || is_first_frame(rule))
-			return rule;
+		if (!rule)
+			return false;
+		if (trail)
+			op_trail_note(walk, &maker, rule);
+		if (op_is_first_frame(rule)) {
+			if (trail)
+				op_trail_finish(walk, &maker, 0);
+			return true;
+		}
 		if (rule->kind == OP_CFI_NONE || rule->inferred)
 			step = op_step_without_table(walk, *rule);
 		else if (rule->skips_frames)

@@ -3,6 +3,7 @@
 
 #include "libop/base/vec.h"
 #include "libop/unwind/frame.h"
+#include "libop/unwind/trail.h"
 
 enum op_unwind_method {
 	OP_UNWIND_AUTO, // By a frame's table, else by its instructions, else by its frame pointer.
@@ -69,6 +70,7 @@ struct op_unwinder {
 	bool (*find)(void *context, uint64_t address, struct op_code *ret);
 	void *context;
 	struct op_cfi_cache *rules; // Kept from one sample to the next.
+	struct op_trail *trail; // The same, for each thread. May be NULL.
 
 	/* For generated code. Either pointer may be NULL. */
 

@@ -36,3 +36,24 @@ enum op_step_result {
 
 /** Step from a frame that no table covers. @rule is what its file's code gave, if anything. */
 enum op_step_result op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule);
+
+static inline bool op_is_first_frame(const struct op_cfi_rule *rule)
+{
+	return rule->kind == OP_CFI_OUTERMOST || rule->kind == OP_CFI_PLANTED;
+}
+
+/** A walk's part in its unwinder's trail. */
+struct op_trail_maker {
+	size_t ahead; // How many of the old trail's frames the walk may yet come to.
+	size_t count;
+	struct op_trail_frame
+		frames[OP_TRAIL_FRAMES]; // The latest that were noted, innermost first.
+};
+
+/** If the rest of the walk is on the trail, append it, bring the trail up to date, and say so. */
+bool op_trail_follow(struct op_walk *walk, struct op_trail_maker *maker);
+/** The walk has appended its current frame, whose rule is @rule. */
+void op_trail_note(const struct op_walk *walk, struct op_trail_maker *maker,
+		   const struct op_cfi_rule *rule);
+/** The walk is whole: the trail is now its first @kept frames, and then those that were noted. */
+void op_trail_finish(const struct op_walk *walk, const struct op_trail_maker *maker, size_t kept);

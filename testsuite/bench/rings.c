@@ -95,6 +95,7 @@ int main(void)
 	op_recorder_map(recorder, &(struct op_mmap){ .start = CODE_START,
 						     .size = 4 << CODE_BITS,
 						     .path = "/server",
+						     .build_id = "01",
 						     .pid = 1,
 						     .tid = 1 });
 	for (uint32_t cpu = 0; cpu < CPUS; cpu++) {

@@ -51,6 +51,7 @@ struct program {
 	struct op_buffer table, file;
 	struct op_cfi *cfi;
 	struct op_cfi_cache rules;
+	struct op_trail *trail;
 
 	enum op_unwind_method method;
 	uint32_t depth;
@@ -221,10 +222,14 @@ static const char *unwind_at(struct program *p, uint64_t offset)
 	sample.chain = op_cursor_over(p->chain.at, p->chain.len, false);
 
 	op_autovec struct op_unwound_frames frames = { 0 };
-	const struct op_unwinder unwinder = {
-		p->method, p->depth,  find_program,
-		p,	   &p->rules, .first_generated = p->has_runtime ? &p->first_generated : NULL
-	};
+	const struct op_unwinder unwinder = { p->method,
+					      p->depth,
+					      find_program,
+					      p,
+					      &p->rules,
+					      p->trail,
+					      .first_generated =
+						      p->has_runtime ? &p->first_generated : NULL };
 	sample.sampled_ip = p->is_precise ? CODE + offset : 0;
 	bool whole = op_unwind_from(&unwinder, &sample, p->start, &frames);
 	op_autovec struct op_buffer text = { 0 };
@@ -256,6 +261,44 @@ TEST(rules_and_frame_pointers_take_turns_in_one_stack)
 		EXPECT_STR(unwind_at(&p, PLAIN), "300 810 410 310 cut");
 		p.method = OP_UNWIND_DWARF;
 		EXPECT_STR(unwind_at(&p, PLAIN), "300 810 cut");
+	}
+}
+
+// A sound stack of 12 frames, then with a word or the frame pointer changed to another likely one.
+TEST(a_trail_gives_what_a_walk_would_however_the_stack_has_changed)
+{
+	for (size_t word = 4; word <= 8; word += 4) {
+		PROGRAM p = x86_program(word, false);
+		op_autovec struct op_trail trail = { 0 };
+		uint64_t sound[64] = { 0 }, *link = &p.regs[X86_BP];
+		size_t count = 3;
+		for (int frame = 0; frame < 10; frame++) {
+			bool is_framed = test_random_below(2);
+			sound[count++] = is_framed ? FROM(FRAMED) : FROM(PLAIN);
+			count += is_framed ? test_random_below(4) : 3;
+			if (is_framed) {
+				*link = STACK + count * word;
+				link = &sound[count++];
+			}
+		}
+		sound[count++] = FROM(START);
+		uint64_t sound_fp = p.regs[X86_BP], words[OP_ARRAY_LEN(sound)];
+		for (int round = 0; round < 3000; round++) {
+			const uint64_t likely[] = { FROM(PLAIN), FROM(FRAMED), FROM(START),
+						    STACK + test_random_below(count) * word };
+			memcpy(words, sound, sizeof(words));
+			p.regs[X86_BP] = test_random_below(8) ? sound_fp : likely[3];
+			if (round % 3)
+				words[test_random_below(count)] =
+					likely[test_random_below(OP_ARRAY_LEN(likely))];
+			fill(&p.stack, word, words, count - !test_random_below(20));
+			p.depth = test_random_below(10) ? UINT32_MAX : 11;
+			p.trail = NULL;
+			const char *walked = unwind_at(&p, PLAIN);
+			p.trail = &trail;
+			EXPECT_STR(unwind_at(&p, PLAIN), walked);
+		}
+		EXPECT(trail.len > 0);
 	}
 }
 

@@ -21,6 +21,8 @@
 #define LARGEST_RING (256 * MIB)
 #define SWEEP_RING (2 * MIB) // Or more, for large stacks. A sweep pauses when it is full.
 #define LONGEST_SILENCE (60 * OP_SECOND) // Of a wait that is still going on.
+#define CACHE_LINE 64
+#define MOST_PREFETCHED 4096
 #define MOST_EVENTS_PER_FEED 2048
 #define FALLBACK_RING (2 * MIB) // An event's own ring, which now gets next to nothing.
 
@@ -68,6 +70,9 @@ static void remove_python(struct op_capturer *capturer, uint64_t address_space)
 static void take_capture(struct op_handler *handler, const struct op_queued *entry)
 {
 	struct bpf_source *bpf = ((struct capture_handler *)handler)->owner;
+	// The next capture lies just behind, and was written on another CPU or long ago.
+	for (size_t ahead = 0; ahead < OP_MIN(entry->size, MOST_PREFETCHED); ahead += CACHE_LINE)
+		__builtin_prefetch(entry->data + entry->size + ahead);
 	op_wall_count_capture(&bpf->wall, (const void *)entry->data);
 }
 
