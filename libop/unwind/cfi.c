@@ -66,6 +66,12 @@ static uint64_t function_at(const struct op_cfi *cfi, uint64_t offset)
 	return op_cfi_function(cfi, address, &start) ? start : 0;
 }
 
+uint64_t op_cfi_offset_in_function(const struct op_cfi *cfi, uint64_t offset)
+{
+	uint64_t address, start = function_at(cfi, offset);
+	return start && find_address(cfi, offset, &address) ? address - start : 0;
+}
+
 enum op_cfi_relation op_cfi_relate(const struct op_cfi *cfi, uint64_t a, uint64_t b)
 {
 	uint64_t start = function_at(cfi, a);
@@ -169,17 +175,34 @@ const struct op_cfi_rule *op_cfi_rule(struct op_cfi_cache *cache, const struct o
 	return op_map_find(cache, key) ?: add_rule(cache, key, cfi);
 }
 
+// A version and an address do not fit in a key. Spread over 63 bits, they all but never meet.
+static uint64_t spread_key(uint64_t version, uint64_t place)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	return GENERATED | (place + version * golden_ratio);
+}
+
 const struct op_cfi_rule *op_cfi_generated_rule(struct op_cfi_cache *cache,
 						const struct op_abi *abi,
 						const struct op_code_reader *reader,
 						uint64_t version, uint64_t pc, bool is_return)
 {
-	// A version and an address do not fit in a key. Spread over 63 bits, they all but never
-	// meet.
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-	uint64_t key = GENERATED | ((pc << 1 | is_return) + version * golden_ratio);
+	uint64_t key = spread_key(version, pc << 1 | is_return);
 	return op_map_find(cache, key)
 		       ?: remember(cache, key, op_infer_rule(abi, reader, pc, is_return));
+}
+
+const struct op_cfi_rule *op_cfi_find_variant(struct op_cfi_cache *cache, const struct op_cfi *cfi,
+					      uint64_t offset)
+{
+	return op_map_find(cache, spread_key(~(uint64_t)cfi->serial, offset));
+}
+
+const struct op_cfi_rule *op_cfi_remember_variant(struct op_cfi_cache *cache,
+						  const struct op_cfi *cfi, uint64_t offset,
+						  struct op_cfi_rule rule)
+{
+	return remember(cache, spread_key(~(uint64_t)cfi->serial, offset), rule);
 }
 
 struct op_cursor op_cfi_expression(const struct op_cfi *cfi, const struct op_cfi_place *place)

@@ -67,5 +67,14 @@ const struct op_cfi_rule *op_cfi_generated_rule(struct op_cfi_cache *cache,
 						const struct op_code_reader *reader,
 						uint64_t version, uint64_t pc, bool is_return);
 
+/** A second rule for the code at @offset, which the caller works out. NULL if there is none yet. */
+const struct op_cfi_rule *op_cfi_find_variant(struct op_cfi_cache *cache, const struct op_cfi *cfi,
+					      uint64_t offset);
+const struct op_cfi_rule *op_cfi_remember_variant(struct op_cfi_cache *cache,
+						  const struct op_cfi *cfi, uint64_t offset,
+						  struct op_cfi_rule rule);
+/** How far file offset @offset is from the start of its function; 0 if no table says. */
+uint64_t op_cfi_offset_in_function(const struct op_cfi *cfi, uint64_t offset);
+
 /** The code of an OP_CFI_EXPRESSION. */
 struct op_cursor op_cfi_expression(const struct op_cfi *cfi, const struct op_cfi_place *place);

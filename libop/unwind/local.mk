@@ -18,6 +18,7 @@ libop_libop_a_SOURCES += libop/unwind/instruction-arm64.c
 libop_libop_a_SOURCES += libop/unwind/instruction-x86.c
 libop_libop_a_SOURCES += libop/unwind/instruction.h
 libop_libop_a_SOURCES += libop/unwind/precise.c
+libop_libop_a_SOURCES += libop/unwind/prologue.c
 libop_libop_a_SOURCES += libop/unwind/rule.c
 libop_libop_a_SOURCES += libop/unwind/rule.h
 libop_libop_a_SOURCES += libop/unwind/tables.c

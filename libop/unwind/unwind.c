@@ -221,6 +221,11 @@ static enum op_step_result step_by_table(struct op_walk *walk, const struct op_c
 		return walk->regs.value[walk->stack.abi->pc] || walk->regs.interrupted
 			       ? OP_STEP_TAKEN
 			       : OP_STEP_NONE;
+	const struct op_abi *abi = walk->stack.abi;
+	if (rule->cfa.reg == abi->fp &&
+	    walk->sample->register_mask == op_unwind_sp_and_pc_mask(walk->sample->machine) &&
+	    !(walk->regs.known >> abi->fp & 1))
+		return op_step_by_prologue(walk, rule);
 	if (rule->chained)
 		return OP_STEP_BY_CHAIN;
 	// A handler on a stack of its own interrupted a function that has made no record.

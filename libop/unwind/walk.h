@@ -36,6 +36,8 @@ enum op_step_result {
 
 /** Step from a frame that no table covers. @rule is what its file's code gave, if anything. */
 enum op_step_result op_step_without_table(struct op_walk *walk, struct op_cfi_rule rule);
+/** Step from a frame whose rule, @by_table, needs a frame pointer that the walk does not have. */
+enum op_step_result op_step_by_prologue(struct op_walk *walk, const struct op_cfi_rule *by_table);
 
 static inline bool op_is_first_frame(const struct op_cfi_rule *rule)
 {

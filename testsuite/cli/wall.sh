@@ -97,6 +97,18 @@ test_without_privilege_blocked_threads_are_looked_at() {
 	expect_idle_threads
 }
 
+test_a_look_gets_through_functions_that_keep_a_frame_pointer() {
+	need_sampling
+	unprivileged true
+	local level
+	for level in -O0 -O1; do
+		build_workload waits.c waits -pthread -fno-omit-frame-pointer $level
+		run 0 unprivileged operf --wall sh -c 'sleep 0.2 | ./waits idle 1'
+		expect_between 1e8 "$(weight_of '^_start;.*;main;idle;waits_for_stdin;')" 2e9 "the main thread's wait"
+		expect_between 1e8 "$(weight_of '^[^[]*;never_wakes;')" 2e9 "the other's"
+	done
+}
+
 test_a_stopped_process_is_told_from_a_sleeping_one() {
 	build_waits
 	privileged_samplers >samplers
