@@ -148,6 +148,7 @@ static void make_recorder(struct op_sampler *sampler)
 static void claim_resources(void)
 {
 	op_fd_raise_limit();
+	op_heap_favour_size();
 	if (getpriority(PRIO_PROCESS, 0) > PRIORITY)
 		setpriority(PRIO_PROCESS, 0, PRIORITY);
 }

@@ -85,3 +85,11 @@ void op_close(int *fd)
 	*fd = -1;
 	errno = saved;
 }
+
+// With an arena of its own, each thread would keep the most memory that it had ever used.
+void op_heap_favour_size(void)
+{
+#ifdef M_ARENA_MAX
+	mallopt(M_ARENA_MAX, 2);
+#endif
+}

@@ -30,6 +30,8 @@ OP_ALLOCATES OP_PRINTF(1, 0) char *op_vformat(const char *format, va_list args);
 
 /** For a program that runs briefly: spend some memory to take fewer page faults. */
 void op_heap_favour_speed(void);
+/** For a program that runs for long, with many threads. Call it before it has any. */
+void op_heap_favour_size(void);
 
 /** op_format() for the calling function's variable arguments, which follow @format. */
 #define OP_FORMAT_ARGS(format)                           \

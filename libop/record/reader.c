@@ -11,6 +11,7 @@
 #include "libop/record/state.h"
 
 #define BUDGET ((size_t)256 << 20) // For all runtimes together.
+#define SMALLEST_RUNTIME (256 << 10) // Of code. CPython has several megabytes.
 #define READS_TO_ATTACH 100000
 #define READS_PER_SAMPLE 50000
 #define FIRST_RETRY OP_MILLISECOND // It doubles, while the process is still starting.
@@ -340,20 +341,22 @@ static struct op_reader *reader_new(struct op_recorder *recorder, uint32_t pid,
 
 // Any program may have a runtime linked in. A flat profile needs one only to name generated code.
 static bool is_worth_trying(const struct op_recorder *recorder, const struct op_process *process,
-			    const struct op_object *object)
+			    const struct op_mapping *mapping)
 {
+	const struct op_object *object = mapping->object;
 	if (!recorder->host->memory_new || object->runtime == OP_HOLDS_NO_RUNTIME)
 		return false;
 	const struct op_runtime_type *type = op_runtime_by_path(object->image.name);
-	return recorder->config.depth > 1 ? type || object == process->app
-					  : type && type->generates_code;
+	bool is_large_program =
+		object == process->app && mapping->end - mapping->start >= SMALLEST_RUNTIME;
+	return recorder->config.depth > 1 ? type || is_large_program : type && type->generates_code;
 }
 
 void op_reader_map(struct op_recorder *recorder, struct op_process *process,
 		   const struct op_mapping *mapping, uint64_t time)
 {
 	struct op_object *object = mapping->object;
-	if (!is_worth_trying(recorder, process, object))
+	if (!is_worth_trying(recorder, process, mapping))
 		return;
 	struct op_reader **place = &process->reader;
 	for (; *place; place = &(*place)->next)
