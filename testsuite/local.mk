@@ -149,7 +149,7 @@ testsuite_bin_unit_SOURCES += testsuite/unit/made-up-process.c
 testsuite_bin_unit_SOURCES += testsuite/unit/made-up-process.h
 testsuite_bin_unit_SOURCES += testsuite/unit/python.c
 cli_tests += testsuite/cli/languages.sh
-EXTRA_DIST += testsuite/workloads/Chain.java testsuite/workloads/split.py
+EXTRA_DIST += testsuite/workloads/Chain.java testsuite/workloads/Unload.java testsuite/workloads/split.py
 EXTRA_DIST += testsuite/tools/check-java-calls.py testsuite/languages/run
 .PHONY: check-languages
 check-languages: all

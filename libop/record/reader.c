@@ -17,7 +17,7 @@
 #define FIRST_RETRY OP_MILLISECOND // It doubles, while the process is still starting.
 #define MAX_DOUBLINGS 10
 #define TRIES_WITHOUT_HEADER 6
-#define SAMPLES_BEFORE_ADVICE 100 // Or a second. Until then, it may only be starting.
+#define SAMPLES_BEFORE_ADVICE 100 // Or a second, or its end. Until then, it may only be starting.
 
 enum state {
 	UNKNOWN,
@@ -90,8 +90,21 @@ struct op_reader *op_reader_ref(struct op_reader *reader)
 	return reader;
 }
 
+static void warn_once(const struct op_reader *reader, const char *cause)
+{
+	op_autofree char *message =
+		op_format("%s: %s functions are not shown: %s", reader->mapping.object->image.name,
+			  reader->type->language, cause);
+	if (op_strings_contain(&reader->readers->warned, message))
+		return;
+	op_warnings_add(reader->readers->warnings, "%s", message);
+	op_vec_push(&reader->readers->warned, op_steal(&message));
+}
+
 static void leave_recorder(struct op_reader *reader)
 {
+	if (reader->lacks_capturer && reader->samples)
+		warn_once(reader, reader->type->without_capture);
 	struct op_readers *readers = op_steal(&reader->readers);
 	if (reader->published)
 		readers->capturer->remove(readers->capturer, reader->published);
@@ -121,7 +134,7 @@ void op_readers_free(struct op_readers *readers)
 	while (readers->all.len)
 		leave_recorder(readers->all.at[0].key);
 	op_map_free(&readers->all);
-	op_strings_free(&readers->warnings);
+	op_strings_free(&readers->warned);
 }
 
 /* On the other thread. */
@@ -388,31 +401,19 @@ void op_reader_fork(struct op_recorder *recorder, struct op_process *child,
 	}
 }
 
-static void warn_once(struct op_recorder *recorder, const struct op_reader *reader,
-		      const char *cause)
-{
-	op_autofree char *message =
-		op_format("%s: %s functions are not shown: %s", reader->mapping.object->image.name,
-			  reader->type->language, cause);
-	if (op_strings_contain(&recorder->readers.warnings, message))
-		return;
-	op_warnings_add(recorder->config.warnings, "%s", message);
-	op_vec_push(&recorder->readers.warnings, op_steal(&message));
-}
-
-static void explain_absence(struct op_recorder *recorder, const struct op_process *process,
-			    struct op_reader *reader, uint64_t time)
+static void explain_absence(const struct op_process *process, struct op_reader *reader,
+			    uint64_t time)
 {
 	op_autofree char *problem = op_steal(&reader->problem);
 	if (problem)
-		warn_once(recorder, reader, problem);
+		warn_once(reader, problem);
 	reader->first_sample = reader->first_sample ?: time;
+	reader->lacks_capturer &= !process->jitted; // Then it has probably taken the advice.
 	if (!reader->lacks_capturer ||
 	    (++reader->samples < SAMPLES_BEFORE_ADVICE && time < reader->first_sample + OP_SECOND))
 		return;
 	reader->lacks_capturer = false;
-	if (!process->jitted) // Or it has probably taken the advice.
-		warn_once(recorder, reader, reader->type->without_capture);
+	warn_once(reader, reader->type->without_capture);
 }
 
 struct op_reader *op_reader_of(struct op_recorder *recorder, struct op_process *process,
@@ -421,7 +422,7 @@ struct op_reader *op_reader_of(struct op_recorder *recorder, struct op_process *
 	struct op_reader *reader = process->reader;
 	for (; reader && reader->state != ATTACHED; reader = reader->next) {
 		if (reader->state == ABSENT) {
-			explain_absence(recorder, process, reader, time);
+			explain_absence(process, reader, time);
 			continue;
 		}
 		if (!reader->batches && time >= reader->next_try)

@@ -24,7 +24,8 @@ struct op_readers {
 	bool attach_early; // Before a process's first sample, so that the capturer knows of it.
 	size_t attached, bytes;
 	uint32_t pass; // Batches of one pass see the same memory.
-	struct op_strings warnings; // That have been given.
+	const struct op_warnings *warnings;
+	struct op_strings warned; // Each is given once.
 };
 
 /** Readers whose jobs have not finished stay until they have. */

@@ -32,6 +32,7 @@ struct op_recorder *op_recorder_new(const struct op_recorder_config *config, str
 	recorder->host = host;
 	recorder->profile = profile;
 	recorder->readers.capturer = config->capturer;
+	recorder->readers.warnings = config->warnings;
 	recorder->readers.attach_early = config->capturer && !config->images;
 	start_epoch(recorder);
 	return recorder;

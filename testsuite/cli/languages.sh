@@ -124,8 +124,23 @@ test_python_code_that_is_replaced_never_lends_its_name() {
 		"the share of right ones"
 }
 
+test_python_in_a_subinterpreter_is_called_from_the_main_one() {
+	need_python
+	local module
+	for module in _interpreters _xxsubinterpreters ''; do
+		[ -n "$module" ] || skip "this Python has no module for subinterpreters"
+		! "$PYTHON" -c "import $module" 2>/dev/null || break
+	done
+	profile -g "$PYTHON" -c "import time, $module as interpreters
+def outer(): interpreters.run_string(interpreters.create(), 'def inner():\n for i in range(9000000): pass\ninner()')
+time.sleep(0.1); outer()"
+	expect_between 60 "$(share 'outer;<module>;inner ' outer --frames=language)" 100 "the share of inner"
+}
+
 test_python_without_bpf_is_told_once_what_would_help() {
 	need_command "$PYTHON"
+	run 0 operf -g --sampler=rings -e TIMER:9000000 "$PYTHON" "$WORKLOADS/split.py" 0.2
+	expect_in stderr 'Python functions are not shown'
 	profile -g --sampler=rings "$PYTHON" "$WORKLOADS/split.py" 0.3 fork
 	expect_eq "$(grep -c 'Python functions are not shown: .*BPF.*-X perf' stderr)" 1
 	expect_between 90 "$(share '^(_start|clone|__clone|\[libc)' .)" 100 "the share of whole stacks"
@@ -140,10 +155,14 @@ test_python_with_x_perf_needs_no_bpf() {
 	expect_between 97 "$(share '^_start;.*py::main.*py::Cart.total' 'py::Cart.total')" 100 "whole stacks"
 }
 
-# expect_java_chain [JAVA_OPTION...]
-expect_java_chain() {
+need_java() {
 	need_command java javac
 	[ "$(uname -m)" = x86_64 ] || skip "HotSpot's frames are known only on x86-64"
+}
+
+# expect_java_chain [JAVA_OPTION...]
+expect_java_chain() {
+	need_java
 	local classes=$SUITE_DIR/classes
 	[ -d "$classes" ] || javac -d "$classes" "$WORKLOADS/Chain.java"
 	profile -g --sampler="${SAMPLER:-auto}" \
@@ -171,9 +190,39 @@ test_java_has_the_same_stacks_with_the_agent() {
 	LD_LIBRARY_PATH=$(dirname "$AGENT") expect_java_chain -agentpath:"$AGENT"
 }
 
+test_java_never_takes_the_name_of_a_class_that_replaced_an_unloaded_one() {
+	need_java
+	javac -d . "$WORKLOADS/Unload.java"
+	profile -g java -XX:-UsePerfData -XX:+UseSerialGC -Xint Unload
+	expect_eq "$(share 'loadOne.*Two|loadTwo.*One' . --frames=language)" 0 "the share of wrong names"
+	expect_between 10 "$(share 'loadOne.*One.run|loadTwo.*Two.run' Unload.load --frames=language)" 100 \
+		"the share of right ones"
+}
+
+test_java_waits_for_a_monitor_on_its_line_whatever_the_methods_name() {
+	need_java
+	cat >Wait.java <<-'END'
+		public class Wait {
+			static int entered;
+			static void \ud835\udcb3() {
+				synchronized (Wait.class) {
+					entered++;
+				}
+			}
+			public static void main(String[] arguments) throws Exception {
+				synchronized (Wait.class) { new Thread(Wait::\ud835\udcb3).start(); Thread.sleep(400); }
+			}
+		}
+	END
+	javac Wait.java
+	need_root
+	run 0 operf --wall java -XX:-UsePerfData Wait
+	expect_between 200 "$(samples_where '.symbol == "void Wait.𝒳()" and .line == "Wait.java:4"' \
+		--frames=language --group-by=symbol,line state:sleeping)" 9999 "milliseconds on that line"
+}
+
 test_java_has_names_in_a_flat_profile() {
-	need_command java javac
-	[ "$(uname -m)" = x86_64 ] || skip "HotSpot's frames are known only on x86-64"
+	need_java
 	javac -d . "$WORKLOADS/Spin.java"
 	profile java -XX:-UsePerfData Spin
 	expect_percent 50 100 '.symbol // "" | test("^long Spin.spin|^void Spin.main")' '.image == "[anon]"'

@@ -125,6 +125,24 @@ TEST(code_that_was_replaced_at_the_same_addresses_lends_no_name)
 	EXPECT_STR(read_sample(&fake), "<third shop.py:1");
 }
 
+TEST(code_that_differs_only_in_its_lines_or_deep_in_its_name_is_told_apart)
+{
+	op_scoped(fake_free) struct fake fake;
+	start(&fake);
+	uint64_t name = add_string(&fake, test_format("a%0200d", 0)),
+		 code = add_code(&fake, name, 1);
+	uint64_t frame = add_frame(&fake, code, 4, 0);
+	sample(&fake, frame);
+	EXPECT_STR(read_sample(&fake), test_format("<a%0200d shop.py:3", 0));
+	process_write(&fake.process, name + 48, "b", 1);
+	sample(&fake, frame);
+	EXPECT_STR(read_sample(&fake), test_format("<b%0200d shop.py:3", 0));
+	uint64_t lines = op_memory_word(&fake.process.memory, code + 136);
+	process_write(&fake.process, lines + 32 + 3, &(uint8_t){ 0x80 | 11 << 3 | 1 }, 1);
+	sample(&fake, frame);
+	EXPECT_STR(read_sample(&fake), test_format("<b%0200d shop.py:2", 0));
+}
+
 TEST(an_unknown_version_or_build_is_refused_with_its_reason)
 {
 	static const struct {

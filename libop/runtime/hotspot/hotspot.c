@@ -222,6 +222,7 @@ static enum op_runtime_answer walk_sample(struct op_runtime *runtime,
 	op_register_get(regs, OP_VM_RBP, &frame.fp);
 	if (!op_vm_owns(vm, frame.pc))
 		return OP_RUNTIME_FOREIGN;
+	op_vm_count_collections(vm);
 	if (sample->generated->stack.parts[0].size) {
 		struct op_vm_walk walk = { vm, &sample->generated->stack, SIZE_MAX };
 		if (!walk_frames(&walk, frame, regs, out))
@@ -244,6 +245,7 @@ static void release(struct op_runtime *runtime)
 	op_vec_free(&vm->blobs);
 	op_map_free(&vm->methods);
 	op_map_free(&vm->classes);
+	op_map_free(&vm->loaders);
 	op_vec_free(&vm->entries);
 	op_vec_free(&vm->scratch);
 }
@@ -261,6 +263,7 @@ static struct op_error *attach(const struct op_exports *exports, struct op_runti
 	vm->layout = layout;
 	vm->call_stub_return = op_vm_member(vm, 0, OP_VM_CALL_STUB_RETURN);
 	op_vm_read_heaps(vm);
+	op_vm_count_collections(vm);
 	*ret = &vm->runtime;
 	return NULL;
 }

@@ -57,6 +57,10 @@ static void read_entries(struct op_vm *vm)
 				 sizeof(description));
 		if (strstr(description, "method entry point"))
 			add_entry(vm, at, size);
+		if (strcmp(description, "monitorenter") == 0) {
+			vm->monitor_start = at;
+			vm->monitor_end = at + size;
+		}
 	}
 }
 
@@ -121,5 +125,9 @@ struct op_vm_interpreted op_vm_interpreted(struct op_vm_walk *walk, struct op_vm
 	};
 	if (regs)
 		op_register_get(regs, OP_VM_R13, &found.bytecode[0]);
+	// monitorenter steps on to the next bytecode before it waits for the lock.
+	if (size == UINT64_MAX && frame.pc >= walk->vm->monitor_start &&
+	    frame.pc < walk->vm->monitor_end)
+		found.bytecode[0] = --found.bytecode[1];
 	return found;
 }

@@ -1,9 +1,8 @@
 // Reads HotSpot's description of itself.
 #include "libop/runtime/hotspot/layout.h"
 
-#include "libop/base/pool.h"
-
 #include "libop/base/map.h"
+#include "libop/base/pool.h"
 
 #define OLDEST_VERSION 17
 #define MAX_ENTRIES 4096 // Java 17 has about 800 in each table.
@@ -20,6 +19,8 @@ static const struct {
 	{ OP_VM_HEAPS, "CodeCache", "_heaps" },
 	{ OP_VM_INTERPRETER, "AbstractInterpreter", "_code" },
 	{ OP_VM_CALL_STUB_RETURN, "StubRoutines", "_call_stub_return_address" },
+	{ OP_VM_JAVA_HEAP, "Universe", "_collectedHeap" },
+	{ OP_VM_COLLECTIONS, "CollectedHeap", "_total_collections" },
 	{ OP_VM_ARRAY_LENGTH, "GrowableArrayBase", "_len" },
 	{ OP_VM_ARRAY_DATA, "GrowableArray<int>", "_data" },
 	{ OP_VM_HEAP_MEMORY, "CodeHeap", "_memory" },
@@ -65,6 +66,7 @@ static const struct {
 	{ OP_VM_POOL_CLASS, "ConstantPool", "_pool_holder" },
 	{ OP_VM_POOL_SOURCE_FILE, "ConstantPool", "_source_file_name_index" },
 	{ OP_VM_CLASS_NAME, "Klass", "_name" },
+	{ OP_VM_CLASS_LOADER, "Klass", "_class_loader_data" },
 	{ OP_VM_SYMBOL_LENGTH, "Symbol", "_length" },
 	{ OP_VM_SYMBOL_TEXT, "Symbol", "_body[0]" },
 	{ OP_VM_WRAPPER_ANCHOR, "JavaCallWrapper", "_anchor" },

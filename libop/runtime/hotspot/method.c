@@ -3,7 +3,8 @@
  *
  * A class can be unloaded and another loaded at the same addresses, and nothing short of its name
  * tells them apart. So what was read is trusted for one batch, and for longer only once the process
- * has gone.
+ * has gone. That may even happen between a sample and our read, though only after a garbage
+ * collection. Then a class gives no names unless it, or its loader, was there before the sample.
  */
 #include "libop/runtime/hotspot/vm.h"
 
@@ -49,6 +50,22 @@ static void read_lines(struct op_vm *vm, uint64_t address, size_t size, struct o
 	}
 }
 
+// The JVM's form of UTF-8 has two surrogates of three bytes each where the standard has four bytes.
+static void join_surrogates(char *text)
+{
+	for (uint8_t *at = (uint8_t *)text; (at = (uint8_t *)strchr((char *)at, 0xed)); at++) {
+		if ((at[1] & 0xf0) != 0xa0 || !at[2] || at[3] != 0xed || (at[4] & 0xf0) != 0xb0 ||
+		    !at[5])
+			continue;
+		uint32_t code =
+			0x10000 + ((at[1] & 15) << 16 | (at[2] & 63) << 10 | (at[4] & 15) << 6);
+		const uint8_t joined[] = { 0xf0 | code >> 18, 0x80 | (code >> 12 & 63),
+					   0x80 | (code >> 6 & 63) };
+		memcpy(at, joined, sizeof(joined));
+		memmove(at + 3, at + 5, strlen((char *)at + 5) + 1);
+	}
+}
+
 // Returns @text, which is empty if there is no Symbol at @address.
 static char *read_symbol(struct op_vm *vm, uint64_t address, char text[MAX_SYMBOL + 1])
 {
@@ -64,6 +81,7 @@ static char *read_symbol(struct op_vm *vm, uint64_t address, char text[MAX_SYMBO
 	text[length] = '\0';
 	if (strlen(text) != length) // The JVM's form of UTF-8 has no zero byte.
 		*text = '\0';
+	join_surrogates(text);
 	return text;
 }
 
@@ -93,7 +111,37 @@ static struct op_vm_class read_class(struct op_vm *vm, uint64_t pool)
 		op_format("%.*s%s", slash ? (int)(slash + 1 - name) : 0, name, file);
 	return (struct op_vm_class){ op_runtime_intern(&vm->runtime, signature),
 				     *file ? op_runtime_intern(&vm->runtime, path) : NULL,
-				     vm->runtime.batch };
+				     op_vm_member(vm, holder, OP_VM_CLASS_LOADER),
+				     .batch = vm->runtime.batch };
+}
+
+void op_vm_count_collections(struct op_vm *vm)
+{
+	uint32_t batch = vm->runtime.batch;
+	if (batch && batch == vm->collections_batch)
+		return;
+	uint64_t heap = op_vm_member(vm, 0, OP_VM_JAVA_HEAP);
+	uint64_t now = heap ? op_vm_member(vm, heap, OP_VM_COLLECTIONS) : vm->collections[0];
+	for (size_t i = OP_VM_HISTORY - 1; i; i--)
+		vm->collections[i] = batch ? vm->collections[i - 1] : now;
+	vm->collections[0] = now;
+	vm->collections_batch = batch;
+}
+
+static bool predates_samples(const struct op_vm *vm, const struct op_vm_class *class)
+{
+	return vm->runtime.batch - class->first_batch >= OP_VM_HISTORY - 1;
+}
+
+// A loader's address is reused too, so it is known by a class that it still has.
+static bool loader_predates_samples(struct op_vm *vm, uint64_t loader, uint64_t pool)
+{
+	uint64_t *witness = op_map_slot(&vm->loaders, loader);
+	const struct op_vm_class *old = op_map_find(&vm->classes, *witness);
+	bool is_there = old && *witness != pool && old->loader == loader &&
+			read_class(vm, *witness).signature == old->signature;
+	*witness = is_there ? *witness : pool;
+	return is_there && predates_samples(vm, old);
 }
 
 static struct op_vm_class class_of(struct op_vm *vm, uint64_t pool)
@@ -102,11 +150,16 @@ static struct op_vm_class class_of(struct op_vm *vm, uint64_t pool)
 	if (known && known->batch == vm->runtime.batch)
 		return *known;
 	struct op_vm_class class = read_class(vm, pool);
-	if (class.signature) {
-		vm->runtime.size += known ? 0 : 2 * op_vec_elem_size(&vm->classes);
-		*op_map_slot(&vm->classes, pool) = class;
-	}
-	return class;
+	if (!class.signature)
+		return class;
+	class.first_batch =
+		known && known->signature == class.signature ? known->first_batch : class.batch;
+	class.is_doubtful =
+		!predates_samples(vm, &class) && !loader_predates_samples(vm, class.loader, pool) &&
+		op_vm_member(vm, op_vm_member(vm, 0, OP_VM_JAVA_HEAP), OP_VM_COLLECTIONS) !=
+			vm->collections[OP_VM_HISTORY - 1];
+	vm->runtime.size += known ? 0 : 3 * op_vec_elem_size(&vm->classes);
+	return *op_map_slot(&vm->classes, pool) = class;
 }
 
 // A ConstMethod is followed by the bytecode, and that by the line table.
@@ -132,6 +185,7 @@ static bool read_method(struct op_vm *vm, uint64_t address, struct op_vm_method 
 		.bytecode = address + size,
 		.bytecode_size = (uint16_t)op_vm_get(layout, header, size, OP_VM_CONST_CODE_SIZE),
 		.batch = vm->runtime.batch,
+		.is_doubtful = class.is_doubtful,
 	};
 	uint64_t lines = ret->bytecode + ret->bytecode_size;
 	uint64_t end = address + op_vm_get(layout, header, size, OP_VM_CONST_SIZE) * 8;
@@ -167,6 +221,8 @@ const struct op_vm_method *op_vm_method(struct op_vm *vm, uint64_t address)
 // The table is in no particular order.
 struct op_language_frame op_vm_method_frame(const struct op_vm_method *method, uint32_t offset)
 {
+	if (method->is_doubtful)
+		return (struct op_language_frame){ 0 };
 	const struct op_vm_line *best = NULL;
 	op_each(entry, &method->lines)
 		if (entry->bytecode <= offset && (!best || entry->bytecode > best->bytecode))

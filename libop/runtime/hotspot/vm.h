@@ -5,6 +5,7 @@
 #include "libop/runtime/runtime.h"
 
 #define OP_VM_MAX_HEAPS 4
+#define OP_VM_HISTORY 3 // A batch's samples are later than the reads for the last batch but one.
 
 /* method.c */
 
@@ -17,12 +18,15 @@ struct op_vm_method {
 	uint64_t bytecode; // Its address,
 	uint32_t bytecode_size; // and its size, which is 0 for a native method.
 	uint32_t batch; // When it was last read.
+	bool is_doubtful; // The samples may have seen another method at its address.
 	struct OP_VEC(struct op_vm_line) lines;
 };
 
 struct op_vm_class {
 	const char *signature, *file; // As JVMTI and the agent spell them.
-	uint32_t batch;
+	uint64_t loader;
+	uint32_t first_batch, batch; // When it was first and last seen at its address.
+	bool is_doubtful;
 };
 
 /* blob.c */
@@ -88,7 +92,12 @@ struct op_vm {
 	struct OP_VEC(struct op_vm_blob) blobs; // Sorted and disjoint.
 	struct OP_MAP(uint64_t, struct op_vm_method) methods;
 	struct OP_MAP(uint64_t, struct op_vm_class) classes; // By their constant pools.
+	struct OP_MAP(uint64_t, uint64_t) loaders; // For each, the pool of one of its classes.
+	uint64_t collections[OP_VM_HISTORY]; // How many there had been at this batch, and at
+					     // earlier ones.
+	uint32_t collections_batch;
 	struct OP_VEC(struct op_vm_entry) entries;
+	uint64_t monitor_start, monitor_end; // The interpreter's code for monitorenter.
 	struct op_buffer scratch;
 };
 
@@ -100,6 +109,8 @@ static inline uint64_t op_vm_member(struct op_vm *vm, uint64_t address, enum op_
 /** An unsigned integer in HotSpot's compressed streams, as Java @version writes them. */
 uint32_t op_vm_decode_uint(struct op_cursor *stream, uint32_t version);
 
+/** Call it for each sample, and at the start. */
+void op_vm_count_collections(struct op_vm *vm);
 /** The Method at @address, borrowed until the next call; NULL if that is none. */
 const struct op_vm_method *op_vm_method(struct op_vm *vm, uint64_t address);
 /** @method, at the bytecode that has this @offset. */

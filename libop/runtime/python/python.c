@@ -67,16 +67,6 @@ static char *read_string(struct python *python, const struct op_python_walk *wal
 	return op_buffer_steal_text(&out);
 }
 
-// An object that has been freed keeps its content for a while, but its first word becomes a link in
-// the allocator's list, or zero. Counts are small, or from 3.12 have a fixed value in the low half.
-static bool is_alive(const struct op_python_walk *walk, uint64_t object)
-{
-	if (walk->layout->at[OP_PYTHON_OBJECT_TYPE] != sizeof(uint64_t)) // There is no one count.
-		return true;
-	uint64_t count = op_memory_word(walk->process, object);
-	return (uint32_t)count && !(count >> 32 & 0xffff);
-}
-
 static void read_lines(struct python *python, const struct op_python_walk *walk, uint64_t bytes,
 		       struct code *code)
 {
@@ -112,15 +102,13 @@ static struct code read_code(struct python *python, struct code_key key)
 	code.first_line = OP_PYTHON_GET(__u32, &walk, object, OP_PYTHON_CODE_FIRST_LINE);
 	read_lines(python, &walk, OP_PYTHON_GET(__u64, &walk, object, OP_PYTHON_CODE_LINES), &code);
 
-	// The fingerprint vouches for the strings even if they have been freed, but not for the
-	// table.
-	bool has_lines = is_alive(&walk, key.address);
+	// The fingerprint vouches for what was read, even if that has been freed.
 	walk.file = 0;
 	bool same = name && *name &&
 		    op_python_fingerprint(&walk, object, key.address) == key.fingerprint;
-	if (!same || !has_lines)
+	if (!same) {
 		op_vec_free(&code.lines);
-	if (same) {
+	} else {
 		code.name = op_runtime_intern(&python->runtime, name);
 		code.file = op_runtime_intern(&python->runtime, file);
 	}

@@ -11,9 +11,9 @@
 #include "libop/runtime/python/capture.h"
 
 #define OP_PYTHON_INLINE static inline __attribute__((always_inline))
-#define OP_PYTHON_SCRATCH 384 // A structure, then a string's header or the end of its text.
+#define OP_PYTHON_SCRATCH 512 // A structure, then a string's header or the end of its text.
 #define OP_PYTHON_MAX_THREADS 16384
-#define OP_PYTHON_TEXT_TAIL 64
+#define OP_PYTHON_TAIL 256
 #define OP_PYTHON_OWNED_BY_C 3 // From 3.12, owners from this one on are not Python's frames.
 
 struct op_python_walk {
@@ -68,6 +68,13 @@ OP_PYTHON_INLINE void op_python_begin_search(struct op_python_walk *walk)
 	walk->thread = 0;
 }
 
+/** Whether a thread may have a state in each of several interpreters. The newest is listed first.
+ */
+OP_PYTHON_INLINE int op_python_has_subinterpreters(const struct op_python_walk *walk)
+{
+	return op_python_word(walk, walk->interpreter, OP_PYTHON_INTERPRETER_NEXT) != 0;
+}
+
 /** Try the next state. Returns whether the search is over; walk->frame says if it succeeded. */
 OP_PYTHON_INLINE int op_python_search(struct op_python_walk *walk)
 {
@@ -84,8 +91,8 @@ OP_PYTHON_INLINE int op_python_search(struct op_python_walk *walk)
 	return op_python_enter_thread(walk);
 }
 
-/* Fingerprints. When a code object is freed, the next one often gets its address, and its name and
- * file get those of the old strings. So the text itself goes into the fingerprint. */
+/* Fingerprints. When a code object is freed, the next one often gets its address, and its name,
+ * file and line table get those of the old ones. So their content goes into the fingerprint. */
 
 OP_PYTHON_INLINE __u64 op_python_mix(__u64 hash, __u64 word)
 {
@@ -115,19 +122,31 @@ OP_PYTHON_INLINE struct op_python_text op_python_find_text(const struct op_pytho
 					length * width * is_compact, width * is_compact };
 }
 
+OP_PYTHON_INLINE __u64 op_python_mix_words(__u64 hash, const __u64 *words, unsigned count)
+{
+#pragma GCC unroll 32
+	for (unsigned i = 0; i < count; i++)
+		hash = op_python_mix(hash, words[i]);
+	return hash;
+}
+
+/** Of the size, and of the last bytes, which is where paths and qualified names differ. */
+OP_PYTHON_INLINE __u64 op_python_hash_data(const struct op_python_walk *walk, __u8 *scratch,
+					   __u64 address, __u64 size)
+{
+	__u64 *words = (__u64 *)scratch;
+	__u64 tail = (size < OP_PYTHON_TAIL ? size : OP_PYTHON_TAIL - 1) & (OP_PYTHON_TAIL - 1);
+	__builtin_memset(words, 0, OP_PYTHON_TAIL);
+	op_python_read(walk->process, words, (__u32)tail, address + size - tail);
+	__u64 hash = op_python_mix_words(size, words, 8);
+	return size <= 64 ? hash : op_python_mix_words(hash, words + 8, OP_PYTHON_TAIL / 8 - 8);
+}
+
 OP_PYTHON_INLINE __u64 op_python_hash_text(const struct op_python_walk *walk, __u8 *scratch,
 					   __u64 string)
 {
 	struct op_python_text text = op_python_find_text(walk, scratch, string);
-	__u64 *words = (__u64 *)scratch, hash = text.size;
-	__u64 tail = text.size < OP_PYTHON_TEXT_TAIL ? text.size : OP_PYTHON_TEXT_TAIL - 1;
-	tail &= OP_PYTHON_TEXT_TAIL - 1;
-	__builtin_memset(words, 0, OP_PYTHON_TEXT_TAIL);
-	op_python_read(walk->process, words, (__u32)tail, text.address + text.size - tail);
-#pragma GCC unroll 8
-	for (unsigned i = 0; i < OP_PYTHON_TEXT_TAIL / sizeof(__u64); i++)
-		hash = op_python_mix(hash, words[i]);
-	return hash;
+	return op_python_hash_data(walk, scratch, text.address, text.size);
 }
 
 /** Leaves the code object in @scratch. 0 if it cannot be read. */
@@ -142,8 +161,11 @@ OP_PYTHON_INLINE __u32 op_python_fingerprint(struct op_python_walk *walk, __u8 *
 	__u64 name = OP_PYTHON_GET(__u64, walk, scratch, OP_PYTHON_CODE_NAME);
 	__u64 hash = op_python_mix(walk->file_hash, op_python_hash_text(walk, scratch + 256, name));
 	hash = op_python_mix(hash, OP_PYTHON_GET(__u32, walk, scratch, OP_PYTHON_CODE_FIRST_LINE));
-	hash = op_python_mix(hash, OP_PYTHON_GET(__u64, walk, scratch, OP_PYTHON_CODE_LINES));
-	hash = op_python_mix(hash, OP_PYTHON_GET(__u64, walk, scratch, OP_PYTHON_OBJECT_SIZE));
+	__u64 lines = OP_PYTHON_GET(__u64, walk, scratch, OP_PYTHON_CODE_LINES);
+	hash = op_python_mix(
+		hash, op_python_hash_data(walk, scratch + 256,
+					  lines + walk->layout->at[OP_PYTHON_BYTES_DATA],
+					  op_python_word(walk, lines, OP_PYTHON_OBJECT_SIZE)));
 	return (__u32)hash | 1;
 }
 

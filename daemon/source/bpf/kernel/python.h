@@ -32,6 +32,8 @@ struct {
 struct python_walk {
 	struct op_python_walk walk;
 	struct python_thread key;
+	bool searching; // For a state, once the current one's frames are done.
+	bool has_several; // Interpreters.
 };
 
 OP_PYTHON_INLINE int op_python_read(void *process, void *to, __u32 size, __u64 address)
@@ -40,16 +42,16 @@ OP_PYTHON_INLINE int op_python_read(void *process, void *to, __u32 size, __u64 a
 }
 
 // Every state that is passed is remembered, or a sweep would search the list once for each thread.
-static long try_next_state(__u32 index UNUSED, struct python_walk *python)
+static __always_inline void try_next_state(struct python_walk *python)
 {
 	struct op_python_walk *walk = &python->walk;
 	int over = op_python_search(walk);
+	python->searching = !over || (walk->frame && python->has_several);
 	if (!walk->thread)
-		return over;
+		return;
 	python->key.page = op_python_word(walk, walk->thread, OP_PYTHON_THREAD_ID) >> 12;
 	if (over || !bpf_map_lookup_elem(&python_threads, &python->key))
 		bpf_map_update_elem(&python_threads, &python->key, &walk->thread, BPF_ANY);
-	return over;
 }
 
 static __always_inline bool enter_known_state(struct python_walk *python, __u64 page)
@@ -62,14 +64,19 @@ static __always_inline bool enter_known_state(struct python_walk *python, __u64 
 
 static long add_python_frame(__u32 index UNUSED, struct python_walk *python)
 {
+	if (!python->walk.frame) {
+		if (!python->searching)
+			return 1;
+		try_next_state(python);
+		return 0;
+	}
 	struct capture_target *target = python->walk.process;
 	__u8 *end = capture_end(target->capture);
 	if (!end)
 		return 1;
 	__u32 count = op_python_step(&python->walk, end + SCRATCH_OFFSET, (void *)end);
 	section_grow(target->capture, target->section, count * sizeof(struct op_python_frame));
-	return !python->walk.frame ||
-	       target->section->size >= OP_PYTHON_MAX_FRAMES * sizeof(struct op_python_frame);
+	return target->section->size >= OP_PYTHON_MAX_FRAMES * sizeof(struct op_python_frame);
 }
 
 static __always_inline __u64 address_space(const struct task_struct *task)
@@ -93,16 +100,18 @@ static __always_inline void add_python_frames(struct capture_target *target)
 	if (!python.walk.layout)
 		return;
 	__u64 page = python.walk.thread_pointer >> 12;
-	if (!enter_known_state(&python, page) &&
-	    (CONTROL_BLOCK_POINTS_AT_ITSELF || !enter_known_state(&python, page - 1))) {
-		op_python_begin_search(&python.walk);
-		bpf_loop(OP_PYTHON_MAX_THREADS, try_next_state, &python, 0);
-	}
-	target->section =
-		python.walk.frame ? section_begin(target->capture, OP_SECTION_PYTHON, 0) : NULL;
+	op_python_begin_search(&python.walk);
+	python.has_several = op_python_has_subinterpreters(&python.walk);
+	python.searching =
+		python.has_several ||
+		(!enter_known_state(&python, page) &&
+		 (CONTROL_BLOCK_POINTS_AT_ITSELF || !enter_known_state(&python, page - 1)));
+	if (python.searching)
+		python.walk.thread = 0;
+	target->section = section_begin(target->capture, OP_SECTION_PYTHON, 0);
 	if (!target->section)
 		return;
-	bpf_loop(OP_PYTHON_MAX_FRAMES, add_python_frame, &python, 0);
+	bpf_loop(OP_PYTHON_MAX_THREADS + OP_PYTHON_MAX_FRAMES, add_python_frame, &python, 0);
 	struct op_python_frame *mark = capture_end(target->capture);
 	if (!mark || !python.walk.frame)
 		return;
