@@ -125,6 +125,14 @@ struct op_ring_feed op_feed_for_tracking(const struct op_sampler_config *config)
 	return made;
 }
 
+// Each record ends with a pid, a tid and a time.
+uint32_t op_tracking_record_pid(const struct op_record *record)
+{
+	struct op_cursor body = op_record_body(record);
+	op_cursor_seek(&body, body.size - 2 * sizeof(uint64_t));
+	return op_cursor_u32(&body);
+}
+
 size_t op_feed_sample_size(const struct op_feed *feed)
 {
 	uint64_t varying = PERF_SAMPLE_RAW | PERF_SAMPLE_READ |

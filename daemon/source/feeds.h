@@ -34,6 +34,8 @@ void op_attr_add_stacks(struct perf_event_attr *attr, const struct op_sampler_co
 struct op_ring_feed op_feed_for_samples(const struct op_sampler_config *config, size_t counter);
 /** The feed that takes no samples and reports maps and tasks. */
 struct op_ring_feed op_feed_for_tracking(const struct op_sampler_config *config);
+/** The process that caused @record, which is from that feed. */
+uint32_t op_tracking_record_pid(const struct op_record *record);
 /** The bytes that one of @feed's samples takes in a ring, roughly. */
 size_t op_feed_sample_size(const struct op_feed *feed);
 

@@ -88,6 +88,23 @@ test_threads_that_were_blocked_before_and_never_wake_have_their_stacks() {
 	done <samplers
 }
 
+# So many threads get one event on each CPU, which sees every process.
+test_thousands_of_threads_take_few_descriptors_and_bring_in_no_other_process() {
+	need_bpf
+	build_waits
+	build_workload ratio.c bystander
+	start_idle 2100
+	(ulimit -n $((100 + 4 * $(nproc --all))) && exec operf --wall --pid "$IDLE" 2>stderr) &
+	local recorder=$!
+	at_exit kill "$recorder"
+	await grep -qs "Profiler started" stderr
+	./bystander 0.3
+	kill -INT "$recorder"
+	wait "$recorder"
+	expect_eq "$(opreport --format=json --group-by=tid | jq '.rows | length')" 2101 "the number of threads"
+	! grep -rlq hot_five "$OPROFILE_CACHE_DIR" || fail "the bystander's program is in the image store"
+}
+
 test_without_privilege_blocked_threads_are_looked_at() {
 	build_waits
 	unprivileged true

@@ -12,6 +12,7 @@
 #include "libop/base/clock.h"
 #include "libop/event/open.h"
 #include "libop/image/binary.h"
+#include "libop/perf/convert.h"
 
 #define MIB ((size_t)1 << 20)
 #define DEFAULT_STACK_LIMIT MIB
@@ -179,12 +180,24 @@ static bool should_sample_everyone(const struct op_source_context *context, size
 	       counters_taken(context->config) == plan->counters.len;
 }
 
+// Other processes' mappings must not reach the recorder, which would open and keep their files.
+static void track_only_target(struct op_handler *feed, const struct op_queued *entry)
+{
+	const struct bpf_source *bpf = ((struct op_ring_feed *)feed)->owner;
+	const struct op_record record = op_record_of(entry);
+	if (record.type == PERF_RECORD_KSYMBOL || record.type == PERF_RECORD_CGROUP ||
+	    op_recorder_knows(bpf->context->recorder, op_tracking_record_pid(&record)))
+		op_convert(&record);
+}
+
 static void adjust_feeds(void *owner, struct op_ring_feeds *feeds)
 {
 	const struct bpf_source *bpf = owner;
 	const struct op_sampler_config *config = bpf->context->config;
 	op_each(feed, feeds) {
 		feed->for_everyone = bpf->samples_everyone;
+		if (feed->for_everyone && feed->tracking)
+			feed->feed.handler.handle = track_only_target;
 		if (!can_take(feed))
 			continue;
 		feed->feed.attr.sig_data = feed->feed.event;
