@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "daemon/host/clock.h"
 #include "daemon/host/proc.h"
 #include "libop/base/file.h"
 
@@ -40,7 +41,7 @@ void *op_process_memory_new(const char *root, struct op_workers *workers, uint32
 {
 	struct process_memory *process = op_new(struct process_memory);
 	*process = (struct process_memory){ root, workers, pid, .fd = -1,
-					    .memory = { read_memory, process } };
+					    .memory = { read_memory, process, op_kernel_time } };
 	return process;
 }
 

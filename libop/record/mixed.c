@@ -29,7 +29,8 @@ static bool find_generated_leaf(struct op_stack_walk *walk, struct op_generated_
 
 struct op_question op_mixed_question(struct op_stack_walk *walk, const struct op_reader *reader)
 {
-	struct op_question question = { .captured = walk->sample->captured };
+	struct op_question question = { .time = walk->sample->time,
+					.captured = walk->sample->captured };
 	if (!op_reader_type(reader)->generates_code) {
 		question.is_asked = question.captured.size;
 	} else if (has_copy(walk)) {

@@ -157,8 +157,8 @@ static struct attempt attach(struct op_reader *reader, struct op_memory *memory)
 static void answer_all(struct op_batch *batch, struct op_runtime *runtime, struct op_memory *memory)
 {
 	op_each(question, &batch->questions) {
-		const struct op_runtime_sample sample = { question->captured,
-							  &question->generated };
+		const struct op_runtime_sample sample = { question->captured, &question->generated,
+							  question->time };
 		struct reply reply = { OP_RUNTIME_FOREIGN, (uint32_t)batch->frames.hosts.len };
 		memory->reads_left = READS_PER_SAMPLE;
 		if (question->is_asked)

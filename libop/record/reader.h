@@ -52,6 +52,7 @@ struct op_frame op_reader_frame(struct op_recorder *recorder, struct op_reader *
 /** What a runtime is asked about a sample. It borrows the sample's bytes. */
 struct op_question {
 	bool is_asked; // Otherwise the sample has nothing of the runtime's.
+	uint64_t time;
 	struct op_cursor captured;
 	struct op_generated_frame generated;
 };

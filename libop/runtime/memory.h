@@ -11,6 +11,7 @@ struct op_memory {
 	/** Copy as many of the @size bytes at @address as there are, and say how many. */
 	size_t (*read)(void *context, uint64_t address, void *out, size_t size);
 	void *context;
+	uint64_t (*now)(void); // By the samples' clock.
 	uint64_t address_space; // See op_address_space().
 	uint32_t reads_left; // Every read fails once these are used up, so every loop ends.
 };

@@ -53,6 +53,7 @@ struct op_runtime_sample {
 	struct op_cursor captured; // What the source took for it, if anything.
 	/** The innermost frame in generated code. Without a stack, only its pc is known. */
 	const struct op_generated_frame *generated;
+	uint64_t time;
 };
 
 enum op_runtime_answer {

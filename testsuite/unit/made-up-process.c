@@ -41,6 +41,11 @@ static size_t read_memory(void *context, uint64_t address, void *out, size_t siz
 	return size;
 }
 
+static uint64_t tick(void)
+{
+	return 1;
+}
+
 // The hash table has one bucket, whose chain leads through all symbols.
 void process_export(struct process *process, const struct process_symbol *symbols)
 {
@@ -53,7 +58,7 @@ void process_export(struct process *process, const struct process_symbol *symbol
 					.st_value = symbols->address };
 		hash[3 + i] = symbols[1].name ? i + 1 : 0;
 	}
-	process->memory = (struct op_memory){ read_memory, process, .reads_left = 10000 };
+	process->memory = (struct op_memory){ read_memory, process, tick, .reads_left = 10000 };
 	process->exports =
 		(struct op_exports){ &process->memory, EM_X86_64, .strings = PROCESS_BASE };
 	process->exports.hash = add(process, hash, sizeof(hash));

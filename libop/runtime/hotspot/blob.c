@@ -117,8 +117,9 @@ static uint64_t serial_of(const struct header *header, enum op_vm_blob_kind kind
 static bool read_nmethod(struct op_vm *vm, const struct header *header, struct op_vm_blob *blob)
 {
 	const struct op_vm_method *method = op_vm_method(vm, get(header, OP_VM_NMETHOD_METHOD));
-	if (!method || method->is_doubtful)
+	if (!method)
 		return false;
+	blob->since = method->since;
 	blob->name = method->name;
 	blob->method = op_vm_method_frame(method, 0);
 	blob->stubs = blob->start + get(header, OP_VM_NMETHOD_STUBS);

@@ -48,7 +48,7 @@ static struct step examine(struct op_vm_walk *walk, struct op_vm_frame frame,
 {
 	struct op_vm_blob *blob = op_vm_blob(walk->vm, frame.pc - !(regs && regs->interrupted));
 	struct step step = { blob, .frame = frame };
-	if (!blob || frame.pc < blob->code)
+	if (!blob || frame.pc < blob->code || blob->since > walk->vm->time)
 		return (struct step){ 0 };
 	if (blob->kind == OP_VM_INTERPRETER_BLOB)
 		return examine_interpreted(walk, &step, regs) ? step : (struct step){ 0 };
@@ -123,7 +123,9 @@ static void add_frame(struct op_vm *vm, const struct step *step, uint64_t pc,
 {
 	struct op_vm_blob *blob = step->blob;
 	size_t first = out->language.len;
-	if (step->method)
+	if (step->method && step->method->since > vm->time)
+		op_vec_push(&out->language, { 0 });
+	else if (step->method)
 		op_vec_push(&out->language, op_vm_method_frame(step->method, step->bytecode));
 	else if (blob->kind == OP_VM_COMPILED && pc < blob->stubs) // Those only lead elsewhere.
 		op_vm_add_compiled_frames(vm, blob, pc, pc == step->frame.pc, out);
@@ -222,7 +224,11 @@ static enum op_runtime_answer walk_sample(struct op_runtime *runtime,
 	op_register_get(regs, OP_VM_RBP, &frame.fp);
 	if (!op_vm_owns(vm, frame.pc))
 		return OP_RUNTIME_FOREIGN;
-	op_vm_count_collections(vm);
+	vm->time = sample->time;
+	if (vm->counted_batch !=
+	    runtime->batch) // So that a collection is dated as early as can be.
+		op_vm_count_collections(vm);
+	vm->counted_batch = runtime->batch;
 	if (sample->generated->stack.parts[0].size) {
 		struct op_vm_walk walk = { vm, &sample->generated->stack, SIZE_MAX };
 		if (!walk_frames(&walk, frame, regs, out))
@@ -230,7 +236,7 @@ static enum op_runtime_answer walk_sample(struct op_runtime *runtime,
 		return OP_RUNTIME_CUT; // Only the unwinder can reach the start of a stack.
 	}
 	struct step leaf = { op_vm_blob(vm, frame.pc), .frame = frame };
-	if (leaf.blob && frame.pc >= leaf.blob->code)
+	if (leaf.blob && frame.pc >= leaf.blob->code && leaf.blob->since <= vm->time)
 		add_frame(vm, &leaf, frame.pc, out);
 	return OP_RUNTIME_FOREIGN;
 }
@@ -264,6 +270,7 @@ static struct op_error *attach(const struct op_exports *exports, struct op_runti
 	vm->call_stub_return = op_vm_member(vm, 0, OP_VM_CALL_STUB_RETURN);
 	op_vm_read_heaps(vm);
 	op_vm_count_collections(vm);
+	vm->collected = 0; // Samples from before we came are few.
 	*ret = &vm->runtime;
 	return NULL;
 }

@@ -117,31 +117,22 @@ static struct op_vm_class read_class(struct op_vm *vm, uint64_t pool)
 
 void op_vm_count_collections(struct op_vm *vm)
 {
-	uint32_t batch = vm->runtime.batch;
-	if (batch && batch == vm->collections_batch)
-		return;
-	uint64_t heap = op_vm_member(vm, 0, OP_VM_JAVA_HEAP);
-	uint64_t now = heap ? op_vm_member(vm, heap, OP_VM_COLLECTIONS) : vm->collections[0];
-	for (size_t i = OP_VM_HISTORY - 1; i; i--)
-		vm->collections[i] = batch ? vm->collections[i - 1] : now;
-	vm->collections[0] = now;
-	vm->collections_batch = batch;
-}
-
-static bool predates_samples(const struct op_vm *vm, const struct op_vm_class *class)
-{
-	return vm->runtime.batch - class->first_batch >= OP_VM_HISTORY - 1;
+	uint64_t count = op_vm_member(vm, op_vm_member(vm, 0, OP_VM_JAVA_HEAP), OP_VM_COLLECTIONS);
+	if (count != vm->collections)
+		vm->collected = vm->runtime.memory->now();
+	vm->collections = count;
 }
 
 // A loader's address is reused too, so it is known by a class that it still has.
-static bool loader_predates_samples(struct op_vm *vm, uint64_t loader, uint64_t pool)
+static uint64_t loader_since(struct op_vm *vm, uint64_t loader, uint64_t pool)
 {
 	uint64_t *witness = op_map_slot(&vm->loaders, loader);
 	const struct op_vm_class *old = op_map_find(&vm->classes, *witness);
-	bool is_there = old && *witness != pool && old->loader == loader &&
-			read_class(vm, *witness).signature == old->signature;
-	*witness = is_there ? *witness : pool;
-	return is_there && predates_samples(vm, old);
+	if (old && *witness != pool && old->loader == loader &&
+	    read_class(vm, *witness).signature == old->signature)
+		return old->since;
+	*witness = pool;
+	return UINT64_MAX;
 }
 
 static struct op_vm_class class_of(struct op_vm *vm, uint64_t pool)
@@ -152,12 +143,13 @@ static struct op_vm_class class_of(struct op_vm *vm, uint64_t pool)
 	struct op_vm_class class = read_class(vm, pool);
 	if (!class.signature)
 		return class;
-	class.first_batch =
-		known && known->signature == class.signature ? known->first_batch : class.batch;
-	class.is_doubtful =
-		!predates_samples(vm, &class) && !loader_predates_samples(vm, class.loader, pool) &&
-		op_vm_member(vm, op_vm_member(vm, 0, OP_VM_JAVA_HEAP), OP_VM_COLLECTIONS) !=
-			vm->collections[OP_VM_HISTORY - 1];
+	if (known && known->signature == class.signature) {
+		class.since = known->since;
+	} else {
+		op_vm_count_collections(vm);
+		uint64_t since = loader_since(vm, class.loader, pool);
+		class.since = OP_MIN(since, vm->collected);
+	}
 	vm->runtime.size += known ? 0 : 3 * op_vec_elem_size(&vm->classes);
 	return *op_map_slot(&vm->classes, pool) = class;
 }
@@ -185,7 +177,7 @@ static bool read_method(struct op_vm *vm, uint64_t address, struct op_vm_method 
 		.bytecode = address + size,
 		.bytecode_size = (uint16_t)op_vm_get(layout, header, size, OP_VM_CONST_CODE_SIZE),
 		.batch = vm->runtime.batch,
-		.is_doubtful = class.is_doubtful,
+		.since = class.since,
 	};
 	uint64_t lines = ret->bytecode + ret->bytecode_size;
 	uint64_t end = address + op_vm_get(layout, header, size, OP_VM_CONST_SIZE) * 8;
@@ -221,8 +213,6 @@ const struct op_vm_method *op_vm_method(struct op_vm *vm, uint64_t address)
 // The table is in no particular order.
 struct op_language_frame op_vm_method_frame(const struct op_vm_method *method, uint32_t offset)
 {
-	if (method->is_doubtful)
-		return (struct op_language_frame){ 0 };
 	const struct op_vm_line *best = NULL;
 	op_each(entry, &method->lines)
 		if (entry->bytecode <= offset && (!best || entry->bytecode > best->bytecode))

@@ -57,7 +57,7 @@ static bool decode_scope(struct op_vm *vm, struct op_vm_blob *blob, uint32_t *sc
 		return false;
 	uint64_t address = op_memory_word(vm->runtime.memory, blob->metadata + 8 * (number - 1));
 	const struct op_vm_method *method = op_vm_method(vm, address);
-	if (!method || method->is_doubtful || bytecode > method->bytecode_size)
+	if (!method || method->since > vm->time || bytecode > method->bytecode_size)
 		return false;
 	op_vec_push(&blob->frames, op_vm_method_frame(method, bytecode ? bytecode - 1 : 0));
 	*scope = caller;

@@ -5,7 +5,6 @@
 #include "libop/runtime/runtime.h"
 
 #define OP_VM_MAX_HEAPS 4
-#define OP_VM_HISTORY 3 // A batch's samples are later than the reads for the last batch but one.
 
 /* method.c */
 
@@ -18,15 +17,15 @@ struct op_vm_method {
 	uint64_t bytecode; // Its address,
 	uint32_t bytecode_size; // and its size, which is 0 for a native method.
 	uint32_t batch; // When it was last read.
-	bool is_doubtful; // The samples may have seen another method at its address.
+	uint64_t since; // Earlier samples may have seen another method at its address.
 	struct OP_VEC(struct op_vm_line) lines;
 };
 
 struct op_vm_class {
 	const char *signature, *file; // As JVMTI and the agent spell them.
 	uint64_t loader;
-	uint32_t first_batch, batch; // When it was first and last seen at its address.
-	bool is_doubtful;
+	uint64_t since; // As a method's.
+	uint32_t batch;
 };
 
 /* blob.c */
@@ -56,6 +55,7 @@ struct op_vm_blob {
 	enum op_vm_blob_kind kind;
 	const char *name;
 	uint64_t serial;
+	uint64_t since; // As its method's.
 	uint32_t batch; // When it was last seen to be still there.
 
 	/* Only for a method. */
@@ -93,9 +93,9 @@ struct op_vm {
 	struct OP_MAP(uint64_t, struct op_vm_method) methods;
 	struct OP_MAP(uint64_t, struct op_vm_class) classes; // By their constant pools.
 	struct OP_MAP(uint64_t, uint64_t) loaders; // For each, the pool of one of its classes.
-	uint64_t collections[OP_VM_HISTORY]; // How many there had been at this batch, and at
-					     // earlier ones.
-	uint32_t collections_batch;
+	uint64_t collections, collected; // How many there have been, and when that was first seen.
+	uint32_t counted_batch;
+	uint64_t time; // Of the sample that is being walked.
 	struct OP_VEC(struct op_vm_entry) entries;
 	uint64_t monitor_start, monitor_end; // The interpreter's code for monitorenter.
 	struct op_buffer scratch;
@@ -109,7 +109,7 @@ static inline uint64_t op_vm_member(struct op_vm *vm, uint64_t address, enum op_
 /** An unsigned integer in HotSpot's compressed streams, as Java @version writes them. */
 uint32_t op_vm_decode_uint(struct op_cursor *stream, uint32_t version);
 
-/** Call it for each sample, and at the start. */
+/** Bring @vm's count of garbage collections up to date. */
 void op_vm_count_collections(struct op_vm *vm);
 /** The Method at @address, borrowed until the next call; NULL if that is none. */
 const struct op_vm_method *op_vm_method(struct op_vm *vm, uint64_t address);
