@@ -448,6 +448,7 @@ struct op_error *op_sampler_detach(struct op_sampler *sampler)
 	if (!sampler->writer)
 		return NULL;
 	catch_up(sampler);
+	op_recorder_end(sampler->recorder, op_kernel_time());
 	OP_TRY(seal(sampler));
 	op_writer_free(op_steal(&sampler->writer));
 	return note_write_result(sampler, NULL);

@@ -12,7 +12,8 @@ static struct op_error *open_query(const struct opreport *asked, const struct op
 {
 	OP_TRY(op_query_open(&asked->options, spec, ret));
 	unsigned flags = asked->format->flags;
-	if (!(flags & OP_FORMAT_LEGACY))
+	struct op_view_request rows = op_report_rows(&asked->report);
+	if (!(flags & OP_FORMAT_LEGACY) && (asked->report.tree || !op_view_filters_rows(&rows)))
 		op_query_filter_symbols(*ret);
 	if (asked->report.callgraph || asked->report.tree || asked->report.totals ||
 	    (flags & (OP_FORMAT_CALLS | OP_FORMAT_LEGACY)) == OP_FORMAT_CALLS)

@@ -8,6 +8,8 @@
 
 #define OP_MILLISECOND UINT64_C(1000000)
 #define OP_SECOND UINT64_C(1000000000)
+/** A time before this one is no date: an imported recording's clock may start at boot. */
+#define OP_EARLIEST_DATE (UINT64_C(1000000000) * OP_SECOND)
 
 static inline uint64_t op_timespec_ns(struct timespec time)
 {

@@ -77,6 +77,11 @@ uint32_t op_profile_add_task(struct op_profile *profile, struct op_task task)
 	return op_map_intern(&profile->tasks, task);
 }
 
+void op_profile_end_slice(struct op_profile *profile, uint32_t index, uint64_t end)
+{
+	op_map_rekey(&profile->slices, index, { op_profile_slice(profile, index)->start, end });
+}
+
 uint32_t op_profile_add_slice(struct op_profile *profile, struct op_slice slice)
 {
 	return op_map_intern(&profile->slices, slice);

@@ -316,6 +316,8 @@ static inline void op_profile_prefetch_frame(const struct op_profile *profile,
 	op_map_prefetch(&profile->frames, op_map_hash_of(&profile->frames, frame));
 }
 
+/** Make slice @index end at @end. What has been written of it stays as it was. */
+void op_profile_end_slice(struct op_profile *profile, uint32_t index, uint64_t end);
 /** Correct row @index, which keeps its frames. What has been written of it stays as it was. */
 void op_profile_replace_image(struct op_profile *profile, uint32_t index, struct op_image image);
 

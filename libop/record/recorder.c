@@ -274,6 +274,16 @@ void op_recorder_flush(struct op_recorder *recorder, uint64_t time)
 	op_tasks_sweep(&recorder->tasks, time);
 }
 
+void op_recorder_end(struct op_recorder *recorder, uint64_t time)
+{
+	uint64_t end = time + recorder->time_base.wall_offset;
+	for (uint32_t i = 0; i < recorder->profile->slices.len; i++) {
+		const struct op_slice *slice = op_profile_slice(recorder->profile, i);
+		if (slice->start < end && end < slice->end)
+			op_profile_end_slice(recorder->profile, i, end);
+	}
+}
+
 struct op_recorder_stats op_recorder_stats(const struct op_recorder *recorder)
 {
 	struct op_recorder_stats stats = recorder->stats;

@@ -113,6 +113,9 @@ void op_recorder_stop_waiting(struct op_recorder *recorder);
 
 /** Move the counts into the profile, and free the tasks that exited before @time. */
 void op_recorder_flush(struct op_recorder *recorder, uint64_t time);
+/** The recording ends at @time: so does the slice that holds it. Restart before any more samples.
+ */
+void op_recorder_end(struct op_recorder *recorder, uint64_t time);
 /** Empty the profile, just after a flush. Rows are added again as they are needed. */
 void op_recorder_restart(struct op_recorder *recorder);
 /** The host has changed @object's image: do the same for the samples already counted there. */

@@ -10,9 +10,6 @@
 #include "pp/format/heading.h"
 #include "pp/query/select.h"
 
-// An imported recording may have a clock of its own, which starts at boot.
-#define EARLIEST_DATE (UINT64_C(1000000000) * OP_SECOND)
-
 char *op_weight_text(const struct op_event *event, uint64_t weight)
 {
 	return op_event_unit(event) == OP_UNIT_EVENTS
@@ -108,7 +105,7 @@ static void add_recording(struct op_buffer *line, const struct op_query *query, 
 {
 	const struct op_time_span *span = &query->span;
 	op_autofree char *start = op_local_time_text(span->first);
-	if (span->first >= EARLIEST_DATE)
+	if (span->first >= OP_EARLIEST_DATE)
 		op_buffer_printf(line, "%s, ", start);
 	if (span->end > span->first && op_query_runs(query) == 1)
 		op_buffer_printf(line, "for %.1f s, ",

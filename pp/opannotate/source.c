@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "libop/base/access.h"
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/output.h"
 #include "libop/base/text.h"
@@ -200,6 +201,8 @@ struct op_error *op_list_source(const struct op_listing *listing, FILE *out)
 	op_scoped(sources_free) struct sources sources = {
 		listing, { op_annotate_search(listing->options) }
 	};
+	uint64_t end = listing->query->span.end;
+	sources.texts.recorded_until = end >= OP_EARLIEST_DATE ? end : 0;
 	count_lines(&sources);
 	if (!sources.lines.rows.len)
 		return op_error_hint(

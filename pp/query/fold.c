@@ -89,9 +89,11 @@ static uint32_t find_frame(struct fold *fold, uint32_t index)
 		seen.caller = fold->truncated[index];
 	if (needs & OP_NEEDS_ADDRESS)
 		return first_seen(op_map_slot(&fold->seen_frames, seen), index);
-	if (needs & (OP_NEEDS_INLINED | OP_NEEDS_UNNAMED))
+	bool is_language =
+		op_profile_image(&fold->query->profile, seen.image)->kind == OP_IMAGE_LANGUAGE;
+	if (needs & (OP_NEEDS_INLINED | OP_NEEDS_UNNAMED) && !is_language)
 		seen.offset = inlined_calls(fold, index);
-	else if (needs & OP_NEEDS_FUNCTION)
+	else if (op_needs_names(needs))
 		seen.offset = op_query_function_at(fold->query, index);
 	else
 		seen = (struct op_frame){ 0, needs & OP_NEEDS_IMAGE ? seen.image : 0, seen.caller };

@@ -26,6 +26,18 @@ static bool repeats_its_caller(const struct op_profile *profile, uint32_t frame)
 	       op_streq(image_of(profile, caller)->name, "[java]");
 }
 
+// A function's time in the kernel keeps its mode, in an image that differs in nothing else.
+static uint32_t in_mode(struct op_profile *profile, uint32_t index, enum op_mode mode)
+{
+	if (index >= OP_TRUNCATED || image_of(profile, index)->mode == mode)
+		return index;
+	struct op_image image = *image_of(profile, index);
+	struct op_frame frame = *op_profile_frame(profile, index);
+	image.mode = mode;
+	frame.image = op_profile_add_image(profile, image);
+	return op_profile_add_frame(profile, frame);
+}
+
 static uint32_t filter_frame(const struct op_frame_filter *filter, struct op_profile *profile,
 			     uint32_t index)
 {
@@ -37,7 +49,10 @@ static uint32_t filter_frame(const struct op_frame_filter *filter, struct op_pro
 		frame.caller = filter->kept.at[frame.caller];
 	bool is_language = image_of(profile, index)->kind == OP_IMAGE_LANGUAGE;
 	bool wanted = all || is_language == (filter->kind == OP_FRAMES_LANGUAGE);
-	return wanted ? op_profile_add_frame(profile, frame) : frame.caller;
+	if (wanted)
+		return op_profile_add_frame(profile, frame);
+	return is_language ? frame.caller
+			   : in_mode(profile, frame.caller, image_of(profile, index)->mode);
 }
 
 void op_frame_filter_update(struct op_frame_filter *filter, struct op_profile *profile)

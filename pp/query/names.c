@@ -51,6 +51,8 @@ static struct op_image likeness(struct op_image image)
 		image.serial = 0;
 	if (!is_region)
 		image.start = image.end = 0;
+	if (image.kind == OP_IMAGE_LANGUAGE)
+		image.mode = OP_MODE_USER;
 	return image;
 }
 
@@ -168,6 +170,8 @@ const char *op_query_image_title(struct op_query *query, uint32_t image, bool fu
 struct op_symtab *op_query_symtab(struct op_query *query, uint32_t frame)
 {
 	uint32_t image = op_profile_frame(&query->profile, frame)->image;
+	if (op_profile_image(&query->profile, image)->kind == OP_IMAGE_LANGUAGE)
+		image = op_query_image(query, image); // The first has the labels for every mode.
 	struct image_names *names = &query->names->images.at[image];
 	if (!names->table)
 		names->table = op_symbolizer_table(query->symbolizer, image);

@@ -186,11 +186,39 @@ static int compare_changes(const void *left, const void *right, void *context)
 		       ?: compare_by_keys(view, a, b);
 }
 
+bool op_view_filters_rows(const struct op_view_request *request)
+{
+	return request->totals && request->stacks == OP_STACKS_NONE &&
+	       (op_keys_have(&request->keys, OP_KEY_FUNCTION) ||
+		op_keys_have(&request->keys, OP_KEY_SYMBOL));
+}
+
+static bool names_row(const struct op_view *view, const struct op_row *row,
+		      const struct op_strings *names)
+{
+	const char *function = op_view_value(view, row, OP_KEY_FUNCTION).text;
+	const char *symbol = op_view_value(view, row, OP_KEY_SYMBOL).text;
+	return (function && op_strings_contain(names, function)) ||
+	       (symbol && op_strings_contain(names, symbol));
+}
+
+static bool is_wanted(const struct op_view *view, const struct op_row *row)
+{
+	const struct op_query_options *options = view->request.query->options;
+	if (!options->include_symbols.len && !options->exclude_symbols.len)
+		return true;
+	return !op_view_filters_rows(&view->request) ||
+	       ((!options->include_symbols.len ||
+		 names_row(view, row, &options->include_symbols)) &&
+		!names_row(view, row, &options->exclude_symbols));
+}
+
 void op_order_view(struct op_view *view, const struct op_row_order *order, double threshold)
 {
 	size_t kept = 0;
 	op_each(entry, &view->entries)
-		if (op_view_larger_share(view, entry->cell) >= threshold)
+		if (op_view_larger_share(view, entry->cell) >= threshold &&
+		    is_wanted(view, entry->row))
 			view->entries.at[kept++] = *entry;
 	view->entries.len = kept;
 	struct sorting by = { .order = order, .view = view };

@@ -40,3 +40,5 @@ void op_order_rows(struct op_query *query, const struct op_row_order *order, str
  * comparison has its significant changes first, and among those the largest.
  */
 void op_order_view(struct op_view *view, const struct op_row_order *order, double threshold);
+/** Whether -i and -e choose among @request's rows, and not its samples: a total needs them all. */
+bool op_view_filters_rows(const struct op_view_request *request);

@@ -68,6 +68,17 @@ static struct op_slice place_in_a_day(const struct op_profile *profile, uint64_t
 	return best;
 }
 
+// The last slice may be short, so a time before the end may lie just past the start of another.
+static uint64_t nearest_edge(const struct op_profile *profile, uint64_t time)
+{
+	op_each(entry, &profile->slices) {
+		struct op_slice slice = entry->key;
+		if (slice.start < time && time < slice.end && time - slice.start < slice.end - time)
+			return slice.start;
+	}
+	return time;
+}
+
 static uint64_t resolve(const struct op_profile *profile, struct op_moment moment, uint64_t if_open)
 {
 	struct op_slice all = op_profile_duration(profile);
@@ -75,7 +86,7 @@ static uint64_t resolve(const struct op_profile *profile, struct op_moment momen
 	case OP_MOMENT_FROM_START:
 		return all.start + OP_MIN(moment.ns, UINT64_MAX - all.start);
 	case OP_MOMENT_BEFORE_END:
-		return all.end - OP_MIN(moment.ns, all.end);
+		return nearest_edge(profile, all.end - OP_MIN(moment.ns, all.end));
 	case OP_MOMENT_OF_DAY:
 		return place_in_a_day(profile, moment.ns, moment.ns).start;
 	case OP_MOMENT_SINCE_1970:

@@ -11,6 +11,7 @@ enum image_verdict {
 	OK_AS_APP = 1,
 	OK_AS_LEAF = 2,
 	NAMED = 4, // A word without a tag matches it, or there is no such word.
+	ALLOWED = 8, // It is not excluded, by name or by mode.
 };
 
 struct op_selector {
@@ -76,10 +77,10 @@ static uint8_t judge_image(struct op_query *query, uint32_t image)
 	if (image_matches(query, OP_TAG_IMAGE_EXCLUDE, image, false))
 		return 0;
 	enum op_mode mode = op_profile_image(&query->profile, image)->mode;
-	bool as_leaf = image_matches(query, OP_TAG_LIB_IMAGE, image, true) &&
-		       allows_number(query->spec, OP_TAG_MODE, mode, true);
+	bool allowed = allows_number(query->spec, OP_TAG_MODE, mode, true);
+	bool as_leaf = image_matches(query, OP_TAG_LIB_IMAGE, image, true);
 	return (image_matches(query, OP_TAG_IMAGE, image, true) ? OK_AS_APP : 0) |
-	       (as_leaf ? OK_AS_LEAF : 0) |
+	       (as_leaf ? OK_AS_LEAF : 0) | (allowed ? ALLOWED : 0) |
 	       (image_matches(query, OP_TAG_NONE, image, true) ? NAMED : 0);
 }
 
@@ -127,19 +128,36 @@ static bool keeps_image(const struct op_selector *selector, uint32_t task, uint3
 	const struct op_query *query = selector->query;
 	if (selector->any_image)
 		return true;
-	uint32_t image = op_query_image(query, op_profile_frame(&query->profile, frame)->image);
+	uint32_t own = op_profile_frame(&query->profile, frame)->image,
+		 image = op_query_image(query, own);
 	uint32_t app = op_query_recorded_app(query, task, image);
 	unsigned as_app = selector->images.at[app], as_leaf = selector->images.at[image];
-	return (as_app & OK_AS_APP) && (as_leaf & OK_AS_LEAF) && ((as_app | as_leaf) & NAMED) &&
+	return (selector->images.at[own] & ALLOWED) && (as_app & OK_AS_APP) &&
+	       (as_leaf & OK_AS_LEAF) && ((as_app | as_leaf) & NAMED) &&
 	       (app == image || !query->options->exclude_dependent);
 }
 
-static bool keeps_leaf(const struct op_selector *selector, const struct op_count *count)
+// The code that ran decides, whatever --frames shows. But a runtime's image may be asked for by
+// name.
+static bool keeps_either_image(const struct op_selector *selector, const struct op_count *count,
+			       uint32_t shown)
+{
+	const struct op_query *query = selector->query;
+	if (keeps_image(selector, count->task, count->stack))
+		return true;
+	uint32_t ran = op_profile_frame(&query->profile, count->stack)->image;
+	return shown != count->stack && (selector->images.at[ran] & ALLOWED) &&
+	       (query->spec->items[OP_TAG_LIB_IMAGE].len || query->spec->items[OP_TAG_NONE].len) &&
+	       keeps_image(selector, count->task, shown);
+}
+
+static bool keeps_leaf(const struct op_selector *selector, const struct op_count *count,
+		       uint32_t shown)
 {
 	struct op_query *query = selector->query;
-	return keeps_image(selector, count->task, count->stack) &&
+	return keeps_either_image(selector, count, shown) &&
 	       (!selector->by_symbol ||
-		op_query_function_wanted(query, op_query_function_at(query, count->stack)));
+		op_query_function_wanted(query, op_query_function_at(query, shown)));
 }
 
 // OProfile filed an arc under its caller's image, so that is what selects it.
@@ -181,7 +199,8 @@ void op_selector_update(struct op_selector *selector, bool names_changed)
 		op_vec_push(&selector->tasks, judge_task(query, op_profile_task(profile, i)));
 	for (uint32_t i = (uint32_t)selector->images.len; i < profile->images.len; i++) {
 		op_vec_push(&selector->images, judge_image(query, i));
-		selector->any_image &= selector->images.at[i] == (OK_AS_APP | OK_AS_LEAF | NAMED);
+		selector->any_image &=
+			selector->images.at[i] == (OK_AS_APP | OK_AS_LEAF | NAMED | ALLOWED);
 	}
 	if (names_changed)
 		op_focus_forget(selector->focus);
@@ -236,7 +255,7 @@ static void extend(struct op_time_span *span, struct op_slice slice)
 	span->longest = OP_MAX(span->longest, OP_MAX(slice.end - slice.start, 1));
 }
 
-// --focus looks at the whole stack; the other filters see it as --frames leaves it.
+// Only -i and -e see a stack as --frames leaves it.
 static void keep_by_stack(struct scan *scan, const struct op_counts *counts)
 {
 	struct op_selector *selector = scan->selector;
@@ -244,7 +263,7 @@ static void keep_by_stack(struct scan *scan, const struct op_counts *counts)
 	op_each(count, counts) {
 		struct op_count shown = *count;
 		shown.stack = op_frame_filter_apply(&selector->query->frame_filter, count->stack);
-		if (!keeps_leaf(selector, &shown))
+		if (!keeps_leaf(selector, count, shown.stack))
 			continue;
 		selector->unfocused.at[count->event] += count->weight;
 		if (!selector->by_stack || op_focus_keeps(selector->focus, count->stack))

@@ -7,7 +7,7 @@
 struct op_value {
 	enum op_value_type {
 		OP_VALUE_NULL,
-		OP_VALUE_TEXT, // @number keeps apart builds that have one name.
+		OP_VALUE_TEXT, // @number keeps apart builds, or functions, that have one name.
 		OP_VALUE_NUMBER,
 		OP_VALUE_SECONDS, // @number is nanoseconds,
 		OP_VALUE_DATE, // and here too.

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
@@ -80,6 +81,11 @@ const struct op_source_text *op_source_texts_read(struct op_source_texts *texts,
 				text->recorded);
 		return text;
 	}
+	struct stat st;
+	if (texts->recorded_until && stat(text->path, &st) == 0 &&
+	    (uint64_t)st.st_mtime > texts->recorded_until / OP_SECOND)
+		op_warn("%s was changed after the recording, so its lines may have moved",
+			text->path);
 	op_warn_error(op_file_read_text(text->path, MAX_SOURCE_SIZE, &text->content));
 	if (text->content) {
 		struct op_lines lines = op_lines_of(text->content);

@@ -20,6 +20,8 @@ struct op_source_text {
 /** Set @search, and zero the rest. */
 struct op_source_texts {
 	struct op_source_search search;
+	uint64_t recorded_until; // If set, a file that is newer gets a warning. Nanoseconds since
+				 // 1970.
 	struct OP_MAP(const char *, struct op_source_text) files; // By path.
 	struct OP_MAP(const char *, uint32_t) by_recorded;
 };

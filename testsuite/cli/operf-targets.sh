@@ -76,6 +76,12 @@ test_a_duration_ends_the_run_with_status_0_and_the_command_by_sigterm() {
 	kill -0 $!
 }
 
+test_the_last_second_is_a_whole_one_wherever_the_recording_ends() {
+	need_root
+	run 0 operf --wall --duration=2.05 sleep 9
+	expect_between 900 "$(samples_where true time:-1..)" 1500 "milliseconds in the last second"
+}
+
 test_an_empty_or_second_value_never_changes_what_is_recorded() {
 	local words
 	while read -ra words; do

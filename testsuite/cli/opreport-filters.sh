@@ -102,11 +102,40 @@ test_frames_keeps_either_kind_or_both() {
 		--frames=language --group-by=image,line)" 60
 }
 
+test_frames_changes_neither_what_is_selected_nor_its_mode() {
+	python_session
+	expect_output --format=folded --frames=language mode:kernel <<<'main;Cart.total 30'
+	expect_output --format=folded --frames=language lib-image:/bin/python <<<$'main;Cart.total 60\nstart 10'
+	expect_output --format=folded --frames=language 'lib-image:[python]' mode:kernel <<<'main;Cart.total 30'
+	expect_eq "$(samples_where ".mode == \"kernel\" and .line == \"$PWD/cart.py:2\"" \
+		--frames=language --group-by=mode,line)" 30
+}
+
+test_python_functions_of_one_name_in_two_files_are_compared_apart() {
+	local parser='[python]@16@run@parser.py@3;/bin/python@0@eval' writer='[python]@32@run@writer.py@3;/bin/python@0@eval'
+	describe previous <<<"stack=$parser samples=1000 stack=$writer samples=3000"
+	describe <<<"stack=$parser samples=3000 stack=$writer samples=1000"
+	run 3 opreport --total --frames=language --fail-above=50 '{' session:previous '}' '{' '}'
+	expect_in stderr ' run: +200.0%'
+}
+
+test_a_total_is_the_same_whichever_functions_are_listed() {
+	python_session
+	expect_eq "$(opreport --total --format=json --group-by=function -i main,add |
+		jq -c '[.rows[] | [.function, .total]]')" '[["main",90],["add",60]]'
+	expect_eq "$(opreport --total --format=json --group-by=function -e add,fault,start,eval |
+		jq -c '[.rows[].total]')" '[90,90]'
+}
+
 test_a_runtimes_source_is_annotated() {
 	python_session
 	run 0 opannotate -s --frames=language
 	expect_in stdout '30 30.0000 :  a /* Cart.total total:     90 90.0000 */'
 	expect_in stdout '60 60.0000 :  b'
+	expect_in stderr 'cart.py was changed after the recording'
+	touch -d 2020-01-01 cart.py
+	run 0 opannotate -s --frames=language
+	expect_not_in stderr changed
 	run 1 opannotate -s
 	expect_in stderr 'give --frames=language'
 }
