@@ -60,10 +60,38 @@ static bool is_sample_of(const struct op_estimate *estimate, enum op_state state
 	return estimate->kind == OP_WEIGHT_ESTIMATE && estimate->count.attributes.state == state;
 }
 
+// Where the kernel is not sampled: how much of @thread's time without a stack began there, if
+// preemption is as likely there as anywhere.
+static double preempted_in_kernel(const struct thread_estimates *thread,
+				  const struct op_event *event)
+{
+	double running = 0, sampled = 0, preempted = 0;
+	op_each(each, thread) {
+		double weight = (double)each->count.weight;
+		if (each->needs_stack)
+			preempted += weight;
+		else if (each->count.attributes.state == OP_STATE_RUNNING)
+			*(each->kind == OP_WEIGHT_TOTAL ? &running : &sampled) += weight;
+	}
+	return event->flags & OP_EVENT_KERNEL || running <= sampled
+		       ? 0
+		       : preempted * (1 - sampled / running);
+}
+
+static bool is_next_to(const struct op_estimate *wait, const struct op_estimate *sample,
+		       uint64_t period)
+{
+	return sample && sample->time <= wait->time + 2 * period &&
+	       wait->time <= sample->time + wait->count.weight + 2 * period;
+}
+
 // A preempted thread waits where it was running, which its nearest CPU sample shows well enough.
+// If none is near, it may have been in a system call that is not sampled.
 static void lend_stacks(struct op_recorder *recorder, const struct thread_estimates *thread)
 {
 	const struct op_estimate *before = NULL, *after = thread->at, *end = after + thread->len;
+	const struct op_event *event = op_profile_event(recorder->profile, thread->at->count.event);
+	double in_kernel = preempted_in_kernel(thread, event);
 	op_each(each, thread) {
 		before = is_sample_of(each, OP_STATE_RUNNING) ? each : before;
 		if (!each->needs_stack)
@@ -78,6 +106,12 @@ static void lend_stacks(struct op_recorder *recorder, const struct thread_estima
 			leaf = op_map_find(&recorder->estimates.last,
 					   key_of(&each->count, OP_STATE_RUNNING));
 		each->leaf = leaf ? *leaf : unknown_leaf(recorder, OP_MODE_USER);
+		if (in_kernel > (double)each->count.weight / 2 &&
+		    !is_next_to(each, before, event->count) &&
+		    !is_next_to(each, after < end ? after : NULL, event->count)) {
+			each->leaf = unknown_leaf(recorder, OP_MODE_KERNEL);
+			in_kernel -= (double)each->count.weight;
+		}
 		each->needs_stack = false;
 		if (each->kind == OP_WEIGHT_EXACT)
 			add(recorder, each->count, each->leaf, each->count.weight);

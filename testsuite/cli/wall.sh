@@ -61,6 +61,26 @@ test_each_function_and_thread_has_its_time_without_privilege() {
 	expect_own_times 25 100 # Kernel time is not sampled, and on some file systems that is all of fsync.
 }
 
+test_without_privilege_a_system_calls_wait_for_the_cpu_is_not_charged_to_its_neighbour() {
+	need_command taskset
+	unprivileged true
+	cc -O1 -o reads -xc - <<-'END'
+		#include <sys/random.h>
+		#include <time.h>
+		static char buffer[4 << 20];
+		__attribute__((noinline)) void computes(void) { for (volatile int i = 0; i < 500000; i++); }
+		int main(void) { while (clock() < 300000 && getrandom(buffer, sizeof(buffer), 0)) computes(); }
+	END
+	local cpu
+	cpu=$(taskset -pc $$ | grep -o '[0-9]*$')
+	taskset -c "$cpu" sh -c 'while :; do :; done' &
+	at_exit kill $!
+	run 0 unprivileged operf --wall taskset -c "$cpu" ./reads
+	expect_between 1e8 "$(weight_of . state:runnable)" 1e11 "the wait for the CPU"
+	expect_between 0 "$(weight_of ';computes' state:runnable)" $(($(weight_of . state:runnable) / 2)) \
+		"the part of it in computes"
+}
+
 # start_idle THREADS [PREFIX...]: sets IDLE to its pid.
 start_idle() {
 	rm -f input ready
