@@ -72,12 +72,13 @@ static void charge(struct op_jit *jit)
 	jit->charged = weight;
 }
 
-static bool has_room(struct op_jit *jit)
+// For a function of @size bytes, or with 0 for anything small.
+static bool has_room(struct op_jit *jit, uint64_t size)
 {
 	size_t limit = jit->budget->limit;
 	if (jit->charged > limit / SMALL_FRACTION)
 		limit -= limit / RESERVED_FRACTION;
-	bool room = jit->budget->used < limit;
+	bool room = jit->budget->used + op_jit_code_weight_of(size) < limit;
 	jit->out_of_room |= !room;
 	return room;
 }
@@ -89,7 +90,7 @@ static void add_function(struct op_jit *jit, struct op_jit_load load, const char
 	if (!*name)
 		return;
 	load.loaded = jit->time;
-	if (has_room(jit)) {
+	if (has_room(jit, load.size)) {
 		load.name = op_jit_code_intern(&jit->code, name);
 		op_jit_code_load(&jit->code, load, lines);
 	} else {
@@ -163,7 +164,7 @@ static int compare_lines(const void *left, const void *right, void *context OP_U
 static void read_lines(struct op_jit *jit, struct op_cursor *c, const char *only_file)
 {
 	const char *file = NULL;
-	for (uint64_t count = op_cursor_u64(c); count && !c->overrun && has_room(jit); count--) {
+	for (uint64_t count = op_cursor_u64(c); count && !c->overrun && has_room(jit, 0); count--) {
 		uint64_t offset = op_cursor_u64(c) - jit->lines_address;
 		uint32_t line = op_cursor_u32(c);
 		op_cursor_u32(c); // Discriminator.
@@ -250,7 +251,7 @@ static void parse_move(struct op_jit *jit, struct op_cursor *c)
 	uint64_t size = op_cursor_u64(c);
 	if (c->overrun)
 		return;
-	bool room = has_room(jit);
+	bool room = has_room(jit, size);
 	op_jit_code_move(&jit->code, from, to, room ? size : 0, jit->time);
 	if (!room)
 		op_jit_code_unload(&jit->code, to, size, jit->time);

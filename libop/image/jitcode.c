@@ -13,6 +13,7 @@
 // A hash table's index, at its emptiest and while it is being rebuilt, for each entry.
 #define INDEX_WEIGHT 48
 #define NEW_LIST_WEIGHT 48 // The least that a page's list takes from malloc().
+#define PAGE_WEIGHT (sizeof(uint64_t) + sizeof(struct op_jit_page) + INDEX_WEIGHT + NEW_LIST_WEIGHT)
 
 const char *op_jit_code_intern(struct op_jit_code *code, const char *text)
 {
@@ -69,6 +70,11 @@ static uint32_t generation_over(const struct op_jit_code *code, const struct op_
 	return generation;
 }
 
+size_t op_jit_code_weight_of(uint64_t size)
+{
+	return size > MAX_FUNCTION_SIZE ? 0 : (size >> PAGE_SHIFT) * PAGE_WEIGHT;
+}
+
 static void add_load(struct op_jit_code *code, struct op_jit_load load)
 {
 	if (!load.size || load.size > MAX_FUNCTION_SIZE || last_byte(&load) < load.start)
@@ -90,8 +96,7 @@ static void add_load(struct op_jit_code *code, struct op_jit_load load)
 	}
 	op_vec_push(&code->loads, load);
 	code->weight += sizeof(load) + 2 * sizeof(uint32_t) * (last_page - first_page + 1) +
-			(sizeof(*code->pages.at) + INDEX_WEIGHT + NEW_LIST_WEIGHT) *
-				(code->pages.len - known_pages);
+			PAGE_WEIGHT * (code->pages.len - known_pages);
 }
 
 static bool is_latest_throughout(const struct op_jit_code *code, const struct op_jit_load *load)

@@ -36,6 +36,8 @@ struct op_jit_code {
 		      // sooner.
 };
 
+/** The most that indexing a function of @size bytes adds to the weight. */
+size_t op_jit_code_weight_of(uint64_t size);
 /** The one copy of a name or file, for a load or a line. */
 const char *op_jit_code_intern(struct op_jit_code *code, const char *text);
 /** Add a function and, unless NULL, its @lines in order of offset. Times must not go back. */

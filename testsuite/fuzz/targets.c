@@ -136,7 +136,7 @@ static void jit(const uint8_t *data, size_t size)
 {
 	op_autoclose int fd = file_of(data, size);
 	for (enum op_jit_format format = OP_JIT_PERF_MAP; format <= OP_JIT_DUMP; format++) {
-		struct op_jit_budget budget = { OP_JIT_BUDGET };
+		struct op_jit_budget budget = { 96 << 10 }; // Indexing a huge function is slow.
 		op_auto(op_jit) names = op_jit_new(format, &budget);
 		op_error_free(op_jit_update(names, fd, "input"));
 		struct op_jit_function found;
