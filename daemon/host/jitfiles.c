@@ -9,6 +9,8 @@
 #include "libop/image/jitdump.h"
 #include "libop/image/root.h"
 
+#define LONGEST_TICK (10 * OP_MILLISECOND) // A file's time may be this far behind.
+
 struct jit_file {
 	char *path; // In the process's root.
 	int pin;
@@ -19,6 +21,7 @@ struct op_jit_files {
 	struct op_job job;
 	struct op_jit_context *context;
 	uint32_t pid, tid;
+	uint64_t since; // On the wall clock.
 	char *announced; // A jitdump's path, for the next job to take.
 	bool released;
 
@@ -51,14 +54,17 @@ static void inspect_process(struct op_jit_files *jit)
 			op_format(OP_JITDUMP_AGENT_FOLDER "/%" PRIu64 ".dump", inner_pid);
 }
 
-// Anyone can write in /tmp, and an earlier process with this pid may have left its map there.
+// Anyone can write in /tmp, and an earlier process or program with this pid may have left its map
+// there.
 static bool is_its_own(const struct op_jit_files *jit, int fd)
 {
 	struct stat st;
 	uint64_t owner = jit->owner; // It may have dropped privileges since.
 	op_proc_status(jit->context->root, jit->tid, "Uid:", &owner);
 	return fstat(fd, &st) == 0 && (st.st_uid == owner || st.st_uid == jit->owner) &&
-	       (uint64_t)st.st_mtime + 1 >= jit->started / OP_SECOND;
+	       (uint64_t)st.st_mtime + 1 >= jit->started / OP_SECOND &&
+	       (uint64_t)st.st_mtime * OP_SECOND + (uint64_t)st.st_mtim.tv_nsec + LONGEST_TICK >=
+		       jit->since;
 }
 
 static int open_file(struct op_jit_files *jit, struct jit_file *file)
@@ -146,7 +152,7 @@ static void finish(struct op_job *job)
 }
 
 struct op_jit_files *op_jit_files_follow(struct op_jit_context *context, struct op_jit_files *files,
-					 const struct op_mmap *map)
+					 const struct op_mmap *map, uint64_t since)
 {
 	bool announced = op_mapped_kind(map->path) == OP_MAPPED_JITDUMP;
 	if (files && !announced)
@@ -159,6 +165,7 @@ struct op_jit_files *op_jit_files_follow(struct op_jit_context *context, struct 
 			.context = context,
 			.pid = map->pid,
 			.tid = map->tid,
+			.since = since ? since + op_wall_offset() : 0,
 			.root = -1,
 			.files = { { .pin = -1 }, { .pin = -1 } },
 		};

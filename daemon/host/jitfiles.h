@@ -15,6 +15,6 @@ struct op_jit_files;
 
 /* As struct op_host describes them. */
 struct op_jit_files *op_jit_files_follow(struct op_jit_context *context, struct op_jit_files *files,
-					 const struct op_mmap *map);
+					 const struct op_mmap *map, uint64_t since);
 bool op_jit_files_names(struct op_jit_files *files, uint64_t time, struct op_jit **ret);
 void op_jit_files_release(void *files);

@@ -88,9 +88,10 @@ static bool kernel_code(struct op_host *host, uint64_t address, uint64_t time,
 	return op_kernel_find(live_of(host)->kernel, address, time, ret);
 }
 
-static void *jit_follow(struct op_host *host, void *files, const struct op_mmap *map)
+static void *jit_follow(struct op_host *host, void *files, const struct op_mmap *map,
+			uint64_t since)
 {
-	return op_jit_files_follow(&live_of(host)->jit, files, map);
+	return op_jit_files_follow(&live_of(host)->jit, files, map, since);
 }
 
 static bool jit_names(struct op_host *host OP_UNUSED, void *files, uint64_t time,

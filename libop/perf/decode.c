@@ -218,6 +218,7 @@ static void decode_file_identity(struct op_cursor *c, bool has_build_id, struct 
 		uint32_t major = op_cursor_u32(&field), minor = op_cursor_u32(&field);
 		map->device = makedev(major, minor);
 		map->inode = op_cursor_u64(&field);
+		map->generation = op_cursor_u64(&field);
 	}
 }
 

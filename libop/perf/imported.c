@@ -75,13 +75,23 @@ static struct op_object *module_object(const struct op_imported *imported,
 	return object;
 }
 
+// A file system may give a new file the inode of a removed one, with a new generation. The records
+// that perf makes up, for processes that were already running, have none. Returns 0 for the first.
+static uint64_t later_generation(struct op_imported *imported, const struct op_mmap *map)
+{
+	uint64_t *first = op_map_slot(&imported->generations, { map->device, map->inode });
+	*first = *first ?: map->generation;
+	return map->generation == *first ? 0 : map->generation;
+}
+
 static struct op_object *user_object(struct op_imported *imported, const struct op_mmap *map)
 {
 	bool vdso = op_mapped_kind(map->path) == OP_MAPPED_VDSO;
 	bool compat = vdso && op_perf_info_is_64bit(imported->info) && map->start <= UINT32_MAX;
 	op_autofree char *path = compat ? op_strdup("[vdso32]") : op_mapped_path(map->path);
-	op_autofree char *key = op_format("%s %" PRIx64 " %" PRIx64 " %s", map->build_id,
-					  map->device, map->inode, path);
+	op_autofree char *key =
+		op_format("%s %" PRIx64 " %" PRIx64 " %" PRIx64 " %s", map->build_id, map->device,
+			  map->inode, later_generation(imported, map), path);
 	struct op_object **known = op_map_find(&imported->objects, key);
 	if (known)
 		return op_object_ref(*known);
@@ -204,7 +214,8 @@ static void read_jit_file(struct op_imported *imported, struct jit_files *files,
 	op_warnings_add_error(imported->warnings, op_jit_update_to_end(files->names, fd, path));
 }
 
-static void *jit_follow(struct op_host *host, void *context, const struct op_mmap *map)
+static void *jit_follow(struct op_host *host, void *context, const struct op_mmap *map,
+			uint64_t since OP_UNUSED)
 {
 	struct op_imported *imported = imported_of(host);
 	const struct perf_event_attr *attr = &imported->info->events.at[0]->feed.attr;
@@ -267,6 +278,7 @@ void op_imported_free(struct op_imported *imported)
 		op_object_unref(entry->value);
 	op_map_free(&imported->objects);
 	op_map_free(&imported->files_at);
+	op_map_free(&imported->generations);
 	op_object_unref(imported->kernel.object);
 	if (imported->finder)
 		op_finder_free(imported->finder);

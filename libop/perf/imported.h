@@ -6,6 +6,10 @@
 #include "libop/record/host.h"
 #include "libop/record/recorder.h"
 
+struct op_inode {
+	uint64_t device, number;
+};
+
 struct op_imported {
 	struct op_host host;
 	struct op_perf_info *info;
@@ -17,6 +21,7 @@ struct op_imported {
 	// By all that a mapping says of its file.
 	struct OP_MAP(const char *, struct op_object *) objects;
 	struct OP_MAP(const char *, uint32_t) files_at; // How many inodes each path has stood for.
+	struct OP_MAP(struct op_inode, uint64_t) generations; // The first that each was seen with.
 	struct op_mapping kernel;
 	struct op_jit_budget jit_budget;
 };

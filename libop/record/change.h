@@ -12,7 +12,7 @@ struct op_task_id {
 /** A range of addresses that was mapped. For the kernel's own ranges, @pid is OP_NONE. */
 struct op_mmap {
 	uint64_t start, size, offset;
-	uint64_t device, inode; // 0 where the build-id stands in their place.
+	uint64_t device, inode, generation; // 0 where the build-id stands in their place.
 	uint64_t time; // 0 if it was there before the recording.
 	const char *path; // Borrowed.
 	uint32_t pid, tid;

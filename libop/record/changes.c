@@ -52,6 +52,7 @@ void op_recorder_exec(struct op_recorder *recorder, struct op_task_id task, cons
 	struct op_process *process = thread->process;
 	op_recorder_finish_exec(recorder, process);
 	op_jitted_end(recorder, process->jitted, time);
+	process->jit_replaced = process->jitted ? time : process->jit_replaced;
 	op_thread_rename(thread, comm);
 	op_process_clear(process);
 	process->skipped = false;

@@ -75,8 +75,12 @@ struct op_host {
 	bool (*kernel_code)(struct op_host *host, uint64_t address, uint64_t time,
 			    struct op_kernel_code *ret);
 
-	/** Start following a process's JIT files, or add the jitdump that @map announces. */
-	void *(*jit_follow)(struct op_host *host, void *files, const struct op_mmap *map);
+	/**
+	 * Start following a process's JIT files, or add the jitdump that @map announces. Files last
+	 * written before @since, unless that is 0, are an earlier program's.
+	 */
+	void *(*jit_follow)(struct op_host *host, void *files, const struct op_mmap *map,
+			    uint64_t since);
 	/** Its names, read as far as @time; NULL if there are none. False if they will come soon.
 	 */
 	bool (*jit_names)(struct op_host *host, void *files, uint64_t time, struct op_jit **ret);

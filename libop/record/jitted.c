@@ -37,7 +37,7 @@ struct op_jitted {
 	uint32_t refs;
 	uint32_t pid, serial;
 	void *files;
-	uint64_t next_search;
+	uint64_t since, next_search;
 	uint64_t ended; // Nothing after this time is of interest; UINT64_MAX until then.
 
 	struct op_jitted *parent; // Which it was forked from,
@@ -77,6 +77,7 @@ static struct op_jitted *jitted_of(struct op_recorder *recorder, struct op_proce
 			.refs = 1,
 			.pid = process->pid,
 			.serial = (uint32_t)(process->started / 1000) + process->version,
+			.since = process->jit_replaced,
 			.ended = UINT64_MAX,
 		};
 		op_vec_push(&recorder->jitted, process->jitted);
@@ -87,7 +88,8 @@ static struct op_jitted *jitted_of(struct op_recorder *recorder, struct op_proce
 static void follow(struct op_jitted *jitted, const struct op_mmap *map)
 {
 	if (jitted->host->jit_follow)
-		jitted->files = jitted->host->jit_follow(jitted->host, jitted->files, map);
+		jitted->files =
+			jitted->host->jit_follow(jitted->host, jitted->files, map, jitted->since);
 	jitted->next_search = 0;
 }
 

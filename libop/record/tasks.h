@@ -16,6 +16,7 @@ struct op_process {
 	struct op_backlog exec_samples; // Taken during exec, before it had mapped @app.
 	uint64_t serial; // No other process of this recording has it.
 	uint64_t started;
+	uint64_t jit_replaced; // When exec last ended a program that had generated code.
 	uint64_t mount_namespace; // The inode; 0 if not known.
 	uint32_t pid;
 	uint32_t threads; // That point here, exited ones too.

@@ -101,6 +101,31 @@ test_a_program_that_the_image_filter_lists_keeps_its_generated_code() {
 	expect_toy_names
 }
 
+test_a_perf_map_does_not_name_the_code_of_the_program_after_exec() {
+	[ "$(uname -m)" = x86_64 ] || skip "has x86-64 code"
+	cc -o twice -xc - <<-'END'
+		#include <stdio.h>
+		#include <string.h>
+		#include <sys/mman.h>
+		#include <unistd.h>
+		int main(int argc, char **argv)
+		{
+			void *code = mmap((void *)0x10000000, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+			char name[64];
+			sprintf(name, "/tmp/perf-%d.map", getpid());
+			FILE *map = argc == 1 ? fopen(name, "w") : NULL;
+			if (map) fputs("10000000 6 first\n", map), fclose(map);
+			((void (*)(long))memcpy(code, "\x48\xff\xcf\x75\xfb\xc3", 6))(300000000);
+			usleep(200000);
+			return map ? execl("second", "second", "", NULL) : unlink(name);
+		}
+	END
+	cp twice second
+	profile ./twice
+	expect_percent 100 100 '.symbol == "first"' '.image == "[anon]"' comm:twice
+	expect_percent 100 100 '.symbol == null' '.image == "[anon]"' comm:second
+}
+
 # A root in which the toy JIT is pid 1.
 make_container() {
 	need_namespaces

@@ -315,6 +315,32 @@ TEST(a_build_id_flag_that_leaked_from_another_recorder_is_ignored)
 	EXPECT(!image->build_id);
 }
 
+static void map_generation(struct recording *r, uint64_t start, uint64_t generation)
+{
+	recording_begin(r, PERF_RECORD_MMAP2, USER);
+	const uint64_t task = 10 | UINT64_C(10) << 32;
+	const uint64_t fields[] = { task, start, 0x1000, 0, 8, 77, generation, PROT_EXEC };
+	for (size_t i = 0; i < OP_ARRAY_LEN(fields); i++)
+		recording_u64(r, fields[i]);
+	recording_text(r, "/a");
+	recording_end(r);
+	recording_sample(r, USER, 10, 10, start);
+}
+
+TEST(a_reused_inode_is_another_file_but_a_missing_generation_is_not)
+{
+	for (uint64_t first = 0; first <= 4; first += 4) {
+		op_scoped(recording_free) struct recording r;
+		recording_start(&r, OP_HOST_BIG_ENDIAN, PERF_TYPE_SOFTWARE, 0);
+		map_generation(&r, 0x1000, first);
+		map_generation(&r, 0x3000, 5);
+		op_scoped(op_profile_free) struct op_profile profile = { 0 };
+		EXPECT_OK(recording_read(r.bytes.at, r.bytes.len, &profile));
+		EXPECT_EQ(profile.images.len, first ? 2 : 1);
+		EXPECT_EQ(op_profile_image(&profile, 0)->flags == OP_IMAGE_AMBIGUOUS, first != 0);
+	}
+}
+
 TEST(a_cut_recording_gives_what_came_before_and_says_where)
 {
 	op_scoped(recording_free) struct recording r;

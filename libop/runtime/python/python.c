@@ -208,7 +208,8 @@ const struct op_runtime_type op_python = {
 	.image = "[python]",
 	.file = "libpython",
 	.symbol = "PyEval_EvalCode",
-	.without_capture = "they need the BPF sampler (root, or CAP_BPF and CAP_PERFMON), "
+	.without_capture = "they need the BPF sampler (root, or CAP_BPF and CAP_PERFMON; "
+			   "not for tracepoints), "
 			   "or python -X perf (3.12 and later)",
 	.attach = attach,
 	.walk = walk_sample,
