@@ -172,7 +172,7 @@ expect_java_chain() {
 		'Chain.(outer|middle|large|small)')" 100 "the share of whole stacks"
 	local chain='Chain.outer\(double\);long Chain.middle\(long\);long Chain.[A-Za-z]+.run\(long\);'
 	chain+='long Chain.large\(long\);long Chain.small\(long\) '
-	expect_between 90 "$(share "$chain" 'Chain.outer' --frames=language)" 100 "the share of the chain"
+	expect_between 93 "$(share "$chain" 'Chain.outer' --frames=language)" 100 "the share of the chain"
 	expect_line 'long Chain.small(long)' Chain.java 'in small'
 }
 

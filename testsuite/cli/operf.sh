@@ -14,8 +14,10 @@ total() {
 as_nobody() {
 	mkdir -p nobody/bin
 	cp "$(command -v "$1")" nobody/bin/
-	chown -R nobody nobody
-	(cd nobody && setpriv --reuid=nobody --regid=nogroup --clear-groups \
+	# The kernel shares its allowance of locked memory among a user's processes, and so among tests.
+	local user=$((60000 + $$ % 4000))
+	chown -R $user nobody
+	(cd nobody && setpriv --reuid=$user --regid=nogroup --clear-groups \
 		env HOME="$PWD" OPROFILE_CACHE_DIR="$PWD/store" "bin/$1" "${@:2}")
 }
 

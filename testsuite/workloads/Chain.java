@@ -24,7 +24,7 @@ public class Chain {
 	static volatile long sink;
 
 	static long small(long x) {
-		for (long i = 0; i < 200 + (x & 7); i++) x = x * x + i; // in small
+		for (long i = 0; i < 2000 + (x & 7); i++) x = x * x + i; // in small
 		return x;
 	}
 
@@ -33,7 +33,7 @@ public class Chain {
 	}
 
 	static long middle(long x) {
-		for (int i = 0; i < 300; i++)
+		for (int i = 0; i < 30; i++)
 			x = steps[i % 3].run(x);
 		return x;
 	}
