@@ -64,6 +64,70 @@ TEST(functions_folded_by_gcc_show_each_name)
 	symbol_need("gcc -O2 -g -Wl,--build-id a.c -o p;"
 		    "test $(nm p | grep -E ' (first|second)$' | uniq -D -w16 | wc -l) = 2");
 	EXPECT_STR(shown_name("p", "first"), "second [or first]");
+
+	symbol_shell("objcopy --only-keep-debug p p.debug;"
+		     "objcopy --strip-all --add-gnu-debuglink=p.debug p bare");
+	SYMBOL_FIXTURE(f);
+	struct op_symtab *table = symbol_table(&f, symbol_add_file(&f, "bare"));
+	op_autofree char *name = op_symtab_function_name(
+		table, op_symtab_find(table, symbol_address("p", "first")), OP_DEMANGLE_NORMAL);
+	EXPECT_STR(name, "second [or first]");
+}
+
+TEST(static_functions_whose_symbols_gold_dropped_are_named_from_dwarf)
+{
+	test_write_file(test_tmpdir(), "a.c",
+			"static " KEPT "void idle(long n) " BODY "static " KEPT
+			"void busy(long n) " BODY "int main(void) { return 0; }\n");
+	static const char *const builds[][3] = {
+		{ "gcc -g", "idle", "idle [or busy]" },
+		{ "gcc -g -gsplit-dwarf", "idle", "idle [or busy]" },
+		{ "g++ -g", "_ZL4idlel", "idle(long) [or busy(long)]" },
+		{ "clang -g", "idle", "idle [or busy]" },
+		{ "clang -gline-tables-only", "idle", "idle [or another function]" },
+	};
+	for (size_t i = 0; i < OP_ARRAY_LEN(builds); i++) {
+		symbol_need(test_format("%s -fuse-ld=gold " FOLD " a.c -o p", builds[i][0]));
+		EXPECT_STR(shown_name("p", builds[i][1]), builds[i][2]);
+		EXPECT_STR(shown_name("p", "main"), "main");
+	}
+}
+
+TEST(large_compressed_dwarf_is_not_inflated_to_look_for_dropped_symbols)
+{
+	test_write_file(test_tmpdir(), "a.c",
+			"static " KEPT "void idle(long n) " BODY "static " KEPT
+			"void busy(long n) " BODY "int main(void) { return 0; }\n");
+	symbol_need("gcc -g -gz -fuse-ld=gold " FOLD " a.c -o p");
+	EXPECT_STR(shown_name("p", "idle"), "idle [or busy]");
+	symbol_shell(
+		"objcopy --decompress-debug-sections p; objcopy --dump-section .debug_info=info p;"
+		"head -c 3000000 /dev/urandom | base64 >>info;"
+		"objcopy --update-section .debug_info=info p; objcopy --compress-debug-sections p");
+	EXPECT_STR(shown_name("p", "idle"), "idle");
+}
+
+TEST(gold_folds_static_functions_across_units_but_an_inline_function_is_one)
+{
+#define SHARED "inline " KEPT "int shared(int n) { return n * 5; }\n"
+	test_write_file(test_tmpdir(), "a.cc",
+			SHARED "static " KEPT "void idle(long n) " BODY "int main() {}\n");
+	test_write_file(test_tmpdir(), "b.cc", SHARED "static " KEPT "void busy(long n) " BODY);
+	symbol_need("g++ -g -fuse-ld=gold " FOLD " a.cc b.cc -o p");
+	EXPECT_STR(shown_name("p", "_ZL4idlel"), "idle(long) [or busy(long)]");
+	EXPECT_STR(shown_name("p", "_Z6sharedi"), "shared(int)");
+}
+
+TEST(with_line_tables_only_folded_functions_get_a_mark_or_a_warning)
+{
+	write_twins();
+	symbol_need("cat a.c b.c >c.c; clang -gline-tables-only -fuse-ld=lld " FOLD " c.c -o p");
+	EXPECT_STR(shown_name("p", "busy"), "never_called [or busy]");
+	EXPECT_STR(test_warnings(), "");
+	EXPECT_STR(shown_name("p", "other"), "single");
+	symbol_shell("clang -gline-tables-only -fuse-ld=lld " FOLD " a.c b.c -o p");
+	EXPECT_STR(shown_name("p", "busy"), "never_called");
+	EXPECT_CONTAINS(test_warnings(), "never_called shares its address with busy");
 }
 
 TEST(without_dwarf_c_functions_that_may_be_folded_get_a_warning)

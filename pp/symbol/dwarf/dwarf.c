@@ -29,6 +29,12 @@ struct code_scope {
 	const char *name;
 };
 
+/** Where a function starts, even if another starts there too. */
+struct function_start {
+	uint64_t address;
+	Dwarf_Die die;
+};
+
 struct dwarf_unit {
 	Dwarf_Die die;
 	struct op_unit_addresses addresses;
@@ -39,6 +45,7 @@ struct dwarf_unit {
 	struct op_unit_addresses tree_addresses;
 	struct OP_VEC(struct code_scope) scopes; // Each comes after its parent.
 	struct op_spans scope_spans;
+	struct OP_VEC(struct function_start) functions;
 	bool lines_read, tree_found, scanned, definitions_listed;
 };
 
@@ -148,6 +155,7 @@ void op_dwarf_free(struct op_dwarf *dwarf)
 		op_line_table_free(&unit->value.lines);
 		op_vec_free(&unit->value.scopes);
 		op_vec_free(&unit->value.scope_spans);
+		op_vec_free(&unit->value.functions);
 	}
 	op_map_free(&dwarf->units);
 	op_vec_free(&dwarf->by_aranges.spans);
@@ -369,8 +377,10 @@ static uint32_t add_scope(struct unit_scan *scan, Dwarf_Die *die, uint32_t paren
 	op_die_ranges(&unit->tree_addresses, die, &scan->ranges);
 	if (parent == OP_NO_ITEM) {
 		size_t known = scan->starts.len;
-		if (!scan->ranges.len || !is_live(scan, &scan->ranges.at[0]) ||
-		    op_map_intern(&scan->starts, scan->ranges.at[0].start) < known)
+		if (!scan->ranges.len || !is_live(scan, &scan->ranges.at[0]))
+			return OP_NO_ITEM;
+		op_vec_push(&unit->functions, { scan->ranges.at[0].start, *die });
+		if (op_map_intern(&scan->starts, scan->ranges.at[0].start) < known)
 			return OP_NO_ITEM;
 	}
 	op_each(range, &scan->ranges)
@@ -518,4 +528,59 @@ bool op_dwarf_defines(struct op_dwarf *dwarf, const char *name, uint64_t address
 			list_definitions(dwarf, unit_of(dwarf, *offset));
 	op_autofree char *demangled = op_demangle(name, OP_DEMANGLE_NORMAL);
 	return is_listed(dwarf, name, address) || is_listed(dwarf, demangled, address);
+}
+
+size_t op_dwarf_count_sequences(struct op_dwarf *dwarf, uint64_t address)
+{
+	struct dwarf_unit *unit = unit_at(dwarf, &address);
+	if (!unit)
+		return 0;
+	size_t count = 0;
+	op_each(span, &lines_of(dwarf, unit)->spans)
+		count += span->start == address;
+	return count;
+}
+
+/** For each unit with a range that starts at an address, how many it has. */
+struct range_counts OP_MAP(uint64_t, size_t);
+
+static void count_ranges(const struct unit_index *index, uint64_t address,
+			 struct range_counts *counts)
+{
+	for (size_t i = op_vec_upper_bound(&index->spans, start, address);
+	     i-- > 0 && index->spans.at[i].start == address;)
+		*op_map_slot(counts, index->offsets.at[index->spans.at[i].item]) += 1;
+}
+
+static void name_functions(struct op_dwarf *dwarf, struct dwarf_unit *unit, uint64_t address,
+			   struct op_symbol_names *names)
+{
+	if (scope_at(dwarf, unit, address) == OP_NO_ITEM)
+		return;
+	op_each(function, &unit->functions) {
+		const char *name = function->address == address
+					   ? op_qualifier_name(&dwarf->qualifier, &function->die)
+					   : NULL;
+		if (name)
+			op_vec_push(names, name);
+	}
+}
+
+size_t op_dwarf_copies(struct op_dwarf *dwarf, uint64_t address, bool across_units,
+		       struct op_symbol_names *names)
+{
+	if (!unit_at(dwarf, &address))
+		return 0;
+	op_automap struct range_counts counts = { 0 };
+	count_ranges(&dwarf->by_aranges, address, &counts);
+	if (!counts.len)
+		count_ranges(&dwarf->by_units, address, &counts);
+	size_t copies = 0;
+	op_each(count, &counts) {
+		if (count->value < 2 && (!across_units || counts.len < 2))
+			continue;
+		copies += count->value;
+		name_functions(dwarf, unit_of(dwarf, count->key), address, names);
+	}
+	return copies;
 }

@@ -33,5 +33,14 @@ bool op_dwarf_covers(struct op_dwarf *dwarf, uint64_t address);
  * or nowhere; an alias has none. Only the unit of @address is searched, unless @everywhere.
  */
 bool op_dwarf_defines(struct op_dwarf *dwarf, const char *name, uint64_t address, bool everywhere);
+/** How many sequences of its unit's line table start at @address: one for each function. */
+size_t op_dwarf_count_sequences(struct op_dwarf *dwarf, uint64_t address);
+/**
+ * If several ranges of code start at @address, return how many, and append the names of the
+ * functions there, as far as the DWARF has them. Otherwise return 0, having read no unit's tree.
+ * Without @across_units, only ranges that one unit repeats count.
+ */
+size_t op_dwarf_copies(struct op_dwarf *dwarf, uint64_t address, bool across_units,
+		       struct op_symbol_names *names);
 void op_dwarf_free(struct op_dwarf *dwarf);
 OP_DEFINE_AUTO(op_dwarf);
