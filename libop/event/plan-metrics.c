@@ -130,6 +130,10 @@ static struct op_error *add_input(struct op_planner *p, const struct op_metric_i
 		return op_error_new("%s is derived from IBS samples: give it with --events, and "
 				    "the metric to opreport",
 				    name);
+	if (op_planner_ignores_modes(p, op_vec_last(&p->plan->counters)))
+		return op_error_new("%s cannot be counted: Linux tells the kernel's time from user "
+				    "space's only when sampling, as operf does",
+				    input->name);
 	if (!p->request->counting)
 		set_rate(p, name);
 	return NULL;

@@ -342,6 +342,26 @@ static void gather(const struct op_plan_request *request, struct op_strings *tex
 		op_strings_sort(texts);
 }
 
+bool op_planner_ignores_modes(const struct op_planner *p, const struct op_planned_counter *counter)
+{
+	const struct perf_event_attr *attr = &counter->attr;
+	return p->request->counting && attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+		attr->config == PERF_COUNT_SW_TASK_CLOCK) &&
+	       (attr->exclude_kernel || attr->exclude_user);
+}
+
+static void warn_of_ignored_modes(const struct op_planner *p)
+{
+	op_each(counter, &p->plan->counters)
+		if (op_planner_ignores_modes(p, counter))
+			op_warnings_add(
+				p->warnings,
+				"%s counts the time in both the kernel and user space: Linux "
+				"tells them apart only when sampling, as operf does",
+				p->plan->events.at[counter->event].label);
+}
+
 static struct op_error *plan_all(struct op_planner *p)
 {
 	const struct op_plan_request *request = p->request;
@@ -358,6 +378,7 @@ static struct op_error *plan_all(struct op_planner *p)
 					       "maximum of %d.",
 					       OP_MAX_LISTED_EVENTS);
 	}
+	warn_of_ignored_modes(p);
 	if (request->wall && !op_plan_wall(p->plan))
 		OP_TRY(plan_text(p, OP_DEFAULT_WALL));
 	if (wants_metrics(request))

@@ -80,3 +80,5 @@ int op_planner_try(const struct op_planner *p, const struct op_u32s *events);
 void op_planner_group(struct op_planner *p);
 /** Give each event of @plan that needs one a register of its own, out of @available. */
 OP_CHECKED struct op_error *op_plan_allocate(struct op_plan *plan, uint32_t available);
+/** Whether @counter is a clock counted for one mode: Linux would count both all the same. */
+bool op_planner_ignores_modes(const struct op_planner *p, const struct op_planned_counter *counter);

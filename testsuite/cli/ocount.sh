@@ -27,6 +27,16 @@ test_long_form() {
 	grep -qE $'^\tTIMER {21}[0-9]{1,3}(,[0-9]{3})+ ' stdout || fail "no commas: $(cat stdout)"
 }
 
+test_a_clock_cannot_be_counted_for_one_mode() {
+	need_sampling
+	run 0 ocount -e TIMER:0:0:1 true
+	expect_in stderr "TIMER:0x0:0:1 counts the time in both the kernel and user space"
+	run 1 ocount --metrics='k=TIMER:k/TIMER' true
+	expect_in stderr "TIMER:k cannot be counted"
+	run 0 ocount -e TIMER,PAGE_FAULTS:0:0:1 true
+	expect_eq "$(cat stderr)" ""
+}
+
 test_children_are_counted() {
 	need_sampling
 	local one five
