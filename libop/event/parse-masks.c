@@ -11,10 +11,11 @@ enum {
 	TYPE,
 	DEFAULT,
 	NUMBERS,
+	GUESSED,
 	TAG_COUNT
 };
 
-static const char *const tags[TAG_COUNT + 1] = { "name", "type", "default", "numbers" };
+static const char *const tags[TAG_COUNT + 1] = { "name", "type", "default", "numbers", "guessed" };
 
 static struct op_mask_set *add_set(struct op_table_parser *p, const char *name)
 {
@@ -78,6 +79,9 @@ static bool open_set(struct op_table_parser *p, char *line)
 	set->shared_numbers = values[NUMBERS];
 	if (values[NUMBERS] && !op_streq(values[NUMBERS], "shared"))
 		return op_parser_fault(p, "numbers must be 'shared', not '%s'", values[NUMBERS]);
+	set->guessed_default = values[GUESSED];
+	if (values[GUESSED] && !op_streq(values[GUESSED], "default"))
+		return op_parser_fault(p, "guessed must be 'default', not '%s'", values[GUESSED]);
 	p->set = set;
 	return true;
 }

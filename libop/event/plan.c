@@ -198,6 +198,19 @@ static void describe_choice(struct op_planner *p, const struct op_event_spec *sp
 		event->registers = def->counters ? def->counters : UINT32_MAX;
 }
 
+static void warn_of_guessed_mask(const struct op_planner *p, const struct op_event_spec *spec,
+				 const struct op_choice *choice)
+{
+	bool given =
+		spec->mask_name || (spec->has_mask && spec->mask == choice->mask && !choice->entry);
+	if (given || !choice->event->masks->guessed_default)
+		return;
+	op_warnings_add(p->warnings,
+			"%s has no default mask, so it counts %s (0x%02x); ophelp lists its masks",
+			spec->name, choice->entry ? choice->entry->name : "every kind",
+			choice->mask);
+}
+
 static struct op_error *plan_from_table(struct op_planner *p, const struct op_event_spec *spec,
 					const struct op_event_table *table)
 {
@@ -208,6 +221,7 @@ static struct op_error *plan_from_table(struct op_planner *p, const struct op_ev
 		OP_TRY(check_count(p, spec, choice->event->minimum, true));
 	}
 	describe_choice(p, spec, choices.at);
+	warn_of_guessed_mask(p, spec, choices.at);
 	const struct op_planned_event *event = op_vec_last(&p->plan->events);
 	if (p->request->names_only)
 		return NULL;

@@ -50,6 +50,7 @@ struct op_mask_set {
 	const char *default_name; // NULL if the default is a number.
 	struct OP_VEC(struct op_mask) entries;
 	bool shared_numbers; // A number that several entries have may be typed all the same.
+	bool guessed_default; // The vendor names none, so whoever gets it is told.
 
 	const char *file;
 	unsigned line;

@@ -90,12 +90,27 @@ test_imported_cores_take_oprofiles_names() {
 		i386/goldmont cpu_clk_unhalted:2000003 0x3c
 		i386/sapphirerapids topdown:10000003:backend_bound_slots 0x2a4
 		x86-64/zen1 CPU_CLK_UNHALTED:100000 0x76
-		x86-64/zen4 DATA_CACHE_MISSES:100000 0x141
+		x86-64/zen3 DATA_CACHE_MISSES:100000 0x141
+		x86-64/zen4 DATA_CACHE_MISSES:100000 0x3f41
+		x86-64/zen4 DATA_CACHE_MISSES:100000:0x01 0x141
 		x86-64/zen4 OP_CACHE_HIT_MISS:100000:oc_miss 0x20000048f
 		x86-64/zen4 IBS_OP_NB_LOCAL_L3:100000 0x80000
 	EOF
 	run 1 ophelp --cpu-type=x86-64/zen3 --encode IBS_OP_NB_LOCAL_L3:100000
 	expect_in stderr "IBS_OP_NB_LOCAL_L3 has no meaning"
+}
+
+test_a_mask_that_was_guessed_is_named() {
+	need_libpfm4
+	run 0 ophelp --cpu-type=x86-64/zen4 --encode L1_DTLB_MISS:100000 LS_DISPATCH:100000
+	expect_in stdout "config=0xff45 "
+	expect_in stdout "config=0x729 "
+	expect_in stderr "L1_DTLB_MISS has no default mask, so it counts every kind (0xff)"
+	run 0 ophelp --cpu-type=i386/sapphirerapids --encode uops_retired:100000
+	expect_in stdout "config=0x2c2 "
+	expect_in stderr "uops_retired has no default mask, so it counts slots (0x02)"
+	run 0 ophelp --cpu-type=i386/sapphirerapids --encode uops_retired:100000:{slots,0x02} inst_retired:100000
+	expect_eq "$(cat stderr)" ""
 }
 
 test_oprofiles_specs_for_sandy_bridge_to_skylake_are_taken() {

@@ -202,10 +202,15 @@ test_an_import_of_the_same_name_adds_and_corrects() {
 
 test_every_zen_has_ibs_and_oprofiles_names() {
 	import_lists
-	local id
+	local id misses
 	for id in AuthenticAMD-{23-1,23-31,25-1,25-11,26-2,27-1}-0 HygonGenuine-24-0-1; do
+		case $id in
+		*-25-11-0) misses=0x3f41 ;;
+		*-26-2-0) misses=0x741 ;;
+		*) misses=0x141 ;;
+		esac
 		expect_eq "$(encoding "$id" IBS_OP_ALL:100000 DATA_CACHE_MISSES:500 \
-			DATA_CACHE_REFILLS_FROM_NORTHBRIDGE:500:0)" "0x80000 ibs_op 0x141 cpu 0x5e43 cpu" "$id"
+			DATA_CACHE_REFILLS_FROM_NORTHBRIDGE:500:0)" "0x80000 ibs_op $misses cpu 0x5e43 cpu" "$id"
 		run 0 ophelp --cpu-id="$id"
 		expect_in stdout "IBS_FETCH_ALL: "
 	done

@@ -21,6 +21,11 @@ static const char *const general_masks[] = {
 	"any_p", "thread_p", "core_p", "all_branches", "any", "all",
 };
 
+// Failing those, these are the likeliest to be meant. They are a guess.
+static const char *const likely_masks[] = { "slots", "retire_slots" };
+
+#define FIRST_GUESSED_RANK (2 + OP_ARRAY_LEN(general_masks))
+
 struct rows OP_VEC(struct table_row);
 
 struct writer {
@@ -34,10 +39,40 @@ static size_t default_rank(const struct table_row *row)
 {
 	if (row->is_default || !row->mask)
 		return !row->is_default;
-	size_t i = 0;
-	while (i < OP_ARRAY_LEN(general_masks) && !op_streq(row->mask, general_masks[i]))
-		i++;
-	return 2 + i;
+	for (size_t i = 0; i < OP_ARRAY_LEN(general_masks); i++)
+		if (op_streq(row->mask, general_masks[i]))
+			return 2 + i;
+	for (size_t i = 0; i < OP_ARRAY_LEN(likely_masks); i++)
+		if (op_streq(row->mask, likely_masks[i]))
+			return FIRST_GUESSED_RANK + i;
+	// With a threshold, it would count cycles instead of the event.
+	return FIRST_GUESSED_RANK + OP_ARRAY_LEN(likely_masks) + (row->code.cmask != 0);
+}
+
+// Whether the first row is the default for no good reason.
+static bool default_is_guessed(const struct rows *rows)
+{
+	bool differ = false;
+	op_each(row, rows)
+		differ |= !event_code_equal(&row->code, &rows->at[0].code);
+	return differ && default_rank(&rows->at[0]) >= FIRST_GUESSED_RANK;
+}
+
+// The mask for all that AMD's rows count, if a row has it or each is one bit of it; or 0.
+static uint32_t mask_of_all(const struct rows *rows)
+{
+	uint32_t all = 0;
+	bool single_bits = true, listed = false;
+	op_each(row, rows) {
+		const struct event_code plain = { rows->at[0].code.select, row->code.umask };
+		if (!event_code_equal(&row->code, &plain))
+			return 0;
+		all |= plain.umask;
+		single_bits &= __builtin_popcount(plain.umask) == 1;
+	}
+	op_each(row, rows)
+		listed |= row->code.umask == all;
+	return single_bits || listed ? all : 0;
 }
 
 static void move_default_first(struct rows *rows)
@@ -142,13 +177,24 @@ static bool repeats_a_number(const struct rows *line)
 	return false;
 }
 
-static void write_line_with_set(struct writer *w, const struct rows *line)
+static char *default_of(const struct writer *w, const struct rows *line, bool guessed)
 {
+	uint32_t all = guessed && w->table->vendor->masks_combine ? mask_of_all(line) : 0;
+	op_each(row, line)
+		if (all && row->code.umask == all)
+			return op_strdup(row->mask);
+	return all ? op_format("0x%02" PRIx32, all) : op_strdup(line->at[0].mask);
+}
+
+static void write_line_with_set(struct writer *w, const struct rows *line, bool guessed)
+{
+	op_autofree char *usual = default_of(w, line, guessed);
 	op_autofree char *set = op_format("%s_set%u", line->at[0].name, ++w->sets);
 	write_event_line(w, line, set);
 	bool combine = w->table->vendor->masks_combine || line->at[0].masks_combine;
-	op_buffer_printf(&w->masks, "\nname:%s type:%s default:%s%s\n", set,
-			 combine ? "bitmask" : "exclusive", line->at[0].mask,
+	op_buffer_printf(&w->masks, "\nname:%s type:%s default:%s%s%s\n", set,
+			 combine ? "bitmask" : "exclusive", usual,
+			 guessed ? " guessed:default" : "",
 			 repeats_a_number(line) ? " numbers:shared" : "");
 	op_each(row, line) {
 		op_autofree char *modifiers = modifiers_of(row);
@@ -171,11 +217,12 @@ static void write_event(struct writer *w, struct rows *event)
 		return;
 	}
 	move_default_first(event);
+	bool guessed = default_is_guessed(event);
 	complete_entries(w, event);
 	while (event->len) {
 		op_autovec struct rows line = { 0 };
 		take_alike(event, &line, OP_MASKS_PER_SET, same_line);
-		write_line_with_set(w, &line);
+		write_line_with_set(w, &line, guessed);
 	}
 }
 
