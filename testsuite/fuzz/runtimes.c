@@ -5,7 +5,7 @@
 #include "testsuite/fuzz/targets.h"
 #include "testsuite/unit/made-up-process.h"
 
-#define STACK_ADDRESS 0x100
+#define MEMORY_SIZE 4096
 
 // The recorder follows these numbers and strings without looking.
 static void check_frames(const struct op_runtime_frames *frames)
@@ -18,8 +18,9 @@ static void check_frames(const struct op_runtime_frames *frames)
 
 static void load(struct process *process, const uint8_t *data, size_t size)
 {
-	process->wraps = true;
-	process_write(process, process_allocate(process, size + 1), data, size);
+	process->period = MEMORY_SIZE;
+	process_write(process, process_allocate(process, MEMORY_SIZE), data,
+		      OP_MIN(size, MEMORY_SIZE));
 }
 
 void fuzz_python(const uint8_t *data, size_t size)
@@ -27,7 +28,7 @@ void fuzz_python(const uint8_t *data, size_t size)
 	static const uint64_t code_sizes[] = { 176, 176, 184, 192, 200, 208, 208 };
 	op_scoped(process_free) struct process process = { 0 };
 	load(&process, data, size);
-	uint32_t version = process.bytes.at[size - !!size] % OP_ARRAY_LEN(code_sizes);
+	uint32_t version = (size ? data[size - 1] : 0) % OP_ARRAY_LEN(code_sizes);
 	process_add_python(&process, 0x030900f0 + (version << 16), code_sizes[version]);
 	op_auto(op_runtime) runtime = NULL;
 	op_error_free(op_python.attach(&process.exports, &runtime));
@@ -54,23 +55,22 @@ static void attach_to_anything(struct process *process)
 	op_error_free(op_hotspot.attach(&process->exports, &runtime));
 }
 
-// Members are one byte wide, so that small changes to the input lead from one structure to another.
-static struct op_vm *made_up_vm(struct process *process, uint32_t version)
+// Members are two bytes wide, so that small changes to the input lead from one structure to
+// another.
+static struct op_vm *made_up_vm(uint32_t version)
 {
 	struct op_vm *vm = op_new(struct op_vm);
 	vm->runtime.type = &op_hotspot;
-	vm->layout = (struct op_vm_layout){ .sizes = { 1, 2, 8, 8 }, .version = version };
+	vm->layout = (struct op_vm_layout){ .sizes = { 2, 4, 128, 128 }, .version = version };
 	for (size_t i = 0; i < OP_VM_MEMBERS; i++) {
-		vm->layout.members[i].offset = i == OP_VM_PC_DESC_OFFSET  ? 0
-					       : i == OP_VM_PC_DESC_SCOPE ? 1
-									  : i % 8;
-		vm->layout.members[i].offset +=
-			i >= OP_VM_BLOB_NAME && i <= OP_VM_NMETHOD_PC_DESCS ? i : 0;
-		vm->layout.members[i].width =
-			i < OP_VM_OPTIONAL || (i < OP_VM_BLOB_CODE_OFFSET) == (version < 23);
+		bool has = i < OP_VM_OPTIONAL || (i < OP_VM_BLOB_CODE_OFFSET) == (version < 23);
+		vm->layout.members[i].offset = 2 + 2 * i;
+		vm->layout.members[i].width = has ? 2 : 0;
 	}
-	vm->heaps[0] = (struct op_vm_heap){ 64, process->bytes.len, PROCESS_BASE, 6 };
-	vm->call_stub_return = 65;
+	vm->layout.members[OP_VM_PC_DESC_OFFSET].offset = 0;
+	vm->layout.members[OP_VM_PC_DESC_SCOPE].offset = 2;
+	vm->heaps[0] = (struct op_vm_heap){ 2048, MEMORY_SIZE, 224, 8 };
+	vm->call_stub_return = 2048 + 200;
 	return vm;
 }
 
@@ -91,10 +91,9 @@ void fuzz_hotspot(const uint8_t *data, size_t size)
 	attach_to_anything(&process);
 
 	struct op_cursor choices = op_cursor_over(data, size, false);
-	op_cursor_bytes(&choices, 32);
-	op_auto(op_runtime) runtime =
-		&made_up_vm(&process, 17 + op_cursor_u8(&choices) % 9)->runtime;
-	struct op_generated_frame leaf = { .stack = { { { data, STACK_ADDRESS, size } },
+	op_cursor_bytes(&choices, 192);
+	op_auto(op_runtime) runtime = &made_up_vm(17 + op_cursor_u8(&choices) % 9)->runtime;
+	struct op_generated_frame leaf = { .stack = { { { data, 0, size } },
 						      op_abi_find(EM_X86_64, false) } };
 	op_scoped(op_runtime_frames_free) struct op_runtime_frames frames = { 0 };
 	for (size_t round = 0; round < 2; round++) {
@@ -105,7 +104,8 @@ void fuzz_hotspot(const uint8_t *data, size_t size)
 		leaf.regs.interrupted = !round;
 		process.memory.reads_left = 2000;
 		op_runtime_begin_batch(runtime, &process.memory);
-		op_hotspot.walk(runtime, &(struct op_runtime_sample){ .generated = &leaf },
+		op_hotspot.walk(runtime,
+				&(struct op_runtime_sample){ .generated = &leaf, .time = 1 },
 				&frames);
 	}
 	check_frames(&frames);

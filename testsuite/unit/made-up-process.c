@@ -35,7 +35,8 @@ static size_t read_memory(void *context, uint64_t address, void *out, size_t siz
 {
 	const struct process *process = context;
 	uint64_t into = address - PROCESS_BASE;
-	into = process->wraps ? into % process->bytes.len : OP_MIN(into, process->bytes.len);
+	if (into >= process->bytes.len)
+		into = process->period ? into % process->period : process->bytes.len;
 	size = OP_MIN(size, process->bytes.len - into);
 	memcpy(out, process->bytes.at + into, size);
 	return size;

@@ -8,7 +8,8 @@
 
 struct process {
 	struct op_buffer bytes;
-	bool wraps; // Every address can be read: the buffer repeats.
+	size_t period; // If set, all addresses can be read: outside the buffer, so much of it
+		       // repeats.
 	struct op_memory memory;
 	struct op_exports exports;
 };
