@@ -15,9 +15,13 @@ record() {
 }
 
 # expect_stacks PICK PATTERN: PICK is in at least 20 samples, and their whole stacks fit PATTERN.
+# One in twenty may instead be marked as truncated.
 expect_stacks() {
 	grep -E -- "$1" folded >picked || true
-	expect_between 20 "$(awk '{ n += $NF } END { print n + 0 }' picked)" 1e9 \
-		"the number of samples with $1 in $(head -c 2000 folded)"
-	! grep -vE -- "^$2 [0-9]+\$" picked >wrong || fail "not $2: $(head -c 3000 wrong)"
+	local samples
+	samples=$(awk '{ n += $NF } END { print n + 0 }' picked)
+	expect_between 20 "$samples" 1e9 "the number of samples with $1 in $(head -c 2000 folded)"
+	grep -vE -- "^$2 [0-9]+\$" picked >wrong || true
+	awk -v most=$((samples / 20)) '{ n += /^\[truncated\]/ ? $NF : 1e9 } END { exit n > most }' wrong ||
+		fail "not $2: $(head -c 3000 wrong)"
 }

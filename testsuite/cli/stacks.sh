@@ -134,7 +134,7 @@ expect_whole_stacks() {
 	share=$(awk -F';' '{ n = $0; sub(/.* /, "", n); all += n }
 		$2 ~ /^__libc_start_main/ || $1 ~ /^(\[ld-|_start|_dl_start|\[libc|_*clone)/ { whole += n }
 		END { if (all >= 50) print 100 * whole / all }' folded)
-	expect_between 95 "$share" 100 "the share of stacks that reach an entry point"
+	expect_between "${LEAST:-95}" "$share" 100 "the share of stacks that reach an entry point"
 }
 
 test_stacks_are_whole_in_python() {
@@ -157,10 +157,11 @@ test_stacks_are_whole_in_gcc() {
 	expect_whole_stacks gcc -O2 -D_GNU_SOURCE -I"$OP_SRCDIR" -c "$OP_SRCDIR"/libop/base/{file,text}.c
 }
 
+# This spends up to 5% in V8's built-ins that have no frame and end in a jump. Those stacks are marked.
 test_stacks_are_whole_in_node() {
-	expect_whole_stacks node -e '
+	LEAST=90 expect_whole_stacks node -e '
 const fib = (n) => (n < 2 ? n : fib(n - 1) + fib(n - 2));
-for (let i = 0; i < 15; i++) JSON.stringify(Array.from({ length: 20000 }, (_, k) => fib(k % 12)).sort())'
+for (let i = 0; i < 60; i++) JSON.stringify(Array.from({ length: 20000 }, (_, k) => fib(k % 12)).sort())'
 }
 
 run_tests

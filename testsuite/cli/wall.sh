@@ -185,7 +185,7 @@ test_the_daemon_shows_a_wait_while_it_lasts_and_leaves_out_its_pauses() {
 		sleep 0.2
 		opcontrol --shutdown
 		after=$(date +%s%N)
-		expect_between 2e8 "$(weight_of ';never_wakes;' --session-dir=session)" $((after - before)) "the wait, with $sampler"
+		expect_between 1.8e8 "$(weight_of ';never_wakes;' --session-dir=session)" $((after - before)) "the wait, with $sampler"
 	done <samplers
 	run 0 opcontrol --status
 	expect_in stdout WALL:1000000

@@ -45,7 +45,7 @@ func brief() int {
 
 //go:noinline
 func calls() {
-	for i := 0; i < 40000000; i++ {
+	for i := 0; i < 200000000; i++ {
 		sink += brief()
 	}
 }
