@@ -1,10 +1,13 @@
 // Reads mount tables, and finds the mount that holds a path.
 #include "daemon/host/mounts.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/sysmacros.h>
 
 #include "daemon/host/clock.h"
 #include "daemon/host/proc.h"
+#include "libop/base/file.h"
 #include "libop/base/text.h"
 
 #define LONGEST_REUSE OP_SECOND
@@ -67,12 +70,28 @@ static void read_table(struct op_mounts *mounts, uint32_t tid, uint64_t view)
 			op_vec_push(&mounts->points, point);
 }
 
+static void watch_own_table(struct op_mounts *mounts)
+{
+	op_autofree char *path = op_proc_path(mounts->root, OP_PROC_SELF, "mountinfo");
+	mounts->own_view = view_of(mounts->root, OP_PROC_SELF);
+	if (mounts->own_view)
+		mounts->own_table = open(path, O_RDONLY | O_CLOEXEC);
+}
+
 // A table that was read after a file was mapped has that file's mount.
+static bool is_out_of_date(const struct op_mounts *mounts, uint64_t time)
+{
+	if (mounts->view == mounts->own_view && mounts->own_table >= 0)
+		return poll(&(struct pollfd){ mounts->own_table, POLLPRI }, 1, 0) != 0;
+	return time > mounts->read_at || op_kernel_time() - mounts->read_at > LONGEST_REUSE;
+}
+
 static bool load_table(struct op_mounts *mounts, uint32_t tid, uint64_t time)
 {
 	uint64_t view = view_of(mounts->root, tid);
-	if (view && (view != mounts->view || time > mounts->read_at ||
-		     op_kernel_time() - mounts->read_at > LONGEST_REUSE))
+	if (!mounts->own_view)
+		watch_own_table(mounts);
+	if (view && (view != mounts->view || is_out_of_date(mounts, time)))
 		read_table(mounts, tid, view);
 	return view && view == mounts->view;
 }
@@ -97,6 +116,8 @@ struct op_mount op_mounts_find(struct op_mounts *mounts, uint32_t tid, const cha
 
 void op_mounts_free(struct op_mounts *mounts)
 {
+	if (mounts->own_view)
+		op_close(&mounts->own_table);
 	free(mounts->text);
 	op_vec_free(&mounts->points);
 }

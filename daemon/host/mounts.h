@@ -21,6 +21,9 @@ struct op_mount_points OP_VEC(struct op_mount_point);
 struct op_mounts {
 	const char *root;
 	uint64_t view, read_at; // Which namespace and root folder it is of, and when it was read.
+	uint64_t own_view; // Ours, once it is known.
+	int own_table; // Open only to be told of changes. Another namespace's would keep that
+		       // alive.
 	char *text;
 	struct op_mount_points points;
 };
