@@ -100,6 +100,7 @@ static bool is_valid(struct op_vm_walk *walk, struct op_vm_frame frame, bool cal
 static bool choose_caller(struct op_vm_walk *walk, const struct step *step, bool innermost,
 			  struct op_vm_frame *ret)
 {
+	bool is_adapter = step->blob->kind == OP_VM_ADAPTER; // Checking a caller may move the blob.
 	bool found = false;
 	for (size_t i = 0; i < step->callers.len; i++) {
 		struct op_vm_frame caller = step->callers.at[i];
@@ -112,7 +113,7 @@ static bool choose_caller(struct op_vm_walk *walk, const struct step *step, bool
 			return false;
 		*ret = found ? *ret : caller;
 		found = true;
-		if (step->blob->kind != OP_VM_ADAPTER)
+		if (!is_adapter)
 			break;
 	}
 	return found;
