@@ -102,10 +102,13 @@ static void parse_formula(struct reader *r, struct op_metric *metric, const char
 // A factor, then what the product is in: "100%", "1e-6MB/s". Either may be absent.
 static void parse_unit(struct reader *r, struct op_metric *metric, char *text)
 {
+	double scale = metric->scale;
 	if (isdigit((unsigned char)*text) || *text == '.')
-		metric->scale = strtod(text, &text);
-	if (!isfinite(metric->scale) || metric->scale == 0)
+		scale = strtod(text, &text);
+	if (!isfinite(scale) || scale == 0)
 		op_parser_fault(&r->parser, "the unit's factor must be a number above 0");
+	else
+		metric->scale = scale;
 	metric->unit = op_pool_intern(&r->metrics->pool, op_text_trim(text));
 }
 
