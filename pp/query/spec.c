@@ -14,6 +14,7 @@ static const struct {
 	parse_fn *parse; // Of each item, besides keeping its text.
 	bool single; // The value is not a list.
 	bool takes_all; // "all" means no filter.
+	const char *alias; // Another prefix for the same tag.
 } tags[OP_TAG_NONE] = {
 	[OP_TAG_ARCHIVE] = { "archive:", .single = true },
 	[OP_TAG_SESSION] = { "session:" },
@@ -27,7 +28,7 @@ static const struct {
 	[OP_TAG_UNIT_MASK] = { "unit-mask:", parse_number, .takes_all = true },
 	[OP_TAG_CPU] = { "cpu:", parse_number, .takes_all = true },
 	[OP_TAG_TID] = { "tid:", parse_number, .takes_all = true },
-	[OP_TAG_TGID] = { "tgid:", parse_number, .takes_all = true },
+	[OP_TAG_TGID] = { "tgid:", parse_number, .takes_all = true, .alias = "pid:" },
 	[OP_TAG_TIME] = { "time:", parse_time, .single = true },
 	[OP_TAG_COMM] = { "comm:" },
 	[OP_TAG_CGROUP] = { "cgroup:" },
@@ -111,8 +112,11 @@ static struct op_error *parse_time(struct op_spec *spec, OP_UNUSED enum op_tag t
 static struct op_error *set_tag(struct op_spec *spec, enum op_tag tag, const char *value)
 {
 	struct op_strings *items = &spec->items[tag];
-	if (!spec->sources_add_up || (tag != OP_TAG_INPUT && tag != OP_TAG_SESSION))
+	if (!spec->sources_add_up || (tag != OP_TAG_INPUT && tag != OP_TAG_SESSION)) {
 		op_strings_free(items); // A later word replaces an earlier one.
+		spec->replaced[tag] |= spec->given[tag];
+	}
+	spec->given[tag] = true;
 	op_vec_free(&spec->numbers[tag]);
 	if (tags[tag].single)
 		op_vec_push(items, op_strdup(value));
@@ -136,6 +140,8 @@ static struct op_error *add_word(struct op_spec *spec, const char *word)
 	op_vec_push(&spec->words, op_strdup(word));
 	for (enum op_tag tag = 0; tag < OP_TAG_NONE; tag++) {
 		const char *value = op_text_after(word, tags[tag].prefix);
+		if (!value && tags[tag].alias)
+			value = op_text_after(word, tags[tag].alias);
 		if (value && repeated)
 			return op_error_new("tag specified more than once: %s", word);
 		if (value)
@@ -190,6 +196,7 @@ static bool number_groups(const struct op_strings *words, struct op_u32s *groups
 static struct op_error *add_group(struct op_spec *spec, const struct op_strings *words,
 				  const struct op_u32s *groups, uint32_t group)
 {
+	memset(spec->given, 0, sizeof(spec->given)); // Braces are meant to override common words.
 	for (size_t i = 0; i < groups->len; i++)
 		if (groups->at[i] == group)
 			OP_TRY(add_word(spec, words->at[i]));
@@ -227,6 +234,11 @@ const char *op_spec_path(const struct op_spec *spec, const char *item)
 const char *op_tag_prefix(enum op_tag tag)
 {
 	return tag == OP_TAG_NONE ? "" : tags[tag].prefix;
+}
+
+bool op_tag_takes_list(enum op_tag tag)
+{
+	return !tags[tag].single;
 }
 
 void op_spec_free(struct op_spec *spec)

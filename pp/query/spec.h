@@ -37,6 +37,8 @@ struct op_spec {
 	struct op_u64s numbers[OP_TAG_COUNT]; // The same items, for numbers, modes and states.
 	struct op_moment from, to;
 	struct op_strings images, paths; // The items that name images, and their real paths.
+	bool given[OP_TAG_NONE]; // While parsing: the tags that this group of words has had.
+	bool replaced[OP_TAG_NONE]; // A word overrode an earlier one in the same group.
 	/** Set before parsing: input: and session: add to what they gave before, as --runs needs.
 	 */
 	bool sources_add_up;
@@ -55,4 +57,6 @@ const char *op_spec_archive(const struct op_spec *spec);
 const char *op_spec_path(const struct op_spec *spec, const char *item);
 /** "image:", ...; or nothing, for OP_TAG_NONE. */
 const char *op_tag_prefix(enum op_tag tag);
+/** Whether @tag, which is not OP_TAG_NONE, takes several items with commas between them. */
+bool op_tag_takes_list(enum op_tag tag);
 void op_spec_free(struct op_spec *spec);

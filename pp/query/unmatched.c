@@ -205,8 +205,20 @@ static void check_patterns(struct op_query *query, const char *filter,
 	}
 }
 
+// "input:a input:b" looks like both, and is the last alone.
+static void check_replaced(const struct op_spec *spec)
+{
+	for (enum op_tag tag = 0; tag < OP_TAG_NONE; tag++)
+		if (spec->replaced[tag])
+			op_warn("%s is given more than once, and only the last counts%s",
+				op_tag_prefix(tag),
+				op_tag_takes_list(tag) ? "; for several, join them with commas"
+						       : "");
+}
+
 void op_query_warn_of_unmatched(struct op_query *query)
 {
+	check_replaced(query->spec);
 	static const enum op_tag of_images[] = { OP_TAG_IMAGE, OP_TAG_LIB_IMAGE,
 						 OP_TAG_IMAGE_EXCLUDE, OP_TAG_NONE };
 	for (size_t i = 0; i < OP_ARRAY_LEN(of_images); i++)

@@ -32,6 +32,21 @@ test_a_filter_that_matches_nothing_says_what_there_is() {
 	expect_not_in stderr 'matches nothing'
 }
 
+test_a_tag_that_is_given_twice_gets_a_warning() {
+	shop
+	run 0 opreport --group-by=comm comm:other comm:shop
+	expect_in stderr 'comm: is given more than once, and only the last counts; for several, join them with commas'
+	expect_in stdout shop
+	run 0 opreport --group-by=comm comm:other '{' comm:shop '}' '{' comm:shop '}'
+	expect_not_in stderr 'more than once'
+}
+
+test_pid_selects_as_tgid_does() {
+	describe <<<"tgid=7 stack=/x/a@0@f samples=5 tgid=8 stack=/x/a@0@f samples=3" 2>/dev/null
+	expect_total 5 pid:7
+	expect_total 8 pid:7,8
+}
+
 test_names_are_escaped_on_standard_error() {
 	describe <<<'stack=/bin/a%1b[2J@0@f%1b[2J samples=1'
 	mkdir $'dir\e[2J'
