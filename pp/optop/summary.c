@@ -19,8 +19,9 @@ static void add_when(struct op_buffer *out, const struct op_top_selection *selec
 {
 	const struct op_top_feed *feed = selection->feed;
 	if (!feed->live && feed->duration) {
-		add_time(out, " %F %T", feed->span.start);
-		op_buffer_printf(out, ", %.6g s", (double)feed->duration / OP_SECOND);
+		if (feed->span.start >= OP_EARLIEST_DATE) // perf's clock starts at boot.
+			add_time(out, " %F %T,", feed->span.start);
+		op_buffer_printf(out, " %.6g s", (double)feed->duration / OP_SECOND);
 	} else if (feed->live) {
 		add_time(out, " %T", feed->span.end);
 		if (feed->recent)

@@ -82,6 +82,11 @@ test_batch_prints_each_event_of_a_stored_profile_once() {
 	)
 }
 
+test_a_clock_that_starts_at_boot_gives_no_date() {
+	from_folded profile <<<$'@second -1699999000\nmain 5'
+	expect_eq "$(optop input:profile | sed -n 1p)" 'optop 1 s - input:profile'
+}
+
 test_a_recursive_function_has_each_neighbour_once() {
 	from_folded profile <<<$'main;walk;walk;walk;visit 40\nmain;walk 10\nmain 50'
 	optop --function=walk input:profile | tr -s ' ' | tail -n +4 | diff - <(
