@@ -70,7 +70,7 @@ static void load_core(struct op_kernel *kernel)
 			anchor = anchors[i];
 	if (!anchor) {
 		drop(&kernel->core_symbols);
-		op_warn("kernel addresses are hidden, so kernel functions have no names; run as root, or set kernel.kptr_restrict to 0");
+		op_warn("kernel addresses are hidden, so kernel functions have no names; set kernel.kptr_restrict to 0, and either run as root, run with CAP_SYSLOG, or set kernel.perf_event_paranoid to 1");
 	}
 	struct utsname system = { 0 };
 	uname(&system);

@@ -32,4 +32,13 @@ test_the_units_capabilities_are_enough_to_name_another_users_program() {
 		--group-by=image,symbol --session-dir=session)" 3000 "named kernel samples"
 }
 
+test_without_cap_syslog_the_warning_names_it() {
+	need_root
+	need_command setpriv
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "perf_event_paranoid is not 2"
+	run 0 setpriv --bounding-set=-syslog operf --events=TIMER:100000 dd if=/dev/zero of=/dev/null count=100000
+	expect_in stderr "kernel functions have no names"
+	expect_in stderr "run with CAP_SYSLOG, or set kernel.perf_event_paranoid to 1"
+}
+
 run_tests
