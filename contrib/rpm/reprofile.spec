@@ -17,16 +17,15 @@ BuildRequires:  clang libbpf-devel
 %if %{with java}
 BuildRequires:  java-devel
 %endif
-%ifarch x86_64 aarch64
-BuildRequires:  clang libbpf-devel
-%endif
 Requires:       %{name}-events
 Recommends:     binutils
 Conflicts:      oprofile
 
 %description
-Reprofile is opcontrol, operf, opreport and the rest of OProfile's command set,
-rebuilt on perf_event. It works without hardware counters, names code rightly
+Reprofile tells you why a program is slow, on the CPU or waiting, in C, Go,
+Python or Java. It has operf, opcontrol, opreport and the rest of OProfile's
+commands, rebuilt on perf_event, and adds flame graphs and the live view optop.
+It needs no frame pointers or hardware counters, keeps function names correct
 in containers and after rebuilds, can be left running, and reads OProfile's old
 sessions and perf's recordings.
 
