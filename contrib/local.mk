@@ -10,7 +10,7 @@ contrib/systemd/reprofile.service: contrib/systemd/reprofile.service.in Makefile
 # bash-completion loads the file that is named after the command.
 completiondir = $(datadir)/bash-completion/completions
 completed = ocount opannotate oparchive opcontrol operf opevents opgprof ophelp opimport opreport
-completed += optop
+completed += op-check-perfevents oprofiled optop
 dist_completion_DATA = contrib/bash/reprofile.bash
 install-data-hook:
 	cd "$(DESTDIR)$(completiondir)" && for name in $(completed); do \

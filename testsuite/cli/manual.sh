@@ -37,12 +37,20 @@ test_pages_are_clean() {
 	expect_eq "$(cat complaints)" ""
 }
 
+# The anchors that a Markdown viewer makes of a page's headings.
+anchors() {
+	sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
 test_links_between_pages_lead_somewhere() {
-	local page link
+	local page link file
 	for page in "$OP_SRCDIR"/{README,HACKING}.md "$OP_SRCDIR"/doc/*.md; do
 		while read -r link; do
-			[ -e "$(dirname "$page")/$link" ] || fail "$page links to $link"
-		done < <(grep -oE '\]\([^):#]+' "$page" | cut -c3-)
+			file=$page
+			[[ $link == \#* ]] || file=$(dirname "$page")/${link%#*}
+			[ -e "$file" ] || fail "$page links to $link"
+			[[ $link != *\#* ]] || grep -qxF -e "${link#*#}" <(anchors "$file") || fail "$page links to $link"
+		done < <(grep -oE '\]\([^):]+\)' "$page" | sed 's/^..//; s/.$//')
 	done
 }
 
@@ -73,6 +81,30 @@ test_completion_offers_options_values_and_this_machines_events() {
 	expect_eq "$(completions opreport --group-by = image,sy)" image,symbol
 	expect_eq "$(completions opreport --group-by time)" "time timestamp"
 	expect_eq "$(completions operf -e PAGE_F)" PAGE_FAULTS
+	expect_eq "$(completions opreport -e PAGE_F)" ""
+	expect_eq "$(completions opreport -s sy)" symbol
+	expect_eq "$(completions opreport --tree =)" callers
+	expect_eq "$(completions opreport --tree '')" ""
+	expect_eq "$(completions opreport state : sl)" sleeping
+	expect_eq "$(completions operf --metrics = cpi,ipc)" cpi,ipc
+	expect_eq "$(completions opevents im)" import
+}
+
+test_completion_is_installed_for_every_program() {
+	local program
+	# shellcheck source=contrib/bash/reprofile.bash
+	. "$OP_SRCDIR/contrib/bash/reprofile.bash"
+	for program in $programs; do
+		complete -p "$program"
+		grep -qE "^completed .* $program( |\$)" "$OP_SRCDIR/contrib/local.mk" || fail "no link for $program"
+	done
+}
+
+test_packaging_md_has_each_capability_of_the_service() {
+	local capability
+	while read -r capability; do
+		expect_in "$OP_SRCDIR/doc/packaging.md" "| \`$capability\` |"
+	done < <(grep ^CapabilityBoundingSet "$OP_SRCDIR/contrib/systemd/reprofile.service.in" | grep -o 'CAP_[A-Z_]*')
 }
 
 run_tests
