@@ -1,30 +1,7 @@
-// Symbols, as libbfd reads them. No other file uses that library.
+// What libbfd knows of the machines whose stubs we do not decode. No other file uses that library.
 #pragma once
 
-#include "pp/symbol/objfile.h"
+#include "pp/symbol/symbols.h"
 
-enum op_binding {
-	OP_BINDING_LOCAL,
-	OP_BINDING_WEAK,
-	OP_BINDING_GLOBAL,
-};
-
-/** A symbol in a section of code. */
-struct op_raw_symbol {
-	const char *name; // Without its version.
-	uint64_t address, size;
-	uint64_t section_end;
-	uint8_t binding; // enum op_binding.
-	bool is_function;
-	bool is_indirect; // An ifunc: the code at its address only chooses what a call runs.
-	bool is_dynamic; // From .dynsym, which leaves most functions out.
-	bool is_obsolete; // An old version, kept for programs that were linked long ago.
-};
-
-struct op_raw_symbols OP_VEC(struct op_raw_symbol);
-
-/** Append those of .symtab (@type is SHT_SYMTAB) or .dynsym. Their names go in @names. */
-void op_bfd_read_symbols(struct op_objfile *object, uint32_t type, struct op_pool *names,
-			 struct op_raw_symbols *out);
 /** Append "NAME@plt", without sizes, if this libbfd knows @object's machine. */
 void op_bfd_read_plt(struct op_objfile *object, struct op_pool *names, struct op_raw_symbols *out);

@@ -1,9 +1,9 @@
 // The functions of a file: one name for each address, and where each one ends.
 #pragma once
 
-#include "pp/symbol/bfd.h"
 #include "pp/symbol/spans.h"
 #include "pp/symbol/symbolizer.h"
+#include "pp/symbol/symbols.h"
 
 /** Zeroed means empty. */
 struct op_functions {

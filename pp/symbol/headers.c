@@ -1,7 +1,7 @@
 /*
  * A program runs without section headers, and sstrip and packers remove them. All that is needed
  * to name its exported functions is still there, since the dynamic linker finds it through
- * PT_DYNAMIC. So the headers are rebuilt from that, and libbfd and objdump read the result.
+ * PT_DYNAMIC. So the headers are rebuilt from that, and we and objdump read the result.
  */
 #include "pp/symbol/headers.h"
 

@@ -51,6 +51,7 @@ struct op_symtab {
 	/** Sets @file when it is first needed: a module with labels needs none for names. */
 	void (*find_file)(struct op_symtab *table);
 	struct op_objfile *file, *debug;
+	struct op_objfile *unpacked; // The symbols that @file carries packed, if they were needed.
 	struct op_functions functions, plt;
 	struct op_go_symbols *go;
 	bool go_read;

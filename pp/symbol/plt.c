@@ -10,6 +10,7 @@
 
 #include "libop/base/cursor.h"
 #include "libop/base/text.h"
+#include "pp/symbol/bfd.h"
 #include "pp/symbol/functions.h"
 
 #define USUAL_STUB_SIZE 16

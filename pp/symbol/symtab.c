@@ -15,6 +15,7 @@ bool op_symtab_open(struct op_symtab *table, const char *path)
 void op_symtab_close(struct op_symtab *table)
 {
 	op_functions_free(&table->functions);
+	op_objfile_free(op_steal(&table->unpacked));
 	op_objfile_free(op_steal(&table->debug));
 	op_objfile_free(op_steal(&table->file));
 }
@@ -88,7 +89,7 @@ static bool has_locals(const struct op_raw_symbols *raw)
 static void read_debug_symbols(struct op_symtab *table, struct op_raw_symbols *raw)
 {
 	size_t first = raw->len;
-	op_bfd_read_symbols(table->debug, SHT_SYMTAB, &table->names, raw);
+	op_symbols_read(table->debug, SHT_SYMTAB, &table->names, raw);
 	uint64_t bias = op_objfile_bias(table->file, table->debug);
 	for (size_t i = first; i < raw->len; i++) {
 		raw->at[i].address -= bias;
@@ -99,20 +100,18 @@ static void read_debug_symbols(struct op_symtab *table, struct op_raw_symbols *r
 // A debug file may have few symbols or none, so it adds to what the binary has and hides nothing.
 static void read_symbols(struct op_symtab *table, bool legacy, struct op_raw_symbols *raw)
 {
-	op_bfd_read_symbols(table->file, SHT_SYMTAB, &table->names, raw);
+	op_symbols_read(table->file, SHT_SYMTAB, &table->names, raw);
 	if (has_locals(raw) && !legacy)
 		return;
 	if (debug_file_of(table))
 		read_debug_symbols(table, raw);
 	if (legacy)
 		return;
-	op_bfd_read_symbols(table->file, SHT_DYNSYM, &table->names, raw);
-	op_auto(op_objfile) packed =
-		table->debug && op_objfile_has_lines(table->debug) && has_locals(raw)
-			? NULL
-			: op_objfile_unpack_symbols(table->file);
-	if (packed)
-		op_bfd_read_symbols(packed, SHT_SYMTAB, &table->names, raw);
+	op_symbols_read(table->file, SHT_DYNSYM, &table->names, raw);
+	if (!table->debug || !op_objfile_has_lines(table->debug) || !has_locals(raw))
+		table->unpacked = op_objfile_unpack_symbols(table->file);
+	if (table->unpacked)
+		op_symbols_read(table->unpacked, SHT_SYMTAB, &table->names, raw);
 }
 
 const struct op_functions *op_symtab_functions(struct op_symtab *table)
