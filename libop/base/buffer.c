@@ -22,6 +22,23 @@ void op_buffer_string(struct op_buffer *out, const char *text)
 	op_buffer_add(out, text, strlen(text) + 1);
 }
 
+void op_buffer_decimal(struct op_buffer *out, uint64_t value)
+{
+	char digits[20];
+	size_t first = sizeof(digits);
+	do
+		digits[--first] = (char)('0' + value % 10);
+	while (value /= 10);
+	op_buffer_add(out, digits + first, sizeof(digits) - first);
+}
+
+void op_buffer_blanks(struct op_buffer *out, size_t count)
+{
+	op_vec_reserve(out, count);
+	memset(out->at + out->len, ' ', count);
+	out->len += count;
+}
+
 void op_buffer_printf(struct op_buffer *out, const char *format, ...)
 {
 	op_autofree char *text = OP_FORMAT_ARGS(format);

@@ -11,6 +11,10 @@ void op_buffer_add(struct op_buffer *out, const void *data, size_t size);
 void op_buffer_uint(struct op_buffer *out, uint64_t value, size_t width, bool big_endian);
 /** @text and its NUL. */
 void op_buffer_string(struct op_buffer *out, const char *text);
+/** @value in decimal, without a NUL. */
+void op_buffer_decimal(struct op_buffer *out, uint64_t value);
+/** @count spaces. */
+void op_buffer_blanks(struct op_buffer *out, size_t count);
 /** Text, without a NUL. */
 OP_PRINTF(2, 3) void op_buffer_printf(struct op_buffer *out, const char *format, ...);
 /** The content as a string, borrowed until the next change. The NUL is not counted in len. */

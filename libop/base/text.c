@@ -6,8 +6,6 @@
 #include <math.h>
 #include <strings.h>
 
-#include "libop/base/buffer.h"
-
 #define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -178,18 +176,43 @@ static bool is_control(const uint8_t *bytes)
 	return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 }
 
-char *op_text_printable(const char *text, const char *keep)
+// Whether all bytes are from ' ' to '~', eight at a time: names are most of a long report.
+static bool is_plain_ascii(const char *text, size_t size)
 {
-	struct op_buffer out = { 0 };
+	const uint64_t each = UINT64_MAX / 0xff;
+	uint64_t outside = 0, word;
+	for (; size >= sizeof(word); text += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
+		outside |= word | (word - each * ' ') | (word + each * (0x7f - '~'));
+	}
+	for (; size; text++, size--)
+		outside |= *text < ' ' || *text > '~' ? 0x80 : 0;
+	return !(outside & each * 0x80);
+}
+
+void op_text_add_printable(struct op_buffer *out, const char *text, const char *keep)
+{
+	size_t size = strlen(text);
+	op_vec_reserve(out, size + 1);
+	if (is_plain_ascii(text, size)) {
+		op_buffer_add(out, text, size);
+		return;
+	}
 	while (*text) {
 		size_t length = op_utf8_length(text);
 		if (length && (!is_control((const uint8_t *)text) || strchr(keep, *text))) {
-			op_buffer_add(&out, text, length);
+			op_buffer_add(out, text, length);
 			text += length;
 		} else {
-			op_buffer_printf(&out, "\\x%02x", (uint8_t)*text++);
+			op_buffer_printf(out, "\\x%02x", (uint8_t)*text++);
 		}
 	}
+}
+
+char *op_text_printable(const char *text, const char *keep)
+{
+	struct op_buffer out = { 0 };
+	op_text_add_printable(&out, text, keep);
 	return op_buffer_steal_text(&out);
 }
 

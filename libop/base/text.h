@@ -1,7 +1,7 @@
 // Text as people type and save it, and names that must stay text wherever they are printed.
 #pragma once
 
-#include "libop/base/vec.h"
+#include "libop/base/buffer.h"
 
 /** Equal content; either may be NULL. */
 static inline bool op_streq(const char *a, const char *b)
@@ -35,6 +35,8 @@ OP_CHECKED bool op_parse_ranges(const char *text, uint32_t max, struct op_u32s *
 size_t op_utf8_length(const char *text);
 /** A copy with control characters, except those in @keep, and non-UTF-8 bytes written as \xNN. */
 OP_ALLOCATES char *op_text_printable(const char *text, const char *keep);
+/** Append the same to @out, without a NUL. */
+void op_text_add_printable(struct op_buffer *out, const char *text, const char *keep);
 
 /** Cuts a string into lines, in place. It hides a BOM, CRs and a missing last newline. */
 struct op_lines {

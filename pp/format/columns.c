@@ -17,15 +17,56 @@ struct grid {
 	const struct op_view *view;
 	const struct op_event *event;
 	struct op_amount whole, so_far;
-	struct op_strings cells; // Row after row, safe for a terminal.
-	size_t columns;
+	struct op_buffer cells; // Row after row, safe for a terminal, each with its NUL.
+	size_t cell_start; // Of the one being written,
+	size_t column; // and its column.
+	struct OP_VEC(size_t) widths; // By column.
 };
+
+static void end_cell(struct grid *grid)
+{
+	size_t *width = &grid->widths.at[grid->column];
+	*width = OP_MAX(*width, OP_MIN(grid->cells.len - grid->cell_start, WIDEST_COLUMN));
+	op_vec_push(&grid->cells, 0);
+	grid->cell_start = grid->cells.len;
+	grid->column = grid->column + 1 < grid->widths.len ? grid->column + 1 : 0;
+}
+
+static void add_cell(struct grid *grid, const char *text)
+{
+	op_text_add_printable(&grid->cells, text, "");
+	end_cell(grid);
+}
+
+static void take_cell(struct grid *grid, char *text)
+{
+	add_cell(grid, text ?: "-");
+	free(text);
+}
+
+static void add_number(struct grid *grid, uint64_t number)
+{
+	op_buffer_decimal(&grid->cells, number);
+	end_cell(grid);
+}
+
+static void add_value(struct grid *grid, struct op_value value)
+{
+	if (value.type == OP_VALUE_TEXT)
+		add_cell(grid, value.text);
+	else if (value.type == OP_VALUE_NUMBER)
+		add_number(grid, value.number);
+	else
+		take_cell(grid, op_value_text(value));
+}
 
 static void add_title(struct grid *grid, const char *title)
 {
-	grid->columns++;
+	grid->column = grid->widths.len;
+	op_vec_push(&grid->widths, 0);
 	if (!grid->report->no_header)
-		op_vec_push(&grid->cells, op_strdup(title));
+		add_cell(grid, title);
+	grid->column = 0;
 }
 
 // Waits differ so much in length that their number says little.
@@ -56,10 +97,8 @@ static void add_titles(struct grid *grid)
 	}
 	op_autovec struct op_fields metrics = { 0 };
 	op_view_metric_fields(grid->view, NULL, &metrics);
-	op_each(metric, &metrics) {
-		op_autofree char *title = op_text_printable(metric->name, "");
-		add_title(grid, title);
-	}
+	op_each(metric, &metrics)
+		add_title(grid, metric->name);
 	for (size_t i = 0; i < report->keys.len; i++)
 		add_title(grid, op_key_name(report->keys.at[i]));
 }
@@ -68,17 +107,18 @@ static void add_change(struct grid *grid, const struct op_cell *cell)
 {
 	const struct op_table *table = &grid->view->table;
 	for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
-		op_vec_push(&grid->cells,
-			    op_weight_text(grid->event, op_cell_amount(table, cell, side).weight));
-	op_vec_push(&grid->cells, op_change_text(op_cell_change(table, cell)));
+		take_cell(grid,
+			  op_weight_text(grid->event, op_cell_amount(table, cell, side).weight));
+	take_cell(grid, op_change_text(op_cell_change(table, cell)));
 }
 
 static void add_amount(struct grid *grid, struct op_amount amount)
 {
-	op_vec_push(&grid->cells, shows_time(grid) ? op_weight_text(grid->event, amount.weight)
-						   : op_format("%" PRIu64, amount.samples));
-	op_vec_push(&grid->cells,
-		    op_strdup(op_percent_text(op_amount_percent(amount, grid->whole), false).text));
+	if (shows_time(grid))
+		take_cell(grid, op_weight_text(grid->event, amount.weight));
+	else
+		add_number(grid, amount.samples);
+	add_cell(grid, op_percent_text(op_amount_percent(amount, grid->whole), false).text);
 }
 
 static void add_metrics(const struct op_view *view, const struct op_row *row,
@@ -104,26 +144,27 @@ static void add_entry(struct grid *grid, const struct op_entry *entry)
 		add_amount(grid, entry->cell->amount);
 	if (!report->baseline && report->accumulated)
 		add_amount(grid, grid->so_far);
-	add_metrics(grid->view, entry->row, &grid->cells);
-	for (size_t i = 0; i < report->keys.len; i++) {
-		op_autofree char *text =
-			op_value_text(op_view_value(grid->view, entry->row, report->keys.at[i]));
-		op_vec_push(&grid->cells, op_text_printable(text ?: "-", ""));
-	}
+	op_autostrings struct op_strings metrics = { 0 };
+	add_metrics(grid->view, entry->row, &metrics);
+	op_each(metric, &metrics)
+		add_cell(grid, *metric);
+	for (size_t i = 0; i < report->keys.len; i++)
+		add_value(grid, op_view_value(grid->view, entry->row, report->keys.at[i]));
 }
 
-static void put_aligned(const struct op_strings *cells, size_t count, FILE *out)
+static void put_aligned(const struct grid *grid, FILE *out)
 {
-	op_autofree size_t *widths = op_calloc(count, sizeof(size_t));
-	for (size_t i = 0; i < cells->len; i++) {
-		size_t width = OP_MIN(strlen(cells->at[i]), WIDEST_COLUMN);
-		widths[i % count] = OP_MAX(widths[i % count], width);
-	}
-	for (size_t i = 0; i < cells->len; i++) {
-		if ((i + 1) % count)
-			fprintf(out, "%-*s  ", (int)widths[i % count], cells->at[i]);
-		else
-			fprintf(out, "%s\n", cells->at[i]);
+	op_autovec struct op_buffer line = { 0 };
+	for (size_t at = 0; at < grid->cells.len; line.len = 0) {
+		op_each(width, &grid->widths) {
+			size_t length = strlen((const char *)grid->cells.at + at);
+			op_buffer_add(&line, grid->cells.at + at, length);
+			if (width != op_vec_last(&grid->widths))
+				op_buffer_blanks(&line, OP_MAX(*width, length) - length + 2);
+			at += length + 1;
+		}
+		op_vec_push(&line, '\n');
+		fwrite_unlocked(line.at, 1, line.len, out);
 	}
 }
 
@@ -187,8 +228,9 @@ static void put_table(const struct op_report *report, const struct op_view *view
 	op_each(entry, &view->entries)
 		if (entry->cell->column == column)
 			add_entry(&grid, entry);
-	put_aligned(&grid.cells, grid.columns, out);
-	op_strings_free(&grid.cells);
+	put_aligned(&grid, out);
+	op_vec_free(&grid.cells);
+	op_vec_free(&grid.widths);
 }
 
 struct op_error *op_write_columns(const struct op_report *report, FILE *out)

@@ -80,38 +80,62 @@ void op_heading_lines(const struct op_query *query, const struct op_classes *cla
 		add_line(lines, class_line(query, classes, class, axis));
 }
 
-// What "%7.4f" gives for @ten_thousandths, in a tenth of the time. A call graph has a great many.
-static void put_digits(char *text, unsigned ten_thousandths)
+// @value, rounded; or 0 if it is so near a tie that printf must decide.
+static unsigned round_clearly(double value)
 {
+	unsigned rounded = (unsigned)(value + 0.5);
+	return fabs(value - rounded) < 0.499 ? rounded : 0;
+}
+
+/* These two give what "%7.4f" and "%7.1e" do, in a tenth of the time; or nothing, and false. */
+
+static bool put_fixed(char *text, double percent)
+{
+	unsigned digits = round_clearly(percent * 10000);
+	if (!digits || digits >= 1000000)
+		return false;
 	for (int i = 6; i >= 0; i--) {
-		text[i] = (char)(i == 2			  ? '.'
-				 : !i && !ten_thousandths ? ' '
-							  : '0' + ten_thousandths % 10);
-		ten_thousandths /= i == 2 ? 1 : 10;
+		text[i] = (char)(i == 2 ? '.' : !i && !digits ? ' ' : '0' + digits % 10);
+		digits /= i == 2 ? 1 : 10;
 	}
+	return true;
+}
+
+static bool put_with_exponent(char *text, double percent)
+{
+	unsigned exponent = 3;
+	double scaled = percent * 10000;
+	for (; scaled < 10 && exponent < 9; exponent++)
+		scaled *= 10;
+	unsigned digits = round_clearly(scaled);
+	if (scaled < 10 || !digits || digits >= 100)
+		return false;
+	memcpy(text,
+	       (char[]){ (char)('0' + digits / 10), '.', (char)('0' + digits % 10), 'e', '-', '0',
+			 (char)('0' + exponent) },
+	       7);
+	return true;
 }
 
 struct op_percent op_percent_text(double percent, bool sign)
 {
 	struct op_percent out = { "      0" };
-	double scaled = percent * 10000 + 0.5, fraction = scaled - floor(scaled);
-	if (!sign && percent > 0.001 && percent < 99.999 && fraction > 0.001 && fraction < 0.999)
-		put_digits(out.text, (unsigned)scaled); // A tie is left to printf.
-	else if (fabs(percent) > 0.001)
+	bool fixed = fabs(percent) > 0.001, usual = !sign && percent > 0 && percent <= 100;
+	if (usual && percent == 100)
+		return (struct op_percent){ "100.000" };
+	if (percent == 0 || (usual && (fixed ? put_fixed : put_with_exponent)(out.text, percent)))
+		return out;
+	if (fixed)
 		snprintf(out.text, sizeof(out.text), sign ? "%+7.4f" : "%7.4f", percent);
-	else if (percent != 0)
+	else
 		snprintf(out.text, sizeof(out.text), sign ? "%+7.1e" : "%7.1e", percent);
 	if (op_text_after(out.text, "100."))
 		out.text[strlen(out.text) - 1] = '\0';
 	return out;
 }
 
-size_t op_put_name(const char *name, FILE *out)
+void op_put_name(const char *name, FILE *out)
 {
-	size_t plain = 0;
-	while (name[plain] >= ' ' && name[plain] <= '~')
-		plain++;
-	op_autofree char *escaped = name[plain] ? op_text_printable(name, "") : NULL;
-	fputs_unlocked(escaped ?: name, out);
-	return escaped ? strlen(escaped) : plain;
+	op_autofree char *safe = op_text_printable(name, "");
+	fputs(safe, out);
 }

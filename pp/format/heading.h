@@ -22,5 +22,5 @@ struct op_percent {
 /** Seven characters, as OProfile writes a percentage; with a sign, if @sign, and perhaps longer. */
 struct op_percent op_percent_text(double percent, bool sign);
 
-/** Write @name with control characters and stray bytes as \xNN. Returns the bytes written. */
-size_t op_put_name(const char *name, FILE *out);
+/** Write @name with control characters and stray bytes as \xNN. */
+void op_put_name(const char *name, FILE *out);

@@ -9,7 +9,7 @@
 struct image_names {
 	uint32_t canonical;
 	bool stands_for_others;
-	const char *label;
+	const char *label, *short_label;
 	struct op_symtab *table;
 };
 
@@ -152,6 +152,7 @@ const char *op_query_image_label(struct op_query *query, uint32_t image)
 	if (!names->label) {
 		op_autofree char *label = make_label(op_profile_image(&query->profile, image));
 		names->label = op_pool_intern(&query->names->pool, label);
+		names->short_label = label[0] == '/' ? op_path_base(names->label) : names->label;
 	}
 	return names->label;
 }
@@ -161,7 +162,7 @@ const char *op_query_image_title(struct op_query *query, uint32_t image, bool fu
 	const char *label = op_query_image_label(query, image);
 	const char *archive = query->sources.search.archive;
 	if (!full)
-		return label[0] == '/' ? op_path_base(label) : label;
+		return query->names->images.at[image].short_label;
 	op_autofree char *archived = archive ? op_path_join(archive, label) : NULL;
 	return archived && op_path_exists(archived) ? op_pool_intern(&query->names->pool, archived)
 						    : label;

@@ -1,6 +1,7 @@
 // The quick ways of searching and printing must give what the plain ones give.
 #include <stdio.h>
 
+#include "libop/base/text.h"
 #include "pp/format/heading.h"
 #include "pp/symbol/spans.h"
 #include "testsuite/unit/harness.h"
@@ -28,6 +29,34 @@ TEST(a_guided_search_finds_the_span_that_a_plain_one_finds)
 					  op_spans_find(&spans, tried[i]));
 		}
 		op_vec_free(&guide.firsts);
+	}
+}
+
+TEST(small_percentages_have_the_exponent_that_printf_gives)
+{
+	for (int round = 0; round < 20000; round++) {
+		// Few digits give ties, and values that round up to the next power of ten.
+		double percent = (double)(1 + test_random_below(1000)) / 1e6;
+		for (uint64_t tenths = test_random_below(9); tenths; tenths--)
+			percent /= 10;
+		char want[16];
+		snprintf(want, sizeof(want), "%7.1e", percent);
+		struct op_percent got = op_percent_text(percent, false);
+		EXPECT_STR(got.text, want);
+	}
+}
+
+TEST(a_byte_that_is_not_printable_is_escaped_wherever_it_is)
+{
+	for (int byte = 1; byte <= UINT8_MAX; byte++) {
+		for (int at = 0; at < 19; at++) {
+			char text[] = " ~ ~ ~ ~~ ~ ~ ~ ~ ~";
+			text[at] = (char)byte;
+			op_autofree char *escaped =
+				op_format("%.*s\\x%02x%s", at, text, byte, text + at + 1);
+			op_autofree char *got = op_text_printable(text, "");
+			EXPECT_STR(got, byte >= ' ' && byte <= '~' ? text : escaped);
+		}
 	}
 }
 

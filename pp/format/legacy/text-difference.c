@@ -81,8 +81,10 @@ static bool measure(const struct difference *diff, const struct pair *pair, doub
 
 static void put_pairs(struct difference *diff, FILE *out)
 {
-	struct op_layout layout = { diff->report, out, diff->after.classes.list.len,
-				    .app = diff->before.several_apps || diff->after.several_apps };
+	op_scoped(op_layout_free) struct op_layout layout = { diff->report, out,
+							      diff->after.classes.list.len,
+							      .app = diff->before.several_apps ||
+								     diff->after.several_apps };
 	op_autofree double *changes = op_calloc(layout.classes, sizeof(double));
 	op_autovec struct OP_VEC(struct pair) listed = { 0 };
 	op_each(entry, &diff->pairs) {

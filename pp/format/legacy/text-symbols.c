@@ -78,8 +78,8 @@ struct op_error *op_write_symbols(const struct op_report *report, FILE *out)
 	enum op_axis axis;
 	OP_TRY(op_text_heading(report, &listing.classes, out, &axis));
 
-	struct op_layout layout = { report, out, listing.classes.list.len,
-				    .app = listing.several_apps };
+	op_scoped(op_layout_free) struct op_layout layout = { report, out, listing.classes.list.len,
+							      .app = listing.several_apps };
 	op_each(row, &listing.rows)
 		op_layout_fit(&layout, (struct op_ranked){ query, row });
 	op_layout_titles(&layout);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 
 struct op_error *op_write_text(const struct op_report *report, FILE *out)
 {
@@ -55,7 +56,7 @@ static const struct {
 	[SYMBOL] = { "symbol name", 0 },
 };
 
-static bool shows(const struct op_layout *layout, enum field field)
+static inline bool shows(const struct op_layout *layout, enum field field)
 {
 	const struct op_report *report = layout->report;
 	const bool shown[FIELD_COUNT] = {
@@ -73,35 +74,36 @@ static bool shows(const struct op_layout *layout, enum field field)
 	return shown[field];
 }
 
-static void put(struct op_layout *layout, enum field field, const char *text)
+// Pad the line up to where @field starts.
+static void start_field(struct op_layout *layout, enum field field)
+{
+	if (layout->line.len || layout->next_field)
+		op_buffer_blanks(&layout->line, OP_MAX(layout->next_field, layout->line.len + 1) -
+							layout->line.len);
+	layout->next_field = layout->line.len + fields[field].width;
+}
+
+static inline void put(struct op_layout *layout, enum field field, const char *text)
 {
 	if (!shows(layout, field))
 		return;
-	static const char blanks[] = "                            "; // The widest field.
-	fwrite_unlocked(blanks, 1, OP_MIN(layout->gap, strlen(blanks)), layout->out);
-	size_t length = op_put_name(text, layout->out);
-	layout->gap = length < fields[field].width ? fields[field].width - length : 1;
+	start_field(layout, field);
+	op_text_add_printable(&layout->line, text, "");
 }
 
-static void put_number(struct op_layout *layout, enum field field, uint64_t number)
+static inline void put_number(struct op_layout *layout, enum field field, uint64_t number)
 {
-	char text[24];
 	if (!shows(layout, field))
 		return;
-	if (field == VMA) {
-		snprintf(text, sizeof(text), "%0*" PRIx64, layout->wide_addresses ? 16 : 8, number);
-		put(layout, field, text);
-		return;
-	}
-	char *first = &text[sizeof(text) - 1];
-	*first = '\0';
-	do
-		*--first = (char)('0' + number % 10);
-	while (number /= 10);
-	put(layout, field, first);
+	start_field(layout, field);
+	if (field == VMA)
+		op_buffer_printf(&layout->line, "%0*" PRIx64, layout->wide_addresses ? 16 : 8,
+				 number);
+	else
+		op_buffer_decimal(&layout->line, number);
 }
 
-static void put_percent(struct op_layout *layout, enum field field, double percent)
+static inline void put_percent(struct op_layout *layout, enum field field, double percent)
 {
 	if (shows(layout, field))
 		put(layout, field,
@@ -112,8 +114,14 @@ static void put_percent(struct op_layout *layout, enum field field, double perce
 
 static void end_line(struct op_layout *layout)
 {
-	putc('\n', layout->out);
-	layout->gap = 0;
+	op_vec_push(&layout->line, '\n');
+	fwrite_unlocked(layout->line.at, 1, layout->line.len, layout->out);
+	layout->line.len = layout->next_field = 0;
+}
+
+void op_layout_free(struct op_layout *layout)
+{
+	op_vec_free(&layout->line);
 }
 
 void op_layout_fit(struct op_layout *layout, struct op_ranked row)
@@ -193,7 +201,7 @@ void op_layout_line(struct op_layout *layout, struct op_line_group *group, struc
 {
 	const struct op_subject *subject = &line.row->subject;
 	bool detail = line.kind == OP_LINE_DETAIL;
-	layout->gap = line.kind == OP_LINE_SYMBOL || line.kind == OP_LINE_GONE ? 0 : 2;
+	layout->next_field = line.kind == OP_LINE_SYMBOL || line.kind == OP_LINE_GONE ? 0 : 2;
 	put_number(layout, VMA,
 		   detail ? subject->detail
 			  : op_function_address(op_query_function(line.query, subject->item)));

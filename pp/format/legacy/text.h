@@ -1,6 +1,7 @@
 // Shared by the files that write OProfile's text: summary, symbols, call graph and difference.
 #pragma once
 
+#include "libop/base/buffer.h"
 #include "pp/format/heading.h"
 #include "pp/format/legacy/listing.h"
 
@@ -19,8 +20,11 @@ struct op_layout {
 	FILE *out;
 	size_t classes;
 	bool image, app, wide_addresses;
-	size_t gap; // The spaces owed before the next field; a line ends without them.
+	struct op_buffer line; // The one being written,
+	size_t next_field; // and where its next field starts, if the last one leaves room.
 };
+
+void op_layout_free(struct op_layout *layout);
 
 /** Make room in @layout for what @row shows. */
 void op_layout_fit(struct op_layout *layout, struct op_ranked row);
