@@ -152,12 +152,6 @@ static void find_among_symbols(struct op_symtab *table, const struct op_symbol *
 		folded->len = 0;
 }
 
-static bool is_linked_by_gold(const struct op_objfile *object)
-{
-	GElf_Shdr header;
-	return op_elf_section_named(object->elf, ".note.gnu.gold-version", &header);
-}
-
 static bool is_slow_to_open(const struct op_objfile *object)
 {
 	GElf_Shdr header;
@@ -179,7 +173,7 @@ static bool may_be_in_many_units(const char *name)
 static void find_without_symbols(struct op_symtab *table, const struct op_symbol *symbol,
 				 struct op_symbol_names *folded)
 {
-	if (!is_linked_by_gold(table->file) ||
+	if (!table->file->linked_by_gold ||
 	    is_slow_to_open(op_symtab_debug_path(table) ? table->debug : table->file))
 		return;
 	struct op_dwarf *dwarf = op_symtab_dwarf(table);

@@ -140,6 +140,8 @@ static struct op_error *parse(struct op_objfile *object, const char *name)
 		object->build_id = op_text_hex(id, (size_t)id_size);
 	if (!has_sections(object->elf) && !rebuild_sections(object))
 		return op_error_errno(ENOEXEC, "%s: %s", name, elf_errmsg(-1));
+	GElf_Shdr note;
+	object->linked_by_gold = op_elf_section_named(object->elf, ".note.gnu.gold-version", &note);
 	list_code(object);
 	list_segments(object);
 	return NULL;
@@ -249,7 +251,7 @@ bool op_objfile_linker_can_fold(const struct op_objfile *object)
 	for (size_t i = 0; comment && comment->d_buf && i < OP_ARRAY_LEN(marks); i++)
 		if (memmem(comment->d_buf, comment->d_size, marks[i], strlen(marks[i])))
 			return true;
-	return op_elf_section_named(object->elf, ".note.gnu.gold-version", &header);
+	return object->linked_by_gold;
 }
 
 bool op_objfile_may_hold_stubs(const struct op_objfile *object, const struct op_section *code)

@@ -28,6 +28,7 @@ struct op_objfile {
 	char *build_id; // Or NULL.
 	/** A kernel module's sections have no addresses: they get their distance from its start. */
 	bool is_module;
+	bool linked_by_gold;
 	bool is_mapped; // Otherwise @data is allocated.
 	bool had_no_sections; // The ones in @data were made from its segments.
 	struct OP_VEC(struct op_section) code;
