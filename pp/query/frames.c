@@ -57,7 +57,8 @@ static uint32_t filter_frame(const struct op_frame_filter *filter, struct op_pro
 
 void op_frame_filter_update(struct op_frame_filter *filter, struct op_profile *profile)
 {
-	if (filter->kind == OP_FRAMES_RECORDED || !op_has_language_frames(profile, NULL))
+	const char *runtime = filter->kind == OP_FRAMES_ALL ? "[java]" : NULL;
+	if (filter->kind == OP_FRAMES_RECORDED || !op_has_language_frames(profile, runtime))
 		return;
 	// The frames that this adds to the profile are filtered in their turn.
 	while (filter->kept.len < profile->frames.len) {
