@@ -47,7 +47,9 @@ static uint32_t add_image(struct op_decoder *decoder, union row *row)
 		return OP_LOST;
 	if (image->kind >= OP_IMAGE_KIND_COUNT)
 		image->kind = OP_IMAGE_UNKNOWN;
+	size_t known = decoder->reading->profile->images.len;
 	uint32_t index = op_profile_add_image(decoder->reading->profile, *image);
+	decoder->frames_may_repeat |= index < known;
 	op_profile_set_content(decoder->reading->profile, index, row->image.content);
 	return index;
 }
@@ -92,56 +94,68 @@ static bool read_rows(struct op_decoder *decoder)
 	return !op_unpacker_overrun(&decoder->work.block);
 }
 
-// Cache misses in the profile's table are most of a read, so look ahead where the key is known.
-static void prefetch_frame(const struct op_decoder *decoder, const struct op_stored_frame *stored)
-{
-	const struct op_reading *reading = decoder->reading;
-	struct op_frame frame = stored->frame;
-	if (stored->place < decoder->leaves.len && decoder->leaves.at[stored->place])
-		return;
-	if (reading->leaves_only && op_frame_has_caller(&frame))
-		frame.caller = OP_NONE; // Few stacks are truncated.
-	if (!op_frame_has_caller(&frame))
-		op_profile_prefetch_frame(reading->profile, frame);
-}
-
-// Without their callers, all the whole stacks that end at one place are one frame.
-static uint32_t add_frame(struct op_decoder *decoder, struct op_frame frame, uint32_t place)
+// A segment has no frame twice, so the first segment's need not be looked up.
+static uint32_t add_frame(struct op_decoder *decoder, struct op_frame frame)
 {
 	struct op_profile *profile = decoder->reading->profile;
-	if (place >= decoder->leaves.len || frame.caller != OP_NONE)
-		return op_profile_add_frame(profile, frame);
-	uint32_t *leaf = &decoder->leaves.at[place];
-	*leaf = *leaf ?: op_profile_add_frame(profile, frame) + 1;
-	return *leaf - 1;
+	return decoder->frames_may_repeat ? op_profile_add_frame(profile, frame)
+					  : op_profile_add_new_frame(profile, frame);
+}
+
+// The frame at @place that has no caller. With only leaves read, many stacks share it.
+static uint32_t add_outermost(struct op_decoder *decoder, struct op_decoded_place *place)
+{
+	if (place->frame)
+		return place->frame - 1;
+	// Places are first met in order, and cache misses in the profile's table are most of a
+	// read.
+	if (op_vec_last(&decoder->stacks.places) - place >= OP_MAP_LOOK_AHEAD) {
+		const struct op_decoded_place *later = place + OP_MAP_LOOK_AHEAD;
+		op_profile_prefetch_frame(
+			decoder->reading->profile,
+			(struct op_frame){ later->offset, later->image, OP_NONE });
+	}
+	place->frame =
+		1 + add_frame(decoder, (struct op_frame){ place->offset, place->image, OP_NONE });
+	return place->frame - 1;
+}
+
+// What is kept of the callers of a frame, given the first one's id; or OP_LOST.
+static uint32_t find_caller(struct op_decoder *decoder, uint32_t id)
+{
+	const struct op_reading *reading = decoder->reading;
+	uint32_t caller = id < OP_TRUNCATED ? op_ids_get(&decoder->packed.frames, id) : id;
+	if (caller >= OP_LOST || !(reading->cut_stacks || reading->leaves_only))
+		return caller;
+	decoder->frames_may_repeat = true;
+	return reading->cut_stacks ? OP_TRUNCATED
+				   : op_profile_frame(reading->profile, caller)->caller;
+}
+
+static uint32_t add_stored_frame(struct op_decoder *decoder, struct op_stored_frame stored)
+{
+	uint32_t caller = find_caller(decoder, stored.caller);
+	if (caller == OP_LOST || stored.place == OP_LOST)
+		return OP_LOST;
+	struct op_decoded_place *place = &decoder->stacks.places.at[stored.place];
+	if (place->image == OP_LOST)
+		return OP_LOST;
+	return caller == OP_NONE ? add_outermost(decoder, place)
+				 : add_frame(decoder, (struct op_frame){ place->offset,
+									 place->image, caller });
 }
 
 static bool read_stacks(struct op_decoder *decoder)
 {
-	const struct op_reading *reading = decoder->reading;
 	op_autovec struct op_stored_frames frames = { 0 };
 	uint64_t first;
 	if (!op_stacks_decode(&decoder->stacks, &decoder->work.block,
 			      &decoder->packed.ids[OP_ROW_IMAGE], &frames, &first))
 		return false;
 	struct op_ids *ids = &decoder->packed.frames;
-	struct op_profile *profile = reading->profile;
-	if (reading->leaves_only)
-		op_vec_extend(&decoder->leaves, decoder->stacks.places.len - decoder->leaves.len);
-	for (size_t i = 0; i < frames.len; i++) {
-		if (i + OP_MAP_LOOK_AHEAD < frames.len)
-			prefetch_frame(decoder, &frames.at[i + OP_MAP_LOOK_AHEAD]);
-		struct op_frame frame = frames.at[i].frame;
-		if (op_frame_has_caller(&frame))
-			frame.caller = op_ids_get(ids, frame.caller);
-		bool lost = frame.caller == OP_LOST || frame.image == OP_LOST;
-		if (reading->cut_stacks && op_frame_has_caller(&frame))
-			frame.caller = OP_TRUNCATED;
-		if (!lost && reading->leaves_only && op_frame_has_caller(&frame))
-			frame.caller = op_profile_frame(profile, frame.caller)->caller;
-		op_ids_define(ids, first + i,
-			      lost ? OP_LOST : add_frame(decoder, frame, frames.at[i].place));
-	}
+	decoder->frames_may_repeat |= decoder->reading->profile->frames.len != ids->rows.len;
+	for (size_t i = 0; i < frames.len; i++)
+		op_ids_define(ids, first + i, add_stored_frame(decoder, frames.at[i]));
 	return true;
 }
 
@@ -218,8 +232,7 @@ bool op_decoder_finish(struct op_decoder *decoder)
 	}
 	op_packed_free(&decoder->packed);
 	op_stack_decoder_free(&decoder->stacks);
-	op_vec_free(&decoder->leaves);
-	decoder->past_totals = decoder->needs_tasks = false;
+	decoder->past_totals = decoder->needs_tasks = decoder->frames_may_repeat = false;
 	return good;
 }
 
@@ -227,6 +240,5 @@ void op_decoder_free(struct op_decoder *decoder)
 {
 	op_packed_free(&decoder->packed);
 	op_stack_decoder_free(&decoder->stacks);
-	op_vec_free(&decoder->leaves);
 	op_workspace_free(&decoder->work);
 }

@@ -12,7 +12,7 @@ struct op_decoder {
 
 	struct op_packed packed; // Counts wait here, in case totals come that replace them.
 	struct op_stack_decoder stacks;
-	struct op_u32s leaves; // By place, if only leaves are read: its frame plus 1, or 0.
+	bool frames_may_repeat; // The profile may have a frame already when the segment gives it.
 	bool past_totals; // Some have been taken, or it is too late for any.
 	bool needs_tasks; // By default, reports on it tell threads or CPUs apart.
 };

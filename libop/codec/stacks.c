@@ -192,6 +192,7 @@ struct reading {
 	struct op_bit_reader bits;
 	struct context context;
 	uint64_t next_place;
+	uint64_t last_image, *last_offset; // Places come in runs of one image.
 };
 
 // The caller's id in the segment, or OP_NONE, OP_TRUNCATED or OP_LOST.
@@ -207,30 +208,23 @@ static uint32_t get_caller(struct reading *r, uint64_t id)
 	return (uint32_t)OP_MIN(r->context.outer_caller, OP_LOST);
 }
 
-static void get_place(struct reading *r, struct op_stored_frame *stored)
+static uint32_t get_place(struct reading *r, bool outermost)
 {
 	struct op_stack_decoder *decoder = r->decoder;
-	struct op_frame *frame = &stored->frame;
-	bool outermost = frame->caller == OP_NONE;
 	uint64_t known = outermost ? 0 : op_cursor_varint(&r->column[PLACES]);
-	if (known) {
-		uint32_t index = op_ids_get(&decoder->place_ids, known - 1);
-		bool lost = index == OP_LOST;
-		frame->offset = lost ? 0 : decoder->places.at[index].offset;
-		frame->image = lost ? OP_LOST : (uint32_t)decoder->places.at[index].image;
-		stored->place = lost ? OP_NONE : index;
-		return;
-	}
+	if (known)
+		return op_ids_get(&decoder->place_ids, known - 1);
 	uint64_t image = op_cursor_varint(&r->column[IMAGES]);
 	uint64_t step = op_number_get(&r->bits, op_cursor_u8(&r->column[OFFSETS]));
-	uint64_t *last = op_map_slot(&r->context.last_offset, image);
-	frame->offset = *last += outermost ? step : op_unzigzag(step);
-	frame->image = op_ids_get(r->images, image);
-	stored->place = outermost ? OP_NONE : (uint32_t)decoder->places.len;
-	if (!outermost) {
-		op_ids_define(&decoder->place_ids, r->next_place++, stored->place);
-		op_vec_push(&decoder->places, { frame->offset, frame->image });
-	}
+	if (!r->last_offset || image != r->last_image)
+		r->last_offset = op_map_slot(&r->context.last_offset, image);
+	r->last_image = image;
+	*r->last_offset += outermost ? step : op_unzigzag(step);
+	uint32_t index = (uint32_t)decoder->places.len;
+	op_vec_push(&decoder->places, { *r->last_offset, op_ids_get(r->images, image) });
+	if (!outermost)
+		op_ids_define(&decoder->place_ids, r->next_place++, index);
+	return index;
 }
 
 bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *block,
@@ -243,8 +237,9 @@ bool op_stacks_decode(struct op_stack_decoder *decoder, struct op_unpacker *bloc
 		return false;
 	op_vec_reserve(frames, r.column[CALLERS].size); // A byte each, and they have been read.
 	for (; op_cursor_left(&r.column[CALLERS]); frames->len++) {
-		frames->at[frames->len].frame.caller = get_caller(&r, *first + frames->len);
-		get_place(&r, &frames->at[frames->len]);
+		uint32_t caller = get_caller(&r, *first + frames->len);
+		frames->at[frames->len] =
+			(struct op_stored_frame){ caller, get_place(&r, caller == OP_NONE) };
 	}
 	op_map_free(&r.context.last_offset);
 	return !op_unpacker_overrun(block);

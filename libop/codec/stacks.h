@@ -26,14 +26,21 @@ void op_stacks_encode(struct op_stack_encoder *encoder, const struct op_profile 
 		      struct op_counts *counts, struct op_sorter *sorter, struct op_packer *packer);
 void op_stack_encoder_free(struct op_stack_encoder *encoder);
 
+/** The address of one frame, or of several. */
+struct op_decoded_place {
+	uint64_t offset;
+	uint32_t image; // The profile's, or OP_LOST.
+	uint32_t frame; // For the decoder's caller, who finds it zeroed.
+};
+
 struct op_stack_decoder {
 	struct op_ids place_ids; // To an index in @places.
-	struct OP_VEC(struct op_stored_place) places;
+	struct OP_VEC(struct op_decoded_place) places;
 };
 
 struct op_stored_frame {
-	struct op_frame frame; // Its caller is the segment's id. That or its image may be OP_LOST.
-	uint32_t place; // An index in the decoder's @places; OP_NONE if it has none.
+	uint32_t caller; // The segment's id, or OP_NONE, OP_TRUNCATED or OP_LOST.
+	uint32_t place; // An index in the decoder's @places, or OP_LOST.
 };
 
 struct op_stored_frames OP_VEC(struct op_stored_frame);

@@ -302,9 +302,23 @@ uint32_t op_profile_add_task(struct op_profile *profile, struct op_task task);
 uint32_t op_profile_add_slice(struct op_profile *profile, struct op_slice slice);
 void op_profile_add_label(struct op_profile *profile, struct op_label label);
 
+/** Behind op_profile_add_frame(). */
+void op_profile_index_frames(struct op_profile *profile);
+
 static inline uint32_t op_profile_add_frame(struct op_profile *profile, struct op_frame frame)
 {
+	if (__builtin_expect(!profile->frames.index.buckets, 0))
+		op_profile_index_frames(profile);
 	return op_map_intern(&profile->frames, frame);
+}
+
+/** The same for a frame that is known to be new. Until one is looked up, none is hashed. */
+static inline uint32_t op_profile_add_new_frame(struct op_profile *profile, struct op_frame frame)
+{
+	if (profile->frames.index.buckets)
+		return op_profile_add_frame(profile, frame);
+	op_vec_push(&profile->frames, { frame });
+	return (uint32_t)profile->frames.len - 1;
 }
 
 /** Give event @index these @flags too. What has been written of it stays as it was. */

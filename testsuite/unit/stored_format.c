@@ -318,6 +318,44 @@ TEST(totals_stand_in_for_slices_where_the_reader_allows)
 	}
 }
 
+TEST(a_frame_is_one_row_however_often_it_is_read_or_added)
+{
+	op_automap struct census truth = { 0 };
+	op_autovec struct op_buffer bytes = make_stream(5, &truth);
+	auto_profile profile = { 0 };
+	EXPECT_OK(read_bytes(bytes.at, bytes.len, OP_READ_SLICES, &profile));
+	size_t frames = profile.frames.len;
+	EXPECT(frames > 100);
+	EXPECT_OK(read_bytes(bytes.at, bytes.len, OP_READ_SLICES, &profile));
+	for (uint32_t i = 0; i < frames; i++)
+		EXPECT_EQ(op_profile_add_frame(&profile, *op_profile_frame(&profile, i)), i);
+	EXPECT_EQ(profile.frames.len, frames);
+}
+
+TEST(frames_are_merged_where_two_images_turned_out_to_be_one)
+{
+	auto_profile profile = { 0 }, back = { 0 };
+	uint32_t task = op_profile_add_task(&profile, (struct op_task){ .app = OP_NONE });
+	op_profile_add_origin(&profile, (struct op_origin){ 0 });
+	op_profile_add_event(&profile, (struct op_event){ .name = "E" });
+	for (uint32_t serial = 0; serial < 2; serial++) {
+		uint32_t image = op_profile_add_image(
+			&profile, (struct op_image){ .name = "/a", .serial = serial });
+		uint32_t stack =
+			op_profile_add_frame(&profile, (struct op_frame){ 8, image, OP_NONE });
+		op_vec_push(&profile.counts, { 1, 1, stack, task, OP_NONE });
+	}
+	op_profile_replace_image(&profile, 1, *op_profile_image(&profile, 0));
+	op_autoclose int fd = memory_file();
+	op_auto(op_writer) writer = NULL;
+	EXPECT_OK(op_writer_open_stream(fd, "stream", &writer));
+	EXPECT_OK(op_writer_seal(writer, &profile));
+	op_autovec struct op_buffer bytes = file_bytes(fd);
+	EXPECT_OK(read_bytes(bytes.at, bytes.len, OP_READ_SLICES, &back));
+	EXPECT_EQ(total_samples(&back), 2);
+	EXPECT_EQ(back.frames.len, 1);
+}
+
 TEST(a_copy_has_the_rows_that_its_counts_need_and_no_others)
 {
 	auto_profile from = { 0 }, whole = { 0 }, part = { 0 };
