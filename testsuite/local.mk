@@ -112,7 +112,8 @@ EXTRA_DIST += testsuite/bench/slowdown.py
 EXTRA_DIST += testsuite/bench/python testsuite/bench/soak
 EXTRA_DIST += testsuite/bench/whole-stacks
 .PHONY: bench
-bench: all testsuite/bin/captures$(EXEEXT) testsuite/bin/month$(EXEEXT) testsuite/bin/rings$(EXEEXT)
+bench: all testsuite/bin/captures$(EXEEXT) testsuite/bin/constructed$(EXEEXT)
+bench: testsuite/bin/month$(EXEEXT) testsuite/bin/rings$(EXEEXT)
 	OP_BINDIR='$(abs_top_builddir)/bin' $(top_srcdir)/testsuite/bench/run $(PARTS)
 EXTRA_DIST += testsuite/cli/opcontrol.bash
 cli_tests += testsuite/cli/opcontrol-settings.sh
@@ -155,9 +156,12 @@ EXTRA_DIST += testsuite/tools/check-java-calls.py testsuite/languages/run
 check-languages: all
 	OP_BUILDDIR='$(abs_top_builddir)' $(top_srcdir)/testsuite/languages/run
 EXTRA_PROGRAMS = testsuite/bin/captures testsuite/bin/fuzz testsuite/bin/month testsuite/bin/rings
+EXTRA_PROGRAMS += testsuite/bin/constructed
 CLEANFILES += $(EXTRA_PROGRAMS)
 testsuite_bin_captures_SOURCES = testsuite/bench/captures.c
 testsuite_bin_captures_LDADD = $(LIBDAEMON)
+testsuite_bin_constructed_SOURCES = testsuite/bench/constructed.c
+testsuite_bin_constructed_LDADD = $(LIBOP)
 testsuite_bin_month_SOURCES = testsuite/bench/month.c
 testsuite_bin_month_LDADD = $(LIBOP)
 testsuite_bin_rings_SOURCES = testsuite/bench/rings.c
