@@ -106,6 +106,9 @@
 /** Forget the entries and keep the memory. */
 #define op_map_clear(map) ((map)->len = 0, op_map_index_clear(&(map)->index))
 
+/** Keep the entries as a vector, which may be reordered, and release what finds them by key. */
+#define op_map_drop_index(map) free(op_steal(&(map)->index.buckets))
+
 /** Release any map's memory, not what its entries point to, and leave it empty. */
 void op_map_free(void *map);
 #define op_automap op_scoped(op_map_free)

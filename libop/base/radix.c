@@ -23,9 +23,15 @@ static void sort_by_digit(struct op_sorter *sorter, unsigned shift, unsigned wid
 
 void op_sorter_sort(struct op_sorter *sorter)
 {
+	const struct op_sort_item *items = sorter->items.at;
 	uint64_t varying = 0;
-	op_each(item, &sorter->items)
-		varying |= item->key ^ sorter->items.at[0].key;
+	bool sorted = true;
+	for (size_t i = 1; i < sorter->items.len; i++) {
+		varying |= items[i].key ^ items[0].key;
+		sorted &= items[i - 1].key <= items[i].key;
+	}
+	if (sorted)
+		return;
 	op_vec_reserve(&sorter->spare, sorter->items.len);
 	unsigned width = sorter->items.len < 512 ? 6 : MAX_DIGIT_BITS;
 	while (varying) {
@@ -33,6 +39,25 @@ void op_sorter_sort(struct op_sorter *sorter)
 		sort_by_digit(sorter, shift, width);
 		varying &= ~(((UINT64_C(1) << width) - 1) << shift);
 	}
+}
+
+void op_sorter_start(struct op_sorter *sorter, size_t count)
+{
+	sorter->items.len = 0;
+	op_vec_reserve(&sorter->items, count);
+	for (uint32_t i = 0; i < count; i++)
+		sorter->items.at[sorter->items.len++] = (struct op_sort_item){ 0, i };
+}
+
+void *op_sorter_arrange_array(struct op_sorter *sorter, void *array, size_t size)
+{
+	op_vec_free(&sorter->spare);
+	char *sorted = op_realloc(NULL, sorter->items.len, size);
+	for (size_t i = 0; i < sorter->items.len; i++)
+		memcpy(sorted + i * size, (char *)array + sorter->items.at[i].index * size, size);
+	free(array);
+	op_sorter_free(sorter);
+	return sorted;
 }
 
 void op_sorter_free(struct op_sorter *sorter)

@@ -13,5 +13,21 @@ struct op_sorter {
 	struct op_sort_items OP_VEC(struct op_sort_item) items, spare;
 };
 
+/** A key that sorts as @real does, which must not be negative. */
+static inline uint64_t op_sort_key_of_real(double real)
+{
+	uint64_t key;
+	memcpy(&key, &real, sizeof(key));
+	return key;
+}
+
+/** Make @count items, with the indexes from 0 on and keys of 0. */
+void op_sorter_start(struct op_sorter *sorter, size_t count);
 void op_sorter_sort(struct op_sorter *sorter);
+/** Put a vector's elements, each of which has an item, in the items' order; and free @sorter. */
+#define op_sorter_arrange(sorter, vec) \
+	((vec)->cap = (vec)->len,      \
+	 (vec)->at = op_sorter_arrange_array(sorter, (vec)->at, op_vec_elem_size(vec)))
+/** Behind that. It frees @array, and returns another. */
+OP_ALLOCATES void *op_sorter_arrange_array(struct op_sorter *sorter, void *array, size_t size);
 void op_sorter_free(struct op_sorter *sorter);

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "pp/format/terminal.h"
+#include "pp/query/entries.h"
 #include "pp/query/open.h"
-#include "pp/query/order.h"
 
 /** What the user asked to see. */
 struct op_report {

@@ -222,12 +222,17 @@ struct op_value op_key_value_of_call(struct op_query *query, enum op_key key,
 	return op_key_value(query, key, count);
 }
 
+size_t op_keys_find(const struct op_keys *keys, enum op_key key)
+{
+	size_t i = 0;
+	while (i < keys->len && keys->at[i] != key)
+		i++;
+	return i;
+}
+
 bool op_keys_have(const struct op_keys *keys, enum op_key key)
 {
-	for (size_t i = 0; i < keys->len; i++)
-		if (keys->at[i] == key)
-			return true;
-	return false;
+	return op_keys_find(keys, key) < keys->len;
 }
 
 void op_keys_add(struct op_keys *keys, enum op_key key)

@@ -43,6 +43,8 @@ unsigned op_keys_needs(const struct op_keys *keys);
 /** Append the keys in a comma list. */
 OP_CHECKED struct op_error *op_keys_parse(const char *list, struct op_keys *keys);
 void op_keys_add(struct op_keys *keys, enum op_key key);
+/** Where @key is among @keys; their number, if it is not. */
+size_t op_keys_find(const struct op_keys *keys, enum op_key key);
 bool op_keys_have(const struct op_keys *keys, enum op_key key);
 /** Those of @keys that vary in a stack, or those that do not. */
 struct op_keys op_keys_filter(const struct op_keys *keys, bool varying);

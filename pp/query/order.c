@@ -1,7 +1,5 @@
-// Sorting the rows of OProfile's layouts, and the entries of a view.
+// The keys of --sort, and sorting the rows of OProfile's layouts by them.
 #include "pp/query/order.h"
-
-#include <math.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -10,7 +8,6 @@
 struct sorting {
 	struct op_query *query;
 	const struct op_row_order *order;
-	const struct op_view *view;
 };
 
 typedef int compare_fn(const struct op_row_order *order, struct op_ranked a, struct op_ranked b);
@@ -90,6 +87,11 @@ static const struct {
 	[OP_SORT_VMA] = { "vma", by_vma, OP_KEY_ADDRESS },
 };
 
+enum op_key op_sort_key_in_view(enum op_sort_key key)
+{
+	return sort_keys[key].group_key;
+}
+
 bool op_row_order_has(const struct op_row_order *order, enum op_sort_key key)
 {
 	for (size_t i = 0; i < order->len; i++)
@@ -134,94 +136,6 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 void op_order_rows(struct op_query *query, const struct op_row_order *order, struct op_rows *rows)
 {
-	struct sorting by = { query, order, NULL };
+	struct sorting by = { query, order };
 	op_vec_sort(rows, compare_rows, &by);
-}
-
-// OP_KEY_COUNT stands for the amount, largest first. A key that the view lacks decides nothing.
-static int compare_by_key(const struct op_view *view, enum op_key key, const struct op_entry *a,
-			  const struct op_entry *b)
-{
-	if (key == OP_KEY_COUNT)
-		return OP_COMPARE(op_cell_amount(&view->table, b->cell, OP_AFTER).weight,
-				  op_cell_amount(&view->table, a->cell, OP_AFTER).weight)
-			       ?: OP_COMPARE(b->cell->amount.weight, a->cell->amount.weight);
-	return op_value_compare(op_view_value(view, a->row, key), op_view_value(view, b->row, key));
-}
-
-static int compare_by_keys(const struct op_view *view, const struct op_entry *a,
-			   const struct op_entry *b)
-{
-	int order = 0;
-	for (size_t i = 0; i < view->request.keys.len && !order; i++)
-		order = compare_by_key(view, view->request.keys.at[i], a, b);
-	return order ?: OP_COMPARE(a->cell->serial, b->cell->serial);
-}
-
-static int compare_entries(const void *left, const void *right, void *context)
-{
-	static const enum op_key usual[] = { OP_KEY_TIME, OP_KEY_TIMESTAMP, OP_KEY_COUNT };
-	const struct sorting *by = context;
-	const struct op_entry *a = left, *b = right;
-	if (a->cell->column != b->cell->column)
-		return OP_COMPARE(a->cell->column, b->cell->column);
-	int order = 0;
-	for (size_t i = 0; i < by->order->len && !order; i++)
-		order = compare_by_key(by->view, sort_keys[by->order->at[i]].group_key, a, b);
-	for (size_t i = 0; i < OP_ARRAY_LEN(usual) && !order; i++)
-		order = compare_by_key(by->view, usual[i], a, b);
-	order = order ?: compare_by_keys(by->view, a, b);
-	return by->order->reverse ? -order : order;
-}
-
-static int compare_changes(const void *left, const void *right, void *context)
-{
-	const struct op_view *view = ((const struct sorting *)context)->view;
-	const struct op_entry *a = left, *b = right;
-	struct op_change of_a = op_cell_change(&view->table, a->cell);
-	struct op_change of_b = op_cell_change(&view->table, b->cell);
-	return OP_COMPARE(a->cell->column, b->cell->column)
-		       ?: OP_COMPARE(of_b.significant, of_a.significant)
-		       ?: OP_COMPARE(fabs(of_b.growth), fabs(of_a.growth))
-		       ?: compare_by_keys(view, a, b);
-}
-
-bool op_view_filters_rows(const struct op_view_request *request)
-{
-	return request->totals && request->stacks == OP_STACKS_NONE &&
-	       (op_keys_have(&request->keys, OP_KEY_FUNCTION) ||
-		op_keys_have(&request->keys, OP_KEY_SYMBOL));
-}
-
-static bool names_row(const struct op_view *view, const struct op_row *row,
-		      const struct op_strings *names)
-{
-	const char *function = op_view_value(view, row, OP_KEY_FUNCTION).text;
-	const char *symbol = op_view_value(view, row, OP_KEY_SYMBOL).text;
-	return (function && op_strings_contain(names, function)) ||
-	       (symbol && op_strings_contain(names, symbol));
-}
-
-static bool is_wanted(const struct op_view *view, const struct op_row *row)
-{
-	const struct op_query_options *options = view->request.query->options;
-	if (!options->include_symbols.len && !options->exclude_symbols.len)
-		return true;
-	return !op_view_filters_rows(&view->request) ||
-	       ((!options->include_symbols.len ||
-		 names_row(view, row, &options->include_symbols)) &&
-		!names_row(view, row, &options->exclude_symbols));
-}
-
-void op_order_view(struct op_view *view, const struct op_row_order *order, double threshold)
-{
-	size_t kept = 0;
-	op_each(entry, &view->entries)
-		if (op_view_larger_share(view, entry->cell) >= threshold &&
-		    is_wanted(view, entry->row))
-			view->entries.at[kept++] = *entry;
-	view->entries.len = kept;
-	struct sorting by = { .order = order, .view = view };
-	op_vec_sort(&view->entries, view->request.baseline ? compare_changes : compare_entries,
-		    &by);
 }

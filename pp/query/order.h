@@ -23,6 +23,8 @@ struct op_row_order {
 };
 
 OP_CHECKED struct op_error *op_row_order_add(struct op_row_order *order, const char *word);
+/** What @key is among a view's keys. OP_KEY_COUNT stands for the amount. */
+enum op_key op_sort_key_in_view(enum op_sort_key key);
 bool op_row_order_has(const struct op_row_order *order, enum op_sort_key key);
 
 /** A row that is about a function, and the query that can name it. */
@@ -34,11 +36,3 @@ struct op_ranked {
 
 int op_row_order_compare(const struct op_row_order *order, struct op_ranked a, struct op_ranked b);
 void op_order_rows(struct op_query *query, const struct op_row_order *order, struct op_rows *rows);
-/**
- * Drop the entries whose share is below @threshold percent, on both sides, and sort the rest: by
- * event, then as @order says, then by their keys. Entries by time are in time order by default. A
- * comparison has its significant changes first, and among those the largest.
- */
-void op_order_view(struct op_view *view, const struct op_row_order *order, double threshold);
-/** Whether -i and -e choose among @request's rows, and not its samples: a total needs them all. */
-bool op_view_filters_rows(const struct op_view_request *request);

@@ -64,13 +64,15 @@ static struct op_cell make_cell(const struct op_table *table, size_t *next)
 	return cell;
 }
 
-// Into the order of compare_cells(), by its last key first. The map is not looked into again.
+// Into the order of compare_cells(), by its last key first.
 static void sort_sums(struct op_table *table)
 {
-	op_scoped(op_sorter_free) struct op_sorter sorter = { 0 };
-	op_autofree __typeof__(table->sums.at) sums = table->sums.at;
-	for (uint32_t i = 0; i < table->sums.len; i++)
-		op_vec_push(&sorter.items, { sums[i].key.column, i });
+	struct op_sorter sorter = { 0 };
+	__auto_type sums = table->sums.at;
+	op_map_drop_index(&table->sums);
+	op_sorter_start(&sorter, table->sums.len);
+	op_each(item, &sorter.items)
+		item->key = sums[item->index].key.column;
 	op_sorter_sort(&sorter);
 	op_each(item, &sorter.items)
 		item->key = sums[item->index].key.subject.detail;
@@ -80,9 +82,7 @@ static void sort_sums(struct op_table *table)
 		item->key = (uint64_t)subject->app << 32 | subject->item;
 	}
 	op_sorter_sort(&sorter);
-	table->sums.at = op_realloc(NULL, table->sums.cap = table->sums.len, sizeof(*sums));
-	for (size_t i = 0; i < table->sums.len; i++)
-		table->sums.at[i] = sums[sorter.items.at[i].index];
+	op_sorter_arrange(&sorter, &table->sums);
 }
 
 void op_table_finish(struct op_table *table)

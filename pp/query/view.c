@@ -297,13 +297,10 @@ void op_view_free(struct op_view *view)
 
 struct op_value op_view_value(const struct op_view *view, const struct op_row *row, enum op_key key)
 {
-	bool varies = op_key_varies_in_stack(key);
-	const struct op_tuples *tuples = varies ? &view->of_frame : &view->of_count;
-	for (size_t i = 0; i < tuples->keys.len; i++)
-		if (tuples->keys.at[i] == key)
-			return op_tuple_value(tuples, varies ? row->subject.item : row->subject.app,
-					      i);
-	return op_value_of_text(NULL);
+	const struct op_tuples *tuples = op_view_tuples(view, key);
+	size_t index = op_keys_find(&tuples->keys, key);
+	return index < tuples->keys.len ? op_tuple_value(tuples, op_row_tuple(row, key), index)
+					: op_value_of_text(NULL);
 }
 
 const struct op_cell *op_view_whole(const struct op_view *view, uint32_t column)

@@ -63,6 +63,18 @@ unsigned op_view_needs(const struct op_view_request *request);
 OP_CHECKED struct op_error *op_view_build(struct op_view *view, struct op_view_request request);
 void op_view_free(struct op_view *view);
 
+/** The tuples that would hold @key's values, */
+static inline const struct op_tuples *op_view_tuples(const struct op_view *view, enum op_key key)
+{
+	return op_key_varies_in_stack(key) ? &view->of_frame : &view->of_count;
+}
+
+/** and which of them is @row's. */
+static inline uint32_t op_row_tuple(const struct op_row *row, enum op_key key)
+{
+	return op_key_varies_in_stack(key) ? row->subject.item : row->subject.app;
+}
+
 /** The value that @row has for @key; null if that is not one of the view's. */
 struct op_value op_view_value(const struct op_view *view, const struct op_row *row,
 			      enum op_key key);

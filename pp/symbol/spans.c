@@ -13,18 +13,12 @@ static bool is_sorted(const struct op_spans *spans)
 
 static void sort_by_start(struct op_spans *spans)
 {
-	op_scoped(op_sorter_free) struct op_sorter sorter = { 0 };
-	op_vec_reserve(&sorter.items, spans->len);
-	op_each(span, spans)
-		op_vec_push(&sorter.items, { span->start, (uint32_t)(span - spans->at) });
-	op_sorter_sort(&sorter);
-	op_vec_free(&sorter.spare);
-
-	op_autovec struct op_spans unsorted = *spans;
-	*spans = (struct op_spans){ 0 };
-	op_vec_reserve(spans, unsorted.len);
+	struct op_sorter sorter = { 0 };
+	op_sorter_start(&sorter, spans->len);
 	op_each(item, &sorter.items)
-		op_vec_push(spans, unsorted.at[item->index]);
+		item->key = spans->at[item->index].start;
+	op_sorter_sort(&sorter);
+	op_sorter_arrange(&sorter, spans);
 }
 
 void op_spans_index(struct op_spans *spans)
