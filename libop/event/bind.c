@@ -112,8 +112,13 @@ static struct op_error *bind_constant(struct binder *b, const char *prefix, cons
 				      uint32_t *ret)
 {
 	op_autofree char *key = op_format("#%s%s", prefix, name);
-	for (char *c = key; *c; c++)
+	// Its value is stored as a metric of this name, which must read back.
+	for (char *c = key; *c; c++) {
+		if (!isgraph((unsigned char)*c) || strchr(",=", *c))
+			return op_error_new(
+				"a constant's name must be one word, without ',' or '='");
 		*c = (char)tolower((unsigned char)*c);
+	}
 	const struct op_metric *stored = op_metrics_find(b->known, key, NULL);
 	if (stored)
 		return bind_definition(b, stored, ret);

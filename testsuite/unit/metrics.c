@@ -177,6 +177,12 @@ TEST(the_definitions_that_were_used_stand_alone)
 	EXPECT_STR(results(), "share=70.5882% of slots");
 }
 
+TEST(a_constant_that_could_not_be_stored_is_refused)
+{
+	EXPECT_ERROR(bind("", "x=strcmp_cpuid_str(a\\=b)"), "must be one word");
+	EXPECT_ERROR(bind("name:x\nformula: #a\\,b", "x"), "must be one word");
+}
+
 TEST(a_metric_that_doubles_its_uses_at_each_level_stays_small)
 {
 	const char *file = "name:m0\nformula: A\n";
