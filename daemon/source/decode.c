@@ -1,6 +1,8 @@
 // Reading a capture's sections.
 #include "daemon/source/decode.h"
 
+#include <linux/perf_event.h>
+
 _Static_assert(OP_CAPTURE_RUNNING == (int)OP_STATE_RUNNING &&
 		       OP_CAPTURE_RUNNABLE == (int)OP_STATE_RUNNABLE &&
 		       OP_CAPTURE_SLEEPING == (int)OP_STATE_SLEEPING &&
@@ -9,12 +11,21 @@ _Static_assert(OP_CAPTURE_RUNNING == (int)OP_STATE_RUNNING &&
 		       OP_CAPTURE_STATES == (int)OP_STATE_COUNT,
 	       "captures and profiles number the states alike");
 
+// On a perf event, bpf_get_stack() copies the event's own chain, with the marker that begins it.
+static struct op_cursor without_marker(struct op_cursor chain)
+{
+	struct op_cursor rest = chain;
+	return op_cursor_u64(&rest) == (uint64_t)PERF_CONTEXT_KERNEL
+		       ? op_cursor_part(&rest, op_cursor_left(&rest))
+		       : chain;
+}
+
 static void take_section(struct op_sample *sample, uint32_t type, uint64_t value,
 			 struct op_cursor data)
 {
 	switch (type) {
 	case OP_SECTION_KERNEL_CHAIN:
-		sample->kernel_chain = data;
+		sample->kernel_chain = without_marker(data);
 		break;
 	case OP_SECTION_USER_CHAIN:
 		sample->user_chain = data;

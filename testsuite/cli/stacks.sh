@@ -86,6 +86,8 @@ test_kernel_frames_are_below_the_user_code_that_entered_the_kernel() {
 	run 0 operf -g -e TIMER:1000000 ./stacks kernel
 	opreport --format=folded mode:kernel >folded
 	expect_stacks ';enter_kernel;' "$ENTRY;enter_kernel;[^;]*$DEEPER"
+	expect_between 0 "$(awk -F'[; ]' '$(NF - 1) == $(NF - 2) { n += $NF } END { print n + 0 }' picked)" 2 \
+		"the number of samples whose leaf is also its caller"
 }
 
 test_the_kernels_chain_alone_follows_frame_pointers() {
