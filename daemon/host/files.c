@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "libop/base/clock.h"
+#include "daemon/host/clock.h"
 #include "libop/unwind/cfi.h"
 
 #define IDLE_SWEEPS 2
@@ -161,6 +161,35 @@ enum op_object_state op_file_read_rules(struct op_mapped_file *file)
 	return op_file_await(file, &file->read_rules);
 }
 
+// Unlinking sets the ctime too.
+static void check(struct op_file_job *job, int fd)
+{
+	struct stat now;
+	job->file->touched |= fstat(fd, &now) != 0 ||
+			      (now.st_nlink && op_timespec_ns(now.st_ctim) !=
+						       op_timespec_ns(job->file->found.st.st_ctim));
+}
+
+bool op_file_seems_unchanged(const struct op_mapped_file *file)
+{
+	return file->check.job.busy || (!file->check.lost && !file->touched);
+}
+
+// One check serves all the mappings that were made before it.
+enum op_object_state op_file_check(struct op_mapped_file *file, uint64_t time)
+{
+	if (!file->check.job.busy && time > file->checked_at) {
+		file->checked_at = op_kernel_time();
+		op_file_post(file, &file->check);
+	}
+	enum op_object_state state = op_file_await(file, &file->check);
+	if (state != OP_OBJECT_READY)
+		return state;
+	return file->touched		 ? OP_OBJECT_FAILED
+	       : time > file->checked_at ? OP_OBJECT_PENDING
+					 : state;
+}
+
 static void set_map(struct op_mapped_file *file, const struct op_mmap *map, struct op_mount mount)
 {
 	free((char *)file->map.path);
@@ -182,6 +211,7 @@ static struct op_mapped_file *file_new(struct op_files *files, const struct op_f
 			      file,
 			      .used = *found->binary.identity.build_id },
 		.read_rules = { { .work = OP_WORK_RULES }, read_rules },
+		.check = { { .work = OP_WORK_OPEN }, check },
 	};
 	file->found.pin = -1;
 	return file;

@@ -32,7 +32,9 @@ struct op_mapped_file {
 	unsigned refs;
 
 	/* These are private. */
-	struct op_file_job identify, read_rules;
+	struct op_file_job identify, read_rules, check;
+	uint64_t checked_at; // When @check was last posted, on the samples' clock.
+	bool touched; // What it found.
 	struct op_file_job *after_identify;
 	unsigned jobs, idle_sweeps;
 };
@@ -64,3 +66,7 @@ bool op_file_post_when_identified(struct op_mapped_file *file, struct op_file_jo
 /* These are as op_file_await(). A file that is not ELF has failed. */
 enum op_object_state op_file_identify(struct op_mapped_file *file);
 enum op_object_state op_file_read_rules(struct op_mapped_file *file);
+/** Ready if the file was still as it had been found at @time, which is past. Else it has failed. */
+enum op_object_state op_file_check(struct op_mapped_file *file, uint64_t time);
+/** Whether no check so far has found it changed. */
+bool op_file_seems_unchanged(const struct op_mapped_file *file);

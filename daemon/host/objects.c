@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 
 #include "daemon/host/copies.h"
 #include "daemon/host/roots.h"
@@ -32,7 +33,7 @@ struct op_objects {
 	struct op_files *files;
 	struct op_copies *copies;
 	struct op_roots roots;
-	struct OP_MAP(char *, struct known_object) by_build; // By build-id and path.
+	struct OP_MAP(char *, struct known_object) known; // By key_of().
 };
 
 /** An object's source, and the job that finds its file. */
@@ -49,6 +50,7 @@ struct request {
 
 	struct op_mount mount;
 	struct op_mapped_file *file; // Once it has been found.
+	struct op_mapped_file *likely; // An earlier mapping's, until it is checked.
 	bool sampled, is_member;
 };
 
@@ -148,6 +150,8 @@ static void request_free(void *source)
 	struct request *request = source;
 	if (request->file)
 		request->file->refs--;
+	if (request->likely)
+		request->likely->refs--;
 	free((char *)request->map.path);
 	free(request);
 }
@@ -182,25 +186,67 @@ static bool needs_new_mapping(const struct op_object *object)
 		(*file->found.binary.identity.names_digest && is_fresh(file)));
 }
 
+/*
+ * Without a build-id, only a look at the file tells whether it has changed. That look can wait for
+ * a sample if we hold the inode already, and nobody is working on it. Where stat() shows another
+ * device than the mapping does, as on btrfs, two files may share an inode number.
+ */
+static struct op_mapped_file *likely_file(const struct op_object *known, const struct op_mmap *map)
+{
+	struct op_mapped_file *file = ((const struct request *)known->source)->file;
+	bool is_held = file && file->found.pin >= 0 && file->found.st.st_dev == map->device;
+	return is_held && map->time && !file->found.member.size && !is_fresh(file) &&
+			       op_file_seems_unchanged(file)
+		       ? file
+		       : NULL;
+}
+
+static char *key_of(const struct op_mmap *map)
+{
+	return *map->build_id ? op_format("%s %s", map->build_id, map->path)
+			      : op_format("%" PRIx64 ":%" PRIx64 "+%" PRIx64 " %s", map->device,
+					  map->inode, map->offset, map->path);
+}
+
 struct op_object *op_objects_get(struct op_objects *objects, const struct op_mmap *map)
 {
-	if (!*map->build_id) // Only a look at the file tells whether it has changed.
-		return new_object(objects, map);
-	op_autofree char *key = op_format("%s %s", map->build_id, map->path);
-	struct known_object *known = op_map_slot(&objects->by_build, key);
-	if (!known->object)
-		key = NULL; // The map has it now.
-	if (!known->object || needs_new_mapping(known->object)) {
-		op_object_unref(known->object);
-		known->object = new_object(objects, map);
-	}
+	op_autofree char *key = key_of(map);
+	struct known_object *known = op_map_slot(&objects->known, key);
 	known->idle_sweeps = 0;
+	if (!known->object) {
+		key = NULL; // The map has it now.
+	} else if (*map->build_id && !needs_new_mapping(known->object)) {
+		return op_object_ref(known->object);
+	} else if (!*map->build_id && likely_file(known->object, map)) {
+		struct request *request = request_new(objects, map);
+		request->likely = likely_file(known->object, map);
+		request->likely->refs++;
+		return request->object;
+	}
+	op_object_unref(known->object);
+	known->object = new_object(objects, map);
 	return op_object_ref(known->object);
+}
+
+// Take the likely file if it is still the same, and else look for the right one.
+static enum op_object_state check_likely(struct request *request)
+{
+	enum op_object_state state = op_file_check(request->likely, request->map.time);
+	if (state == OP_OBJECT_READY) {
+		request->file = op_steal(&request->likely);
+	} else if (state == OP_OBJECT_FAILED) {
+		op_steal(&request->likely)->refs--;
+		start_finding(request);
+	}
+	return state;
 }
 
 enum op_object_state op_object_file(struct op_object *object, struct op_mapped_file **ret)
 {
 	struct request *request = object->source;
+	enum op_object_state state = request->likely ? check_likely(request) : OP_OBJECT_READY;
+	if (request->likely)
+		return state;
 	if (!request->job.busy && !request->file && request->found.error != ENOENT &&
 	    op_clock_now(CLOCK_MONOTONIC) - request->job.posted_at > RETRY_INTERVAL)
 		start_finding(request);
@@ -263,16 +309,16 @@ void op_objects_keep(struct op_objects *objects, struct op_object *object)
 
 static void forget(struct op_objects *objects, size_t index)
 {
-	op_autofree char *key = objects->by_build.at[index].key;
-	op_object_unref(objects->by_build.at[index].value.object);
-	op_map_remove(&objects->by_build, key);
+	op_autofree char *key = objects->known.at[index].key;
+	op_object_unref(objects->known.at[index].value.object);
+	op_map_remove(&objects->known, key);
 }
 
 void op_objects_sweep(struct op_objects *objects)
 {
 	size_t idle_rules = 0;
-	for (size_t i = objects->by_build.len; i--;) {
-		struct known_object *known = &objects->by_build.at[i].value;
+	for (size_t i = objects->known.len; i--;) {
+		struct known_object *known = &objects->known.at[i].value;
 		if (known->object->refs > 1)
 			continue;
 		const struct op_cfi *cfi = known->object->cfi;
@@ -291,8 +337,8 @@ void op_objects_close(struct op_objects *objects)
 	op_workers_finish(objects->workers);
 	op_copies_retry(objects->copies);
 	op_workers_finish(objects->workers);
-	while (objects->by_build.len)
-		forget(objects, objects->by_build.len - 1);
+	while (objects->known.len)
+		forget(objects, objects->known.len - 1);
 	op_copies_release(objects->copies);
 	op_files_sweep(objects->files, true);
 	op_roots_sweep(&objects->roots, objects->workers, true);
@@ -300,7 +346,7 @@ void op_objects_close(struct op_objects *objects)
 
 void op_objects_free(struct op_objects *objects)
 {
-	op_map_free(&objects->by_build);
+	op_map_free(&objects->known);
 	op_copies_free(objects->copies);
 	op_files_free(objects->files);
 	free(objects);

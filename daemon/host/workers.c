@@ -251,6 +251,8 @@ int op_workers_fd(const struct op_workers *workers)
 
 void op_workers_reap(struct op_workers *workers)
 {
+	if (!is_busy(workers))
+		return;
 	eventfd_read(workers->finished_fd, &(eventfd_t){ 0 });
 	pthread_mutex_lock(&workers->lock);
 	struct jobs finished = workers->finished;

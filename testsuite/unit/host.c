@@ -1,9 +1,11 @@
 // The running system as the recorder sees it, under a made-up root; and its worker threads.
+#include <fcntl.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "daemon/host/clock.h"
 #include "daemon/host/live.h"
 #include "daemon/host/objects.h"
 #include "libop/base/clock.h"
@@ -133,5 +135,88 @@ TEST(a_mapped_file_is_found_through_its_process_and_another_at_its_path_is_refus
 	EXPECT(!wrong->image.build_id && !wrong->image.digest);
 	op_object_unref(right);
 	op_object_unref(wrong);
+	op_live_free(live);
+}
+
+static struct op_mmap mapping_of(const char *path)
+{
+	struct stat st;
+	EXPECT_EQ(stat(path, &st), 0);
+	return (struct op_mmap){ .path = path,
+				 .pid = (uint32_t)getpid(),
+				 .tid = (uint32_t)getpid(),
+				 .size = 4096,
+				 .device = st.st_dev,
+				 .inode = st.st_ino,
+				 .time = op_kernel_time(),
+				 .executable = true };
+}
+
+static enum op_object_state check(struct op_mapped_file *file, uint64_t time)
+{
+	enum op_object_state state;
+	while ((state = op_file_check(file, time)) < OP_OBJECT_READY)
+		op_workers_finish(op_file_workers(file));
+	return state;
+}
+
+TEST(one_check_of_a_file_serves_earlier_mappings_and_sees_an_overwrite_that_keeps_the_date)
+{
+	const char *dir = test_tmpdir(), *path = test_format("%s/app", dir);
+	test_write_file(dir, "app", "old");
+	struct op_workers *workers;
+	EXPECT_OK(op_workers_new("", 60 * OP_SECOND, &workers));
+	struct op_files *files = op_files_new("", workers);
+	struct op_mmap map = mapping_of(path);
+	map.time = 0;
+	struct op_found found = op_find_mapped("", &map);
+	EXPECT_EQ(found.error, 0);
+	struct op_mapped_file *file =
+		op_files_add(files, &map, (struct op_mount){ .known = true }, &found);
+
+	uint64_t first = op_kernel_time(), second = op_kernel_time();
+	EXPECT_EQ(check(file, first), OP_OBJECT_READY);
+	EXPECT_EQ(check(file, second), OP_OBJECT_READY);
+	EXPECT_EQ(op_workers_posted(workers), 1);
+
+	const struct timespec dates[] = { found.st.st_atim, found.st.st_mtim };
+	for (struct stat st = found.st;
+	     op_timespec_ns(st.st_ctim) == op_timespec_ns(found.st.st_ctim); stat(path, &st)) {
+		op_autoclose int fd = open(path, O_WRONLY);
+		EXPECT_EQ(write(fd, "new", 3), 3);
+		EXPECT_EQ(futimens(fd, dates), 0);
+	}
+	EXPECT_EQ(check(file, op_kernel_time()), OP_OBJECT_FAILED);
+	EXPECT(!op_file_seems_unchanged(file));
+
+	file->refs--;
+	op_files_sweep(files, true);
+	op_workers_finish(workers);
+	op_files_free(files);
+	EXPECT(op_workers_free(workers));
+}
+
+TEST(an_old_file_without_a_build_id_is_not_looked_for_again_until_it_is_sampled)
+{
+	op_autofree char *path = realpath("/bin/sh", NULL);
+	struct stat st;
+	EXPECT_EQ(stat(path, &st), 0);
+	if (st.st_ctime + 3700 > time(NULL))
+		test_skip("/bin/sh was installed within the hour");
+	struct op_live *live = live_under("");
+	struct op_mmap map = mapping_of(path);
+	struct op_object *first = live->host.object(&live->host, &map, NULL);
+	EXPECT_EQ(settle(live, first), OP_OBJECT_READY);
+
+	uint64_t jobs = op_workers_posted(live->workers);
+	map = mapping_of(path);
+	struct op_object *second = live->host.object(&live->host, &map, NULL);
+	EXPECT_EQ(op_workers_posted(live->workers), jobs);
+	EXPECT_EQ(settle(live, second), OP_OBJECT_READY);
+	EXPECT_EQ(op_workers_posted(live->workers), jobs + 1);
+	EXPECT_STR(second->image.build_id ?: second->image.digest,
+		   first->image.build_id ?: first->image.digest);
+	op_object_unref(first);
+	op_object_unref(second);
 	op_live_free(live);
 }
