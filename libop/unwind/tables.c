@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "libop/base/file.h"
+#include "libop/base/radix.h"
 #include "libop/base/text.h"
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -192,30 +193,37 @@ static void copy_separate_debug_frame(const struct loader *loader)
 				 find_table(&elf, &sections, ".debug_frame"));
 }
 
-static int compare_keys(const void *left, const void *right, void *context OP_UNUSED)
+// The result takes no more room than it needs.
+static struct op_range_index sorted_by_start(const struct op_range_index *keys)
 {
-	const struct op_indexed_range *a = left, *b = right;
-	return OP_COMPARE(a->start, b->start);
+	op_scoped(op_sorter_free) struct op_sorter sorter = { 0 };
+	op_vec_reserve(&sorter.items, keys->len);
+	for (uint32_t i = 0; i < keys->len; i++)
+		op_vec_push(&sorter.items, { keys->at[i].start, i });
+	op_sorter_sort(&sorter);
+	struct op_range_index sorted = { op_realloc(NULL, keys->len, sizeof(*keys->at)), 0,
+					 keys->len };
+	op_each(item, &sorter.items)
+		sorted.at[sorted.len++] = keys->at[item->index];
+	return sorted;
 }
 
 static void make_index(const struct op_cfi *cfi, struct op_indexed_table *indexed)
 {
 	struct op_cursor at = indexed->table.bytes;
 	size_t most = op_cursor_left(&at) / MIN_FDE_SIZE;
-	__auto_type keys = &indexed->keys;
-	op_vec_reserve(keys, most);
-	for (struct op_fde fde = { 0 }; op_cursor_left(&at) && keys->len < most;) {
+	op_autovec struct op_range_index keys = { 0 };
+	op_vec_reserve(&keys, most);
+	for (struct op_fde fde = { 0 }; op_cursor_left(&at) && keys.len < most;) {
 		uint32_t position = (uint32_t)at.pos;
 		// A linker leaves the functions that it has discarded at 0.
 		if (!op_fde_read(&indexed->table, &at, &fde) || !fde.start || !fde.size)
 			continue;
 		uint64_t start = fde.start - cfi->segments.at[0].address;
 		if (start <= UINT32_MAX && fde.size <= UINT32_MAX)
-			op_vec_push(keys, { (uint32_t)start, (uint32_t)fde.size, position });
+			op_vec_push(&keys, { (uint32_t)start, (uint32_t)fde.size, position });
 	}
-	keys->cap = keys->len;
-	keys->at = op_realloc(keys->at, keys->cap, sizeof(*keys->at));
-	op_vec_sort(keys, compare_keys, NULL);
+	indexed->keys = sorted_by_start(&keys);
 }
 
 static void read_tables(struct loader *loader, const struct op_elf_part *header)
