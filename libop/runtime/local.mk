@@ -21,3 +21,5 @@ libop_libop_a_SOURCES += libop/runtime/python/python.c
 libop_libop_a_SOURCES += libop/runtime/python/walk.h
 libop_libop_a_SOURCES += libop/runtime/runtime.c
 libop_libop_a_SOURCES += libop/runtime/runtime.h
+libop_libop_a_SOURCES += libop/runtime/snapshot.c
+libop_libop_a_SOURCES += libop/runtime/snapshot.h

@@ -125,6 +125,15 @@ TEST(code_that_was_replaced_at_the_same_addresses_lends_no_name)
 	EXPECT_STR(read_sample(&fake), "<third shop.py:1");
 }
 
+TEST(a_function_costs_few_reads_of_its_process)
+{
+	op_scoped(fake_free) struct fake fake;
+	start(&fake);
+	sample(&fake, add_frame(&fake, add_code(&fake, add_string(&fake, "total"), 1), 0, 0));
+	fake.process.memory.reads_left = 4; // All that was made up lies in so many blocks.
+	EXPECT_STR(read_sample(&fake), "<total shop.py:1");
+}
+
 TEST(code_that_differs_only_in_its_lines_or_deep_in_its_name_is_told_apart)
 {
 	op_scoped(fake_free) struct fake fake;

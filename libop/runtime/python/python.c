@@ -7,6 +7,7 @@
 #include "libop/runtime/python/lines.h"
 #include "libop/runtime/python/walk.h"
 #include "libop/runtime/runtime.h"
+#include "libop/runtime/snapshot.h"
 
 #define MAX_CHARACTERS 1024 // Longer names and paths are cut.
 #define MAX_LINE_TABLE (4 << 20)
@@ -28,6 +29,7 @@ struct python {
 	struct op_export interpreter; // The function that runs bytecode.
 	struct OP_MAP(struct code_key, struct code) codes;
 	struct op_buffer scratch;
+	size_t longest_copy; // Of the current code object's strings and line table.
 };
 
 OP_PYTHON_INLINE int op_python_read(void *process, void *to, __u32 size, __u64 address)
@@ -51,14 +53,20 @@ static void add_utf8(struct op_buffer *out, uint32_t character)
 		op_vec_push(out, (uint8_t)(0x80 | (character >> 6 * more & 0x3f)));
 }
 
+static bool copy(struct python *python, const struct op_python_walk *walk, uint64_t address,
+		 uint64_t size)
+{
+	python->longest_copy = OP_MAX(python->longest_copy, size);
+	return op_memory_copy(walk->process, address, size, &python->scratch);
+}
+
 static char *read_string(struct python *python, const struct op_python_walk *walk, uint64_t string)
 {
 	uint64_t header[8];
 	struct op_python_text text = op_python_find_text(walk, (uint8_t *)header, string);
 	if (text.width != 1 && text.width != 2 && text.width != 4)
 		return NULL;
-	op_memory_copy(walk->process, text.address,
-		       OP_MIN(text.size, (uint64_t)MAX_CHARACTERS * text.width), &python->scratch);
+	copy(python, walk, text.address, OP_MIN(text.size, (uint64_t)MAX_CHARACTERS * text.width));
 	struct op_cursor characters =
 		op_cursor_over(python->scratch.at, python->scratch.len, OP_HOST_BIG_ENDIAN);
 	struct op_buffer out = { 0 };
@@ -72,8 +80,7 @@ static void read_lines(struct python *python, const struct op_python_walk *walk,
 {
 	uint64_t size = op_python_word(walk, bytes, OP_PYTHON_OBJECT_SIZE);
 	if (size <= MAX_LINE_TABLE &&
-	    op_memory_copy(walk->process, bytes + walk->layout->at[OP_PYTHON_BYTES_DATA], size,
-			   &python->scratch))
+	    copy(python, walk, bytes + walk->layout->at[OP_PYTHON_BYTES_DATA], size))
 		op_python_lines_decode(op_cursor_over(python->scratch.at, size, false),
 				       walk->layout->minor, code->first_line, &code->lines);
 }
@@ -88,7 +95,11 @@ static bool has_type(const struct op_python_walk *walk, uint64_t object, const c
 
 static struct code read_code(struct python *python, struct code_key key)
 {
-	struct op_python_walk walk = { &python->layout, python->runtime.memory };
+	op_scoped(op_snapshot_free) struct op_snapshot snapshot;
+	op_snapshot_init(&snapshot, python->runtime.memory);
+	python->longest_copy = 0;
+
+	struct op_python_walk walk = { &python->layout, &snapshot.memory };
 	uint64_t words[OP_PYTHON_SCRATCH / sizeof(uint64_t)] = { 0 };
 	uint8_t *object = (uint8_t *)words;
 	struct code code = { .batch = python->runtime.batch };
@@ -102,10 +113,12 @@ static struct code read_code(struct python *python, struct code_key key)
 	code.first_line = OP_PYTHON_GET(__u32, &walk, object, OP_PYTHON_CODE_FIRST_LINE);
 	read_lines(python, &walk, OP_PYTHON_GET(__u64, &walk, object, OP_PYTHON_CODE_LINES), &code);
 
-	// The fingerprint vouches for what was read, even if that has been freed.
-	walk.file = 0;
+	// The fingerprint vouches for what was read, even if that has been freed. But it covers
+	// only the end of a long text, whose start is right if the object has not changed since.
+	walk = (struct op_python_walk){ &python->layout, python->runtime.memory };
 	bool same = name && *name &&
-		    op_python_fingerprint(&walk, object, key.address) == key.fingerprint;
+		    (python->longest_copy < OP_PYTHON_TAIL ||
+		     op_python_fingerprint(&walk, object, key.address) == key.fingerprint);
 	if (!same) {
 		op_vec_free(&code.lines);
 	} else {
