@@ -1,8 +1,7 @@
 // Reading a process's generated code, a page at a time.
 #include "daemon/host/code.h"
 
-#include <sys/uio.h>
-
+#include "daemon/host/proc.h"
 #include "libop/base/clock.h"
 
 #define BLOCK_SIZE 4096 // The smallest page: a block can be read whole or not at all.
@@ -26,10 +25,8 @@ struct op_code_pages {
 static void read_block(struct op_job *job)
 {
 	struct block *block = (struct block *)job;
-	const struct iovec to = { block->bytes, BLOCK_SIZE };
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process.
-	const struct iovec from = { (void *)(uintptr_t)block->address, BLOCK_SIZE };
-	block->is_read = process_vm_readv((pid_t)block->tid, &to, 1, &from, 1, 0) == BLOCK_SIZE;
+	block->is_read = op_proc_read_memory(block->tid, block->address, block->bytes,
+					     BLOCK_SIZE) == BLOCK_SIZE;
 }
 
 static void finish_block(struct op_job *job)

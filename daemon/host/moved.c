@@ -1,10 +1,10 @@
 // Compares an anonymous region with the part of a file that lay at its addresses.
 #include "daemon/host/moved.h"
 
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "daemon/host/objects.h"
+#include "daemon/host/proc.h"
 
 #define CHUNK_SIZE 4096
 #define MAX_CHUNKS 64
@@ -29,10 +29,7 @@ static void compare(struct op_file_job *job, int fd)
 	for (uint64_t i = 0; i < taken; i++) {
 		uint8_t in_memory[CHUNK_SIZE], in_file[CHUNK_SIZE];
 		uint64_t at = i * chunks / taken * CHUNK_SIZE;
-		struct iovec ours = { in_memory, CHUNK_SIZE };
-		struct iovec theirs = { (void *)(uintptr_t)(c->start + at),
-					CHUNK_SIZE }; // NOLINT(performance-no-int-to-ptr)
-		if (process_vm_readv((pid_t)c->pid, &ours, 1, &theirs, 1, 0) != CHUNK_SIZE)
+		if (op_proc_read_memory(c->pid, c->start + at, in_memory, CHUNK_SIZE) != CHUNK_SIZE)
 			return;
 		// The copy may end where the code does, and leave the rest of the last page zero.
 		size_t size = CHUNK_SIZE;

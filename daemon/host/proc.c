@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "libop/base/clock.h"
@@ -76,6 +77,14 @@ uint64_t op_proc_start_time(const char *root, uint32_t pid)
 {
 	op_autofree char *text = op_proc_text(root, pid, "stat");
 	return stat_field(text, START_TIME_FIELD) * (OP_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+size_t op_proc_read_memory(uint32_t tid, uint64_t address, void *out, size_t size)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process.
+	const struct iovec from = { (void *)(uintptr_t)address, size }, to = { out, size };
+	ssize_t done = process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0);
+	return done > 0 ? (size_t)done : 0;
 }
 
 uint64_t op_proc_address_space(const char *root, uint32_t pid)

@@ -29,6 +29,8 @@ int op_proc_open_root(const char *root, uint32_t pid, uint32_t tid);
 uint64_t op_proc_mount_namespace(const char *root, uint32_t tid);
 /** When it started, in nanoseconds since the boot; 0 if it is gone. */
 uint64_t op_proc_start_time(const char *root, uint32_t pid);
+/** Copy what is there of @size bytes at @address in thread @tid, and say how many. It may block. */
+size_t op_proc_read_memory(uint32_t tid, uint64_t address, void *out, size_t size);
 /** See op_address_space(). 0 if @pid has none, or if we may not look. */
 uint64_t op_proc_address_space(const char *root, uint32_t pid);
 /** The last number on the line of /proc/PID/status that starts with @key, such as "NSpid:". */

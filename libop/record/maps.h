@@ -43,6 +43,11 @@ static inline uint64_t op_mapping_offset(const struct op_mapping *mapping, uint6
 	return address - mapping->start + mapping->offset;
 }
 
+static inline uint64_t op_mapping_address(const struct op_mapping *mapping, uint64_t offset)
+{
+	return offset - mapping->offset + mapping->start;
+}
+
 /** Make @mapping show what its object has turned out to be: see op_object's @actual. */
 void op_mapping_redirect(struct op_mapping *mapping);
 

@@ -76,8 +76,7 @@ static bool is_interpreter(const struct op_stack_walk *walk, size_t index,
 	if (frame->image == OP_UNWOUND_UNKNOWN)
 		return false;
 	const struct op_mapping *mapping = &walk->process->maps.at[frame->image];
-	return frame->offset - mapping->offset + mapping->start - host->code.start <
-	       host->code.size;
+	return op_mapping_address(mapping, frame->offset) - host->code.start < host->code.size;
 }
 
 // The frame from @index on whose part of the stack holds @address; the last, if the walk ended

@@ -33,7 +33,7 @@ static void push_user(const struct op_stack_walk *walk, const struct op_mapping 
 		push(walk, mapping->object, offset);
 		return;
 	}
-	uint64_t address = offset - mapping->offset + mapping->start;
+	uint64_t address = op_mapping_address(mapping, offset);
 	op_vec_push(&recorder->stack, op_jitted_frame(recorder, walk->process, mapping, address,
 						      walk->sample->time, NULL));
 }

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "daemon/host/clock.h"
@@ -53,12 +52,9 @@ static int read_start(const char *root, struct op_task_id task, const char *name
 
 static void copy_stack(const struct op_looker *looker, struct op_look *look)
 {
-	const struct iovec to = { looker->room, looker->room_size };
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process.
-	const struct iovec from = { (void *)(uintptr_t)look->sp, looker->room_size };
-	ssize_t got = process_vm_readv((pid_t)look->task.tid, &to, 1, &from, 1, 0);
-	if (got > 0)
-		op_buffer_add(&look->stack, looker->room, (size_t)got);
+	size_t got = op_proc_read_memory(look->task.tid, look->sp, looker->room, looker->room_size);
+	if (got)
+		op_buffer_add(&look->stack, looker->room, got);
 }
 
 static enum op_look_result take_look(const struct op_looker *looker, struct op_look *look)
