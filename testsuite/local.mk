@@ -174,4 +174,5 @@ EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/fuzz/two-functio
 cli_tests += testsuite/cli/manual.sh testsuite/cli/service.sh
 testsuite_bin_unit_SOURCES += testsuite/unit/daemon.c
 testsuite_bin_unit_SOURCES += testsuite/unit/host.c
+testsuite_bin_unit_SOURCES += testsuite/unit/hotspot.c
 testsuite_bin_unit_SOURCES += testsuite/unit/pace.c

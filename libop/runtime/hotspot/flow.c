@@ -4,7 +4,8 @@
  * With -XX:+DebugNonSafepoints, each PcDesc ends a stretch of instructions, so it is the next one.
  * By default only calls and safepoint polls have one, and the next by address may belong to a quite
  * different part of the method. So the instructions are followed to the next that will run: a loop
- * is taken to go round once more, and no other branch is taken.
+ * is taken to go round once more, and no other branch is taken. A branch that is met again goes the
+ * other way, since one of those must be the loop's exit.
  */
 #include <elf.h>
 
@@ -12,7 +13,6 @@
 #include "libop/unwind/instruction.h"
 
 #define MAX_INSTRUCTIONS 512
-#define MAX_LOOPS 16
 #define WINDOW 1024
 
 /** A part of the code that has been read. */
@@ -40,12 +40,26 @@ static bool is_poll(struct op_cursor code)
 	return opcode == 0x85 && (op_cursor_u8(&code) & 0xb8) == 0;
 }
 
+/** The branches that have been met. */
+struct branches {
+	uint64_t at[MAX_INSTRUCTIONS];
+	size_t len;
+};
+
+static bool is_taken(struct branches *met, uint64_t pc, bool goes_back)
+{
+	bool taken = goes_back;
+	for (size_t i = 0; i < met->len; i++)
+		taken ^= met->at[i] == pc;
+	met->at[met->len++] = pc;
+	return taken;
+}
+
 static struct op_vm_pc_desc *follow(struct window *window, const struct op_vm_blob *blob,
 				    uint64_t pc)
 {
 	const struct op_abi *abi = op_abi_find(EM_X86_64, false);
-	uint64_t loops[MAX_LOOPS];
-	size_t loop_count = 0;
+	struct branches met = { .len = 0 };
 	for (size_t i = 0; i < MAX_INSTRUCTIONS && pc >= blob->code && pc < blob->stubs; i++) {
 		struct op_cursor code = code_at(window, pc);
 		struct op_decoded instruction = op_decode_x86(abi, code);
@@ -56,14 +70,9 @@ static struct op_vm_pc_desc *follow(struct window *window, const struct op_vm_bl
 			return op_vm_next_pc_desc(blob, place - 1);
 		if (flow == OP_FLOW_STOP || flow > OP_FLOW_JUMP)
 			break;
-		bool loops_back =
-			flow == OP_FLOW_BRANCH && instruction.target < 0 && loop_count < MAX_LOOPS;
-		for (size_t j = 0; j < loop_count; j++)
-			loops_back &= loops[j] != pc;
-		if (loops_back)
-			loops[loop_count++] = pc;
-		pc = loops_back || flow == OP_FLOW_JUMP ? pc + (uint64_t)(int64_t)instruction.target
-							: next;
+		bool taken = flow == OP_FLOW_JUMP ||
+			     (flow == OP_FLOW_BRANCH && is_taken(&met, pc, instruction.target < 0));
+		pc = taken ? pc + (uint64_t)(int64_t)instruction.target : next;
 	}
 	return NULL;
 }
