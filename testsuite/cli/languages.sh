@@ -104,6 +104,14 @@ test_python_that_was_blocked_before_the_recording_has_its_waits() {
 	expect_between 45 "$(share '^<module>;for_ever ' . --frames=language)" 55 "the share of the sleep"
 }
 
+test_a_python_wait_just_before_the_exit_has_its_names() {
+	need_python
+	printf 'import time\ndef nap(): time.sleep(0.8)\nnap()\n' >nap.py
+	run 0 operf --wall "$PYTHON" nap.py
+	expect_between 750 "$(samples_where '.symbol == "nap"' --frames=language -l state:sleeping)" 9999 \
+		"milliseconds in nap"
+}
+
 # Each function is freed before the next is compiled, so most have the same addresses.
 test_python_code_that_is_replaced_never_lends_its_name() {
 	need_python

@@ -22,6 +22,9 @@
 #define LARGEST_RING (256 * MIB)
 #define SWEEP_RING (2 * MIB) // Or more, for large stacks. A sweep pauses when it is full.
 #define LONGEST_SILENCE (60 * OP_SECOND) // Of a wait that is still going on.
+#define PYTHON_SWEEP_INTERVAL (50 * OP_MILLISECOND)
+#define PYTHON_SWEEP_INTERVAL_PER_THREAD (OP_MILLISECOND / 5) // A thread takes about 1 µs to visit.
+#define SHORTEST_PYTHON_WAIT (10 * OP_MILLISECOND)
 #define CACHE_LINE 64
 #define MOST_PREFETCHED 4096
 #define MOST_EVENTS_PER_FEED 2048
@@ -38,6 +41,7 @@ struct bpf_source {
 	bool samples_everyone;
 	bool following; // Threads, on and off the CPUs.
 	bool has_followed;
+	uint64_t collected_until, next_python_sweep;
 	struct capture_handler {
 		struct op_handler handler;
 		struct bpf_source *owner;
@@ -111,6 +115,7 @@ static void flush(struct op_sample_source *source, uint64_t now, enum op_flush_k
 static enum op_activity collect(struct op_sample_source *source, uint64_t limit)
 {
 	struct bpf_source *bpf = (struct bpf_source *)source;
+	bpf->collected_until = limit;
 	if (bpf->sweeper)
 		op_bpf_sweeper_collect(bpf->sweeper);
 	for (const struct op_capture *capture; (capture = op_bpf_ring_next(&bpf->ring, limit));)
@@ -120,9 +125,25 @@ static enum op_activity collect(struct op_sample_source *source, uint64_t limit)
 	return OP_ACTIVITY_NONE;
 }
 
+// A script may exit as soon as its wait ends, and then its functions' names can no longer be read.
+static void sweep_pythons(struct bpf_source *bpf)
+{
+	op_bpf_sweep(bpf->sweeper,
+		     (struct op_bpf_sweep){ bpf->collected_until, SHORTEST_PYTHON_WAIT,
+					    OP_BPF_SWEEP_PYTHON });
+	uint64_t threads = op_recorder_stats(bpf->context->recorder).threads;
+	bpf->next_python_sweep =
+		bpf->collected_until +
+		OP_MAX(PYTHON_SWEEP_INTERVAL, threads * PYTHON_SWEEP_INTERVAL_PER_THREAD);
+}
+
 static void release(struct op_sample_source *source)
 {
-	op_bpf_ring_release(&((struct bpf_source *)source)->ring);
+	struct bpf_source *bpf = (struct bpf_source *)source;
+	op_bpf_ring_release(&bpf->ring);
+	if (bpf->following && bpf->pythons.processes.len &&
+	    bpf->collected_until >= bpf->next_python_sweep)
+		sweep_pythons(bpf);
 }
 
 static void free_source(struct op_sample_source *source)

@@ -102,7 +102,9 @@ static struct op_error *sweep(struct op_bpf_sweeper *sweeper, const struct op_bp
 
 void op_bpf_sweep(struct op_bpf_sweeper *sweeper, struct op_bpf_sweep request)
 {
-	request.may_sleep = request.mode == OP_BPF_SWEEP_REPORT && !sweeper->reading->job.busy;
+	request.may_sleep =
+		(request.mode == OP_BPF_SWEEP_REPORT || request.mode == OP_BPF_SWEEP_PYTHON) &&
+		!sweeper->reading->job.busy;
 	op_auto(op_error) err = sweep(sweeper, &request);
 	if (op_error_code(err) == ETIMEDOUT) {
 		op_error_free(err);

@@ -51,6 +51,7 @@ enum op_bpf_sweep_mode {
 	OP_BPF_SWEEP_FORGET, // Stop following every thread.
 	OP_BPF_SWEEP_ADOPT, // Follow the threads in scope.
 	OP_BPF_SWEEP_REPORT, // Capture their totals and ongoing waits.
+	OP_BPF_SWEEP_PYTHON, // Capture only the ongoing waits in Python that have no stack yet.
 };
 
 /** Set before each pass over all threads. */

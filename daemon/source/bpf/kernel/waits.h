@@ -266,6 +266,8 @@ static __noinline bool send_ongoing_wait(struct task_struct *task, struct thread
 	bool is_python = python_layout(task);
 	bool has_stack = thread->swept_wait == wait.start && thread->swept_stack &&
 			 thread->swept_python >= is_python;
+	if (request->mode == OP_BPF_SWEEP_PYTHON && (!is_python || has_stack))
+		return true;
 	if (!has_stack && request->may_sleep)
 		capture = sweep_buffer();
 	if (capture) {
@@ -311,12 +313,14 @@ int op_sweep(struct bpf_iter__task *context)
 			adopt(task);
 		return 0;
 	}
-	if (request->mode != OP_BPF_SWEEP_REPORT || thread->exited)
+	if (request->mode == OP_BPF_SWEEP_ADOPT || thread->exited)
 		return 0;
 
 	bool has_left = settings.scope == OP_BPF_SCOPE_CGROUP && !is_in_scope(task);
 	if (!has_left && !send_ongoing_wait(task, thread, request))
 		return 1;
+	if (request->mode == OP_BPF_SWEEP_PYTHON)
+		return 0;
 	if (!send_totals(&swept, task, thread, request->time))
 		return 1;
 	if (has_left)
