@@ -8,6 +8,8 @@ daemon_libdaemon_a_SOURCES += daemon/operf/signals.c
 daemon_libdaemon_a_SOURCES += daemon/operf/signals.h
 daemon_libdaemon_a_SOURCES += daemon/log.c
 daemon_libdaemon_a_SOURCES += daemon/log.h
+daemon_libdaemon_a_SOURCES += daemon/sampler-open.c
+daemon_libdaemon_a_SOURCES += daemon/sampler-state.h
 daemon_libdaemon_a_SOURCES += daemon/sampler.c
 daemon_libdaemon_a_SOURCES += daemon/sampler.h
 

@@ -134,18 +134,6 @@ struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_
 	return *slot;
 }
 
-struct op_object *op_recorder_language(struct op_recorder *recorder,
-				       const struct op_runtime_type *type)
-{
-	struct op_object **slot = op_map_slot(&recorder->languages, type);
-	if (!*slot) {
-		*slot = op_object_new(
-			(struct op_image){ .kind = OP_IMAGE_LANGUAGE, .name = type->image });
-		(*slot)->state = OP_OBJECT_READY;
-	}
-	return *slot;
-}
-
 void op_recorder_name_cgroup(struct op_recorder *recorder, uint64_t id, const char *path)
 {
 	char **name = op_map_slot(&recorder->cgroups, id);

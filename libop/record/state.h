@@ -107,9 +107,6 @@ static inline uint32_t op_recorder_image(struct op_recorder *recorder, struct op
 /** The one object of @kind for samples of @mode that no mapping describes. Borrowed. */
 struct op_object *op_recorder_placeholder(struct op_recorder *recorder, enum op_image_kind kind,
 					  enum op_mode mode, uint32_t pid);
-/** The object for the frames of runtimes of @type. Borrowed. */
-struct op_object *op_recorder_language(struct op_recorder *recorder,
-				       const struct op_runtime_type *type);
 /** Ask the host for the cgroup and namespace of @thread, if they are not known. */
 void op_recorder_inspect(struct op_recorder *recorder, struct op_thread *thread);
 /** @thread's index among the profile's tasks; OP_NONE if the sample is to wait for its program. */
