@@ -111,8 +111,11 @@ bool op_convert_sample(const struct op_record *record, struct op_sample *sample)
 	if (feed->event == OP_NONE || (feed->is_off_cpu && !make_wait(converter, sample)))
 		return false;
 	// A sample's own period counts, whatever the attr says. A tracepoint's may be nanoseconds.
-	if (sample->weight != feed->attr.sample_period && feed->ibs == OP_IBS_NONE)
+	if (!feed->is_weighted && sample->weight != feed->attr.sample_period &&
+	    feed->ibs == OP_IBS_NONE) {
 		op_recorder_set_weighted(converter->recorder, feed->event);
+		record->feed->is_weighted = true;
+	}
 	if (feed->attr.exclude_kernel && sample->mode == OP_MODE_KERNEL)
 		undo_skid(sample);
 	if (feed->attr.sample_max_stack == 1) { // That chain was only for the above.

@@ -163,10 +163,11 @@ bool op_sample_decode(const struct op_record *record, struct op_sample *sample,
 	const struct op_feed *feed = record->feed;
 	uint64_t type = feed->attr.sample_type;
 
-	// Compilers would clear so large a struct with "rep stos", which is slow to start.
+	// Compilers would clear such large structs with "rep stos", which is slow to start.
 	explicit_bzero(sample, sizeof(*sample));
+	extras->read = extras->raw = extras->calls = (struct op_cursor){ 0 };
+	extras->cookie = 0;
 	struct op_cursor c = op_record_body(record);
-	*extras = (struct op_sample_extras){ 0 };
 	sample->mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
 	op_cursor_bytes(&c, op_fields_size(feed, PERF_SAMPLE_IDENTIFIER));
 	sample->ip = type & PERF_SAMPLE_IP ? op_cursor_u64(&c) : 0;

@@ -28,6 +28,7 @@ struct op_feed {
 	uint32_t event; // Among the recorder's events; OP_NONE if its samples count nothing.
 	enum op_ibs_unit ibs;
 	bool is_off_cpu; // Its samples are the waits that perf record --off-cpu found.
+	bool is_weighted; // A sample has had a period of its own.
 	bool derived_only; // Its samples count only as @derived says; @event just takes its losses.
 	struct OP_VEC(struct op_derived) derived;
 };

@@ -62,27 +62,18 @@ void op_mapping_redirect(struct op_mapping *mapping)
 
 enum op_mapped op_mapped_kind(const char *path)
 {
-	static const struct {
-		const char *pattern;
-		enum op_mapped kind;
-	} names[] = {
-		{ "\\[vdso]", OP_MAPPED_VDSO },
-		{ "", OP_MAPPED_ANON },
-		{ "\\[*", OP_MAPPED_ANON },
-		{ "//anon", OP_MAPPED_ANON },
-		{ "/anon_hugepage*", OP_MAPPED_ANON },
-		{ "/dev/zero*", OP_MAPPED_ANON },
-		{ "/SYSV*", OP_MAPPED_ANON },
-		{ "*/jit-[0-9]*.dump", OP_MAPPED_JITDUMP },
-		{ "*/.oprofile/jitdump/*.dump", OP_MAPPED_JITDUMP },
-	};
-	// A pattern that starts with a star is slow to fail, and most paths are libraries'.
-	bool is_dump = op_text_ends_with(path, ".dump");
-	for (size_t i = 0; i < OP_ARRAY_LEN(names); i++)
-		if ((is_dump || names[i].kind != OP_MAPPED_JITDUMP) &&
-		    fnmatch(names[i].pattern, path, 0) == 0)
-			return names[i].kind;
-	return OP_MAPPED_FILE;
+	static const char *const anonymous[] = { "[", "/anon_hugepage", "/dev/zero", "/SYSV" };
+	if (op_streq(path, "[vdso]"))
+		return OP_MAPPED_VDSO;
+	if (!*path || op_streq(path, "//anon"))
+		return OP_MAPPED_ANON;
+	for (size_t i = 0; i < OP_ARRAY_LEN(anonymous); i++)
+		if (op_text_after(path, anonymous[i]))
+			return OP_MAPPED_ANON;
+	bool is_jitdump = op_text_ends_with(path, ".dump") &&
+			  (!fnmatch("*/jit-[0-9]*.dump", path, 0) ||
+			   !fnmatch("*/.oprofile/jitdump/*.dump", path, 0));
+	return is_jitdump ? OP_MAPPED_JITDUMP : OP_MAPPED_FILE;
 }
 
 bool op_mmap_is_nameless(const struct op_mmap *map)

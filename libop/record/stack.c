@@ -272,8 +272,9 @@ struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sa
 	if (!walk.answer || !op_mixed_push_leaf(&walk))
 		push_address(&walk, mode, sample->ip);
 	if (!sample->kernel_chain.size && !sample->user_chain.size && !sample->registers.size &&
-	    !sample->chain_cut)
-		return recorder->stack.at[0];
+	    !sample->chain_cut) // By its members, as they were stored: one wide load would stall.
+		return (struct op_frame){ recorder->stack.at->offset, recorder->stack.at->image,
+					  OP_NONE };
 	bool whole = push_callers(&walk, mode);
 	if (recorder->waiting)
 		return recorder->stack.at[0];
