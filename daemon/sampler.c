@@ -76,7 +76,6 @@ static void drain(struct op_sampler *sampler, uint64_t limit)
 {
 	follow_modules(sampler, false);
 	struct op_workers *workers = sampler->live->workers;
-	op_workers_reap(workers);
 	op_workers_watch(workers);
 	uint64_t jobs = op_workers_posted(workers);
 	op_recorder_retry(sampler->recorder);

@@ -88,9 +88,9 @@ static bool is_out_of_date(const struct op_mounts *mounts, uint64_t time)
 
 static bool load_table(struct op_mounts *mounts, uint32_t tid, uint64_t time)
 {
-	uint64_t view = view_of(mounts->root, tid);
 	if (!mounts->own_view)
 		watch_own_table(mounts);
+	uint64_t view = tid == OP_PROC_SELF ? mounts->own_view : view_of(mounts->root, tid);
 	if (view && (view != mounts->view || is_out_of_date(mounts, time)))
 		read_table(mounts, tid, view);
 	return view && view == mounts->view;

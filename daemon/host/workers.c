@@ -251,8 +251,6 @@ int op_workers_fd(const struct op_workers *workers)
 
 void op_workers_reap(struct op_workers *workers)
 {
-	if (!is_busy(workers))
-		return;
 	eventfd_read(workers->finished_fd, &(eventfd_t){ 0 });
 	pthread_mutex_lock(&workers->lock);
 	struct jobs finished = workers->finished;
@@ -324,8 +322,10 @@ static bool watch_lanes(struct op_workers *workers)
 void op_workers_watch(struct op_workers *workers)
 {
 	workers->paused = 0;
-	if (is_busy(workers))
-		watch_lanes(workers);
+	if (!is_busy(workers))
+		return;
+	op_workers_reap(workers);
+	watch_lanes(workers);
 }
 
 static void reap_within(struct op_workers *workers, uint64_t nanoseconds)

@@ -60,7 +60,7 @@ void op_workers_close(struct op_workers *workers, int *pin, struct op_mount moun
 int op_workers_fd(const struct op_workers *workers);
 /** Call done() for the finished jobs. */
 void op_workers_reap(struct op_workers *workers);
-/** Call it for each pass: it warns of jobs that have stalled. */
+/** Call it for each pass: it reaps jobs, and warns of those that have stalled. */
 void op_workers_watch(struct op_workers *workers);
 /** Reap jobs until @job is done, for @nanoseconds at most. @job must outlive its done(). */
 void op_workers_wait_for(struct op_workers *workers, const struct op_job *job,
