@@ -63,9 +63,11 @@ struct op_objects *op_objects_new(const struct op_sampler_config *config,
 	return objects;
 }
 
+// A new link sets the ctime too, and perf links each file that it samples into its cache.
 static bool is_fresh(const struct op_mapped_file *file)
 {
-	return file->found.st.st_ctime + FRESH_SECONDS > time(NULL);
+	const struct stat *st = &file->found.st;
+	return (st->st_nlink > 1 ? st->st_mtime : st->st_ctime) + FRESH_SECONDS > time(NULL);
 }
 
 // What was built a moment ago may be built again before its first sample is counted.

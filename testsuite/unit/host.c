@@ -3,14 +3,17 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "daemon/host/clock.h"
 #include "daemon/host/live.h"
+#include "daemon/host/memory.h"
 #include "daemon/host/objects.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "testsuite/unit/harness.h"
+#include "testsuite/unit/made-up-elf.h"
 
 static sem_t unstick;
 static atomic_uint jobs_run;
@@ -198,11 +201,9 @@ TEST(one_check_of_a_file_serves_earlier_mappings_and_sees_an_overwrite_that_keep
 
 TEST(an_old_file_without_a_build_id_is_not_looked_for_again_until_it_is_sampled)
 {
-	op_autofree char *path = realpath("/bin/sh", NULL);
-	struct stat st;
-	EXPECT_EQ(stat(path, &st), 0);
-	if (st.st_ctime + 3700 > time(NULL))
-		test_skip("/bin/sh was installed within the hour");
+	const char *path = made_up_elf_write("app", (struct made_up_elf){ NULL, "code" });
+	EXPECT_EQ(utimes(path, (struct timeval[2]){ { 1 }, { 1 } }), 0);
+	EXPECT_EQ(link(path, test_format("%s.link", path)), 0);
 	struct op_live *live = live_under("");
 	struct op_mmap map = mapping_of(path);
 	struct op_object *first = live->host.object(&live->host, &map, NULL);
@@ -214,8 +215,7 @@ TEST(an_old_file_without_a_build_id_is_not_looked_for_again_until_it_is_sampled)
 	EXPECT_EQ(op_workers_posted(live->workers), jobs);
 	EXPECT_EQ(settle(live, second), OP_OBJECT_READY);
 	EXPECT_EQ(op_workers_posted(live->workers), jobs + 1);
-	EXPECT_STR(second->image.build_id ?: second->image.digest,
-		   first->image.build_id ?: first->image.digest);
+	EXPECT_STR(second->image.digest, first->image.digest);
 	op_object_unref(first);
 	op_object_unref(second);
 	op_live_free(live);
