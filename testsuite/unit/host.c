@@ -12,6 +12,7 @@
 #include "daemon/host/objects.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/image/store.h"
 #include "testsuite/unit/harness.h"
 #include "testsuite/unit/made-up-elf.h"
 
@@ -219,4 +220,85 @@ TEST(an_old_file_without_a_build_id_is_not_looked_for_again_until_it_is_sampled)
 	op_object_unref(first);
 	op_object_unref(second);
 	op_live_free(live);
+}
+
+static void sweep_times(struct op_live *live, unsigned times)
+{
+	while (times--) {
+		op_objects_sweep(live->objects);
+		op_workers_finish(live->workers);
+	}
+}
+
+static bool store_has_a_copy(const char *store)
+{
+	op_autostrings struct op_strings names = { 0 };
+	op_error_free(op_dir_list(test_format("%s/objects", store), &names));
+	return names.len;
+}
+
+TEST(a_copy_that_failed_is_tried_again_and_so_is_one_that_was_removed)
+{
+	const char *store = made_up_store();
+	const char *path = made_up_elf_write("app", (struct made_up_elf){ "a", "code" });
+	test_write_file(test_tmpdir(), "no-folder", "");
+	setenv("OPROFILE_CACHE_DIR", test_format("%s/no-folder/store", test_tmpdir()), 1);
+	struct op_live *live = live_under("");
+	struct op_mmap map = mapping_of(path);
+	struct op_object *object = live->host.object(&live->host, &map, NULL);
+	EXPECT_EQ(settle(live, object), OP_OBJECT_READY);
+	live->host.keep(&live->host, object);
+	sweep_times(live, 2);
+	EXPECT_CONTAINS(test_warnings(), "only the programs that are still in place");
+	EXPECT(!store_has_a_copy(store));
+
+	setenv("OPROFILE_CACHE_DIR", store, 1);
+	sweep_times(live, 8);
+	EXPECT(store_has_a_copy(store));
+	EXPECT_EQ(rename(store, test_format("%s.gone", store)), 0);
+	sweep_times(live, OP_STORE_LEASE_SECONDS);
+	EXPECT(store_has_a_copy(store));
+	EXPECT_STR(test_warnings(), "");
+	op_object_unref(object);
+	op_live_free(live);
+}
+
+static void hang_on_memory(struct op_memory_job *job OP_UNUSED, struct op_memory *memory OP_UNUSED)
+{
+	sem_wait(&unstick);
+}
+
+static void read_own_word(struct op_memory_job *job OP_UNUSED, struct op_memory *memory)
+{
+	static const uint64_t word = 42;
+	memory->reads_left = 1;
+	jobs_run = (unsigned)op_memory_word(memory, (uintptr_t)&word);
+}
+
+static void count_memory_done(struct op_memory_job *job OP_UNUSED)
+{
+	jobs_done++;
+}
+
+TEST(a_read_of_memory_that_stalls_is_noticed_and_later_ones_follow_it)
+{
+	struct op_workers *workers;
+	sem_init(&unstick, 0, 0);
+	EXPECT_OK(op_workers_new("", OP_MILLISECOND, &workers));
+	void *memory = op_process_memory_new("", workers, (uint32_t)getpid());
+	struct op_memory_job stuck = { hang_on_memory, count_memory_done };
+	struct op_memory_job behind = { read_own_word, count_memory_done };
+	op_process_memory_post(memory, &stuck);
+	op_process_memory_post(memory, &behind);
+	op_workers_finish(workers);
+	EXPECT(op_process_memory_has_stalled(memory));
+	EXPECT_EQ(jobs_done, 0);
+
+	sem_post(&unstick);
+	while (jobs_done < 2)
+		op_workers_reap(workers);
+	EXPECT(!op_process_memory_has_stalled(memory));
+	EXPECT_EQ(jobs_run, 42);
+	op_process_memory_free(memory);
+	EXPECT(op_workers_free(workers));
 }

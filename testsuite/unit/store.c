@@ -125,6 +125,25 @@ TEST(the_least_recently_used_copy_makes_room)
 	EXPECT_ERROR(made_up_elf_keep(paths[1], true), "OPROFILE_CACHE_SIZE: expected a size");
 }
 
+TEST(a_leased_copy_is_not_evicted_until_its_lease_ends)
+{
+	setenv("OPROFILE_CACHE_SIZE", "150K", 1);
+	const char *first = write_build("a"), *second = write_build("b");
+	EXPECT_OK(made_up_elf_keep(first, true));
+	op_auto(op_store) store = NULL;
+	EXPECT_OK(op_store_open(&store));
+	op_autoclose int fd = open(first, O_RDONLY);
+	op_autofree char *entry = op_store_entry(store, fd, &(struct op_identity){ "61" });
+	EXPECT(op_store_lease(store, entry, true));
+	EXPECT_ERROR(made_up_elf_keep(second, true), "OPROFILE_CACHE_SIZE");
+	EXPECT(has_build("61") && !has_build("62"));
+
+	EXPECT(op_store_lease(store, entry, false));
+	EXPECT_OK(made_up_elf_keep(second, true));
+	EXPECT(!has_build("61") && has_build("62"));
+	EXPECT(!op_store_lease(store, entry, true));
+}
+
 TEST(recorders_that_race_and_are_killed_leave_a_sound_store)
 {
 	setenv("OPROFILE_CACHE_SIZE", "550K", 1);
