@@ -8,6 +8,7 @@
 #include "daemon/source/bpf/programs.h"
 #include "daemon/source/bpf/ring.h"
 #include "daemon/source/bpf/sweep.h"
+#include "daemon/source/decode.h"
 #include "daemon/source/rings.h"
 #include "libop/base/clock.h"
 #include "libop/event/open.h"
@@ -78,7 +79,13 @@ static void take_capture(struct op_handler *handler, const struct op_queued *ent
 	// The next capture lies just behind, and was written on another CPU or long ago.
 	for (size_t ahead = 0; ahead < OP_MIN(entry->size, MOST_PREFETCHED); ahead += CACHE_LINE)
 		__builtin_prefetch(entry->data + entry->size + ahead);
-	op_wall_count_capture(&bpf->wall, (const void *)entry->data);
+	const struct op_capture *capture = (const void *)entry->data;
+	if (capture->kind != OP_CAPTURE_SAMPLE) {
+		op_wall_count_capture(&bpf->wall, capture);
+		return;
+	}
+	const struct op_sample sample = op_capture_decode(capture, capture->size);
+	op_recorder_sample(bpf->context->recorder, &sample);
 }
 
 static void enable(struct op_sample_source *source, bool sampling)

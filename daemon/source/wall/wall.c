@@ -157,9 +157,7 @@ void op_wall_count_totals(struct op_wall *wall, struct op_sample *sample,
 void op_wall_count_capture(struct op_wall *wall, const struct op_capture *capture)
 {
 	struct op_sample sample = op_capture_decode(capture, capture->size);
-	if (capture->kind == OP_CAPTURE_SAMPLE)
-		op_recorder_sample(wall->context->recorder, &sample);
-	else if (capture->kind == OP_CAPTURE_TOTALS)
+	if (capture->kind == OP_CAPTURE_TOTALS)
 		op_wall_count_totals(wall, &sample, &capture->totals);
 	else
 		op_wall_count_wait(wall, &sample, &capture->wait, capture->kind == OP_CAPTURE_WAIT);

@@ -45,7 +45,7 @@ void op_wall_keep_stack(struct op_wall *wall, struct op_sample *sample, enum op_
 void op_wall_count_totals(struct op_wall *wall, struct op_sample *sample,
 			  const struct op_capture_totals *totals);
 
-/** Count a capture of any kind, also another event's sample. */
+/** Count a capture of a wait or of totals. */
 void op_wall_count_capture(struct op_wall *wall, const struct op_capture *capture);
 /** Forget the waits that were last counted before @time: their ends have been lost. */
 void op_wall_forget(struct op_wall *wall, uint64_t time);
