@@ -216,6 +216,13 @@ void op_set_up_kernel(struct op_symtab *table, bool has_labels)
 		op_symbolizer_warn(table->owner, "%s", op_error_message(err));
 	if (!op_use_given_kallsyms(table, image->anchor))
 		use_list(table, list, image->anchor);
+	if (image->anchor && image->start && !named && !vmlinux && !table->list)
+		op_symbolizer_warn(
+			table->owner,
+			"kernel functions have no names: %s; give --kallsyms or --vmlinux",
+			image->build_id
+				? "the symbols of the kernel that was profiled are not to be had here"
+				: "the recording does not say which kernel was profiled");
 }
 
 /** The list of the very boot that was recorded: only that one has modules where they were. */

@@ -263,4 +263,15 @@ test_perf_and_we_read_its_recordings_alike() {
 	done
 }
 
+test_a_piped_perf_recording_says_why_its_kernel_has_no_names() {
+	need_root
+	need_command perf
+	perf record -q --no-bpf-event -e cpu-clock -o - dd if=/dev/zero of=/dev/null count=200000 >piped 2>errors ||
+		skip "perf cannot record here"
+	run 0 opreport -l input:piped
+	expect_in stderr "does not say which kernel was profiled; give --kallsyms"
+	run 0 opreport -l input:piped --kallsyms=/proc/kallsyms
+	expect_not_in stderr "kernel functions have no names"
+}
+
 run_tests
