@@ -128,5 +128,8 @@ struct op_error *op_query_load(struct op_query *query)
 struct op_error *op_query_no_samples(const struct op_query *query)
 {
 	const struct op_strings *inputs = &query->spec->items[OP_TAG_INPUT];
-	return no_samples(inputs->len ? inputs->at[0] : query->session_dir);
+	bool names_one = query->spec->items[OP_TAG_SESSION].len == 1 && query->sessions.len == 1;
+	return no_samples(inputs->len ? inputs->at[0]
+			  : names_one ? query->sessions.at[0]
+				      : query->session_dir);
 }

@@ -171,6 +171,13 @@ test_a_selection_travels_as_a_stream() {
 	expect_total 1000 input:oprofile_data
 }
 
+test_an_empty_session_is_named_as_the_one_without_samples() {
+	describe <<<samples=1
+	mkdir oprofile_data/samples/previous
+	run 1 opreport session:previous
+	expect_in stderr "There is none in $PWD/oprofile_data/samples/previous."
+}
+
 test_no_samples_is_an_error_only_in_the_old_formats() {
 	describe <<<samples=0
 	run 1 opreport
