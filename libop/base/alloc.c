@@ -8,6 +8,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define HUGE_PAGE ((size_t)2 << 20)
+
+static bool favours_speed;
+
 static void *or_die(void *memory)
 {
 	if (memory)
@@ -16,19 +20,31 @@ static void *or_die(void *memory)
 	_exit(EXIT_FAILURE);
 }
 
+// The advice covers whole pages: a mapping that it split could no longer grow in place.
+static void *in_huge_pages(void *memory, size_t size)
+{
+	if (favours_speed && size >= HUGE_PAGE) {
+		size_t before = (uintptr_t)memory % (size_t)getpagesize();
+		madvise((char *)memory - before, before + malloc_usable_size(memory),
+			MADV_HUGEPAGE);
+	}
+	return memory;
+}
+
 void *op_malloc(size_t size)
 {
-	return or_die(malloc(size ? size : 1));
+	return in_huge_pages(or_die(malloc(size ? size : 1)), size);
 }
 
 void *op_calloc(size_t count, size_t size)
 {
-	return or_die(calloc(count ? count : 1, size ? size : 1));
+	return in_huge_pages(or_die(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *op_realloc(void *old, size_t count, size_t size)
 {
-	return or_die(reallocarray(old, count ? count : 1, size ? size : 1));
+	return in_huge_pages(or_die(reallocarray(old, count ? count : 1, size ? size : 1)),
+			     count * size);
 }
 
 void *op_memdup(const void *data, size_t size)
@@ -58,20 +74,21 @@ char *op_format(const char *format, ...)
 	return OP_FORMAT_ARGS(format);
 }
 
-// Freed memory is used again and not unmapped, and the heap's first part gets huge pages.
+// Freed memory is used again and not unmapped. The heap's first part, and large blocks, get huge
+// pages.
 void op_heap_favour_speed(void)
 {
+	favours_speed = true;
 #ifdef M_TOP_PAD
 	const int step = 64 << 20, own_mapping = 16 << 20;
-	const uintptr_t huge_page = 2 << 20;
 	mallopt(M_MMAP_THRESHOLD, own_mapping);
 	mallopt(M_TRIM_THRESHOLD, 2 * step);
 	mallopt(M_TOP_PAD, step);
 	char *start = sbrk(0);
-	void *volatile growth = malloc(huge_page); // Volatile, or the compiler leaves it out.
+	void *volatile growth = malloc(HUGE_PAGE); // Volatile, or the compiler leaves it out.
 	free(growth);
 	char *end = sbrk(0);
-	start += -(uintptr_t)start % huge_page;
+	start += -(uintptr_t)start % HUGE_PAGE;
 	if (start < end)
 		madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
 #endif
