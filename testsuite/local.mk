@@ -107,7 +107,7 @@ cli_tests += testsuite/cli/perf-corpus.sh
 
 EXTRA_DIST += testsuite/bench/measure.c testsuite/bench/mix testsuite/bench/run
 EXTRA_DIST += testsuite/bench/depth.c
-EXTRA_DIST += testsuite/bench/postgres
+EXTRA_DIST += testsuite/bench/page-load testsuite/bench/postgres
 EXTRA_DIST += testsuite/bench/slowdown.py
 EXTRA_DIST += testsuite/bench/python testsuite/bench/soak
 EXTRA_DIST += testsuite/bench/whole-stacks
