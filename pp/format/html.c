@@ -103,10 +103,10 @@ static void put_tree(const struct page *page)
 	op_autovec struct op_buffer out = { 0 };
 	pack(&out, nodes->len);
 	for (uint32_t i = 0; i < nodes->len; i++)
-		pack(&out, i - nodes->at[i].key.parent); // The root's is OP_NONE, which is -1.
+		pack(&out, i - nodes->at[i].parent); // The root's is OP_NONE, which is -1.
 	pack(&out, nodes->len);
 	op_each(node, nodes)
-		pack(&out, node->key.name);
+		pack(&out, node->name);
 	pack(&out, overview->sites.len);
 	op_each(site, &overview->sites)
 		pack(&out, site->key.node);

@@ -132,7 +132,7 @@ static void put_name(struct drawing *d, uint32_t index)
 	const struct op_stack_tree *stacks = &d->view->stacks;
 	uint32_t node = op_row_node(d->tree.at[index].entry.row);
 	const char *name = op_stack_tree_name(stacks, node)->text;
-	enum op_image_kind kind = stacks->names.at[stacks->nodes.at[node].key.name].value;
+	enum op_image_kind kind = stacks->names.at[stacks->nodes.at[node].name].value;
 	enum op_style style = OP_STYLE_PLAIN;
 	if (op_patterns_match(&d->report->query->options->focus, name))
 		style = OP_STYLE_FOCUSED;
@@ -141,7 +141,7 @@ static void put_name(struct drawing *d, uint32_t index)
 	else if (kind == OP_IMAGE_LANGUAGE)
 		style = OP_STYLE_LANGUAGE;
 	// Below a method, this is the code that it was compiled into, and no call.
-	uint32_t parent = stacks->nodes.at[node].key.parent;
+	uint32_t parent = stacks->nodes.at[node].parent;
 	bool runs_parent = d->report->tree == OP_STACKS_TREE && kind == OP_IMAGE_ANON &&
 			   op_streq(op_stack_tree_name(stacks, parent)->image, "[java]");
 	op_autofree char *shown = op_format(runs_parent ? "(in the code of %s)" : "%s", name);

@@ -19,6 +19,12 @@ struct function_key {
 	uint64_t image;
 };
 
+// One file may be two images, under two paths, and then they may share its symbols.
+struct symbol_key {
+	uint64_t symbol; // Its address, or for a placeholder the table's.
+	uint64_t image;
+};
+
 struct function_entry {
 	struct op_function function;
 	struct op_location location;
@@ -33,7 +39,7 @@ struct op_names {
 	uint32_t kernel; // What kernel threads are charged to, or OP_NONE.
 	struct op_u32s
 		frame_functions; // By frame: the function plus 1, or 0 until it is looked up.
-	struct OP_MAP(uintptr_t, uint32_t) seen; // The same, by symbol or by symbol table.
+	struct OP_MAP(struct symbol_key, uint32_t) seen; // The same, by symbol.
 	struct OP_MAP(struct function_key, struct function_entry) functions;
 };
 
@@ -241,9 +247,9 @@ uint32_t op_query_function_at(struct op_query *query, uint32_t frame)
 	struct op_symtab *table = op_query_symtab(query, frame);
 	const struct op_symbol *symbol = op_symtab_find(table, op_query_address(query, frame));
 	uint32_t image = op_query_image(query, op_profile_frame(&query->profile, frame)->image);
-	uint32_t *seen = op_map_slot(&names->seen, symbol ? (uintptr_t)symbol : (uintptr_t)table);
-	// One file may be two images, under two paths, and then they may share its symbols.
-	if (!*seen || op_query_function(query, *seen - 1)->image != image)
+	uint32_t *seen =
+		op_map_slot(&names->seen, { (uintptr_t)symbol ?: (uintptr_t)table, image });
+	if (!*seen)
 		*seen = 1 + add_function(query, (struct op_function){ symbol, table, image, NULL });
 	names->frame_functions.at[frame] = *seen;
 	return *seen - 1;

@@ -13,9 +13,15 @@ struct placement {
 	uint32_t root, frame;
 };
 
+// Most frames have only this one.
+struct first_node {
+	uint32_t root, node;
+};
+
 struct side_cache {
 	struct OP_VEC(struct name_range) sites; // By op_calls.site.
-	struct OP_MAP(struct placement, uint32_t) nodes;
+	struct OP_VEC(struct first_node) firsts; // By frame.
+	struct OP_MAP(struct placement, uint32_t) others;
 };
 
 struct op_stack_builder {
@@ -25,6 +31,8 @@ struct op_stack_builder {
 	struct op_keys suffixes; // The keys that are added to each name.
 	bool split_unnamed;
 
+	struct OP_MAP(struct op_stack_node,
+		      uint32_t) later_children; // Those not next to their parents.
 	struct side_cache sides[OP_SIDES];
 	struct op_u32s site_names;
 	struct op_u32s pending; // Frames on the way from a leaf to one that is placed already.
@@ -41,9 +49,18 @@ static uint32_t add_name(struct op_stack_tree *tree, const char *text, const cha
 	return index;
 }
 
+// Most nodes are made right after their parents, and are found there without hashing.
 static uint32_t add_node(struct op_stack_tree *tree, uint32_t parent, uint32_t name)
 {
-	return op_map_intern(&tree->nodes, (struct op_stack_node){ parent, name });
+	const struct op_stack_node node = { parent, name };
+	uint32_t index = parent + 1;
+	if (index < tree->nodes.len && memcmp(&tree->nodes.at[index], &node, sizeof(node)) != 0) {
+		uint32_t *found = op_map_slot(&tree->builder->later_children, node);
+		index = *found = *found ?: (uint32_t)tree->nodes.len;
+	}
+	if (index == tree->nodes.len)
+		op_vec_push(&tree->nodes, node);
+	return index;
 }
 
 // A node that is not code.
@@ -110,6 +127,16 @@ static uint32_t find_root(struct op_stack_tree *tree, enum op_side side,
 	return node;
 }
 
+// Where @frame's node below @root is noted; OP_STACK_ROOT is there until it has one.
+static uint32_t *node_of(struct side_cache *cache, uint32_t root, uint32_t frame)
+{
+	struct first_node *first = &cache->firsts.at[frame];
+	if (first->node != OP_STACK_ROOT && first->root != root)
+		return op_map_slot(&cache->others, { root, frame });
+	first->root = root;
+	return &first->node;
+}
+
 uint32_t op_stack_tree_add(struct op_stack_tree *tree, enum op_side side,
 			   const struct op_count *count)
 {
@@ -117,18 +144,18 @@ uint32_t op_stack_tree_add(struct op_stack_tree *tree, enum op_side side,
 	const struct op_profile *profile = &b->comparison->query[side]->profile;
 	struct side_cache *cache = &b->sides[side];
 	uint32_t root = find_root(tree, side, count), frame = count->stack;
-	const uint32_t *known = NULL;
-	while (frame < OP_TRUNCATED && !(known = op_map_find(&cache->nodes, { root, frame }))) {
+	op_vec_extend(&cache->firsts, profile->frames.len - cache->firsts.len);
+	while (frame < OP_TRUNCATED && *node_of(cache, root, frame) == OP_STACK_ROOT) {
 		op_vec_push(&b->pending, frame);
 		frame = op_profile_frame(profile, frame)->caller;
 	}
-	uint32_t node = known ? *known : root;
+	uint32_t node = frame < OP_TRUNCATED ? *node_of(cache, root, frame) : root;
 	if (frame == OP_TRUNCATED)
 		node = add_marker(tree, root, OP_TRUNCATED_NAME);
 	for (struct op_count at = *count; b->pending.len;) {
 		at.stack = b->pending.at[--b->pending.len];
 		node = add_calls(tree, side, node, &at);
-		*op_map_slot(&cache->nodes, { root, at.stack }) = node;
+		*node_of(cache, root, at.stack) = node;
 	}
 	return node;
 }
@@ -171,28 +198,30 @@ void op_stack_tree_finish(struct op_stack_tree *tree)
 	op_vec_free(&b->roots);
 	for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++) {
 		op_vec_free(&b->sides[side].sites);
-		op_map_free(&b->sides[side].nodes);
+		op_vec_free(&b->sides[side].firsts);
+		op_map_free(&b->sides[side].others);
 	}
 	op_vec_free(&b->site_names);
 	op_vec_free(&b->pending);
 	op_map_free(&b->reversed);
+	op_map_free(&b->later_children);
 }
 
 void op_stack_tree_free(struct op_stack_tree *tree)
 {
 	op_stack_tree_finish(tree);
 	op_map_free(&tree->names);
-	op_map_free(&tree->nodes);
+	op_vec_free(&tree->nodes);
 	op_pool_free(&tree->pool);
 }
 
 void op_stack_tree_path(const struct op_stack_tree *tree, uint32_t node, struct op_u32s *names)
 {
 	size_t depth = 0;
-	for (uint32_t at = node; at != OP_STACK_ROOT; at = tree->nodes.at[at].key.parent)
+	for (uint32_t at = node; at != OP_STACK_ROOT; at = tree->nodes.at[at].parent)
 		depth++;
 	names->len = 0;
 	uint32_t *path = op_vec_extend(names, depth);
-	for (; depth; node = tree->nodes.at[node].key.parent)
-		path[--depth] = tree->nodes.at[node].key.name;
+	for (; depth; node = tree->nodes.at[node].parent)
+		path[--depth] = tree->nodes.at[node].name;
 }

@@ -23,7 +23,7 @@ struct op_stack_node {
  */
 struct op_stack_tree {
 	struct OP_MAP(struct op_stack_name, enum op_image_kind) names;
-	struct OP_MAP(struct op_stack_node, bool) nodes;
+	struct OP_VEC(struct op_stack_node) nodes;
 	struct op_pool pool;
 	struct op_stack_builder *builder; // Until the tree is finished.
 };
@@ -46,5 +46,5 @@ void op_stack_tree_path(const struct op_stack_tree *tree, uint32_t node, struct 
 static inline const struct op_stack_name *op_stack_tree_name(const struct op_stack_tree *tree,
 							     uint32_t node)
 {
-	return &tree->names.at[tree->nodes.at[node].key.name].key;
+	return &tree->names.at[tree->nodes.at[node].name].key;
 }

@@ -13,6 +13,11 @@ void op_table_add_at(struct op_table *table, struct op_table_slot slot, struct o
 	table->sums.at[index].value.serial = index;
 }
 
+void op_table_set(struct op_table *table, struct op_table_slot slot, struct op_amount amount)
+{
+	op_vec_push(&table->sums, { slot, { amount, (uint32_t)table->sums.len } });
+}
+
 void op_table_add(struct op_table *table, struct op_subject subject, uint32_t column,
 		  struct op_amount amount)
 {

@@ -84,7 +84,9 @@ struct op_table {
 };
 
 void op_table_add_at(struct op_table *table, struct op_table_slot slot, struct op_amount amount);
-/** The same for OP_MEASURE_SELF, of one cell or of each of @row's. */
+/** The same for a slot that nothing else is ever added to, which saves looking for it. */
+void op_table_set(struct op_table *table, struct op_table_slot slot, struct op_amount amount);
+/** op_table_add_at() for OP_MEASURE_SELF, of one cell or of each of @row's. */
 void op_table_add(struct op_table *table, struct op_subject subject, uint32_t column,
 		  struct op_amount amount);
 void op_table_add_row(struct op_table *table, struct op_subject subject, const struct op_row *row);

@@ -10,9 +10,14 @@ struct placed_count {
 	uint32_t node; // In a tree: where its stack ends.
 };
 
-// The tuples of a frame's inlined calls, as a range of the filler's @call_tuples.
-struct frame_tuples {
-	uint32_t first, len; // Empty until they are known.
+// An address. The keys that vary in a stack have the same values in all the frames that are there.
+struct site {
+	uint64_t offset, image;
+};
+
+struct site_tuples {
+	uint32_t innermost; // Plus 1, or 0 until it is known.
+	uint32_t first, len; // Those of all its inlined calls, in @call_tuples; empty until known.
 };
 
 // One tuple's total among the counts of one slot.
@@ -26,14 +31,14 @@ struct filler {
 	struct op_view *view;
 	enum op_side side;
 	struct op_query *query;
-	uint32_t *leaf_tuples; // By frame: the tuple of its innermost call plus 1, or 0.
+	struct OP_MAP(struct site, struct site_tuples) sites;
+	uint32_t *frame_sites; // By frame: an index in @sites plus 1, or 0.
 	const struct op_count *previous; // The last count that was placed,
 	uint32_t previous_tuple; // and its tuple of the other keys.
 	bool by_run; // No such key depends on the stack.
 
 	/* For totals. */
 	struct OP_VEC(struct placed_count) placed;
-	struct frame_tuples *frames;
 	struct op_u32s call_tuples;
 	struct OP_VEC(struct running_total) totals; // By tuple; in a tree, by node.
 	struct op_u32s touched; // The indexes of the totals that are not zero.
@@ -41,17 +46,26 @@ struct filler {
 
 static void filler_free(struct filler *filler)
 {
-	free(filler->leaf_tuples);
+	op_map_free(&filler->sites);
+	free(filler->frame_sites);
 	op_vec_free(&filler->placed);
-	free(filler->frames);
 	op_vec_free(&filler->call_tuples);
 	op_vec_free(&filler->totals);
 	op_vec_free(&filler->touched);
 }
 
+static struct site_tuples *site_of(struct filler *filler, uint32_t index)
+{
+	const struct op_frame *frame = op_profile_frame(&filler->query->profile, index);
+	uint32_t *site = &filler->frame_sites[index];
+	if (!*site)
+		*site = 1 + op_map_intern(&filler->sites, { frame->offset, frame->image });
+	return &filler->sites.at[*site - 1].value;
+}
+
 static uint32_t leaf_tuple(struct filler *filler, const struct op_count *count)
 {
-	uint32_t *known = &filler->leaf_tuples[count->stack];
+	uint32_t *known = &site_of(filler, count->stack)->innermost;
 	if (!*known)
 		*known = 1 +
 			 op_tuples_find(&filler->view->of_frame, filler->side, count, OP_INNERMOST);
@@ -113,16 +127,17 @@ static void add_count(struct filler *filler, const struct op_count *count, uint1
 	op_table_add_at(&view->wholes, slot, op_amount_of(count));
 }
 
-static struct frame_tuples tuples_of_frame(struct filler *filler, const struct op_count *at)
+static struct site_tuples tuples_of_frame(struct filler *filler, const struct op_count *at)
 {
-	struct frame_tuples *known = &filler->frames[at->stack];
+	struct site_tuples *known = site_of(filler, at->stack);
 	if (known->len)
 		return *known;
 	struct op_tuples *tuples = &filler->view->of_frame;
 	bool inlined = op_keys_have(&tuples->keys, OP_KEY_FUNCTION) ||
 		       op_keys_have(&tuples->keys, OP_KEY_LINE);
 	size_t calls = inlined ? op_query_calls(filler->query, at->stack).len : 1;
-	*known = (struct frame_tuples){ (uint32_t)filler->call_tuples.len, (uint32_t)calls };
+	known->first = (uint32_t)filler->call_tuples.len;
+	known->len = (uint32_t)calls;
 	for (size_t depth = 0; depth + 1 < calls; depth++)
 		op_vec_push(&filler->call_tuples, op_tuples_find(tuples, filler->side, at, depth));
 	op_vec_push(&filler->call_tuples, leaf_tuple(filler, at));
@@ -144,7 +159,7 @@ static void add_to_tuples_in_stack(struct filler *filler, const struct op_count 
 {
 	for (struct op_count at = *count; at.stack < OP_TRUNCATED;
 	     at.stack = op_profile_frame(&filler->query->profile, at.stack)->caller) {
-		struct frame_tuples range = tuples_of_frame(filler, &at);
+		struct site_tuples range = tuples_of_frame(filler, &at);
 		for (uint32_t i = 0; i < range.len; i++)
 			add_to_total(filler, filler->call_tuples.at[range.first + i], count);
 	}
@@ -154,7 +169,7 @@ static void add_to_nodes_in_path(struct filler *filler, const struct placed_coun
 {
 	const struct op_stack_tree *tree = &filler->view->stacks;
 	op_vec_extend(&filler->totals, tree->nodes.len - filler->totals.len);
-	for (uint32_t at = placed->node; at != OP_STACK_ROOT; at = tree->nodes.at[at].key.parent)
+	for (uint32_t at = placed->node; at != OP_STACK_ROOT; at = tree->nodes.at[at].parent)
 		add_to_total(filler, at, placed->count);
 }
 
@@ -170,7 +185,6 @@ static int by_slot(const void *a, const void *b, OP_UNUSED void *context)
  */
 static void add_totals(struct filler *filler)
 {
-	filler->frames = op_calloc(filler->query->profile.frames.len, sizeof(*filler->frames));
 	bool is_tree = op_view_stacks_are_tree(filler->view->request.stacks);
 	op_vec_sort(&filler->placed, by_slot, NULL);
 	op_each(placed, &filler->placed) {
@@ -184,8 +198,7 @@ static void add_totals(struct filler *filler)
 		op_each(index, &filler->touched) {
 			slot.subject.item = is_tree ? 0 : *index;
 			slot.subject.detail = is_tree ? *index : slot.subject.detail;
-			op_table_add_at(&filler->view->table, slot,
-					filler->totals.at[*index].amount);
+			op_table_set(&filler->view->table, slot, filler->totals.at[*index].amount);
 			filler->totals.at[*index] = (struct running_total){ 0 };
 		}
 		filler->touched.len = 0;
@@ -199,7 +212,7 @@ static void add_side(struct op_view *view, enum op_side side)
 		.view = view,
 		.side = side,
 		.query = query,
-		.leaf_tuples = op_calloc(query->profile.frames.len, sizeof(uint32_t)),
+		.frame_sites = op_calloc(query->profile.frames.len, sizeof(uint32_t)),
 		.by_run = !(op_keys_needs(&view->of_count.keys) & OP_NEEDS_IMAGE),
 	};
 	view->table.runs[side] = view->wholes.runs[side] = (uint32_t)query->run_ends.len;

@@ -43,6 +43,7 @@ struct op_symtab {
 
 	struct op_functions labels;
 	struct op_spans line_labels; // Items are indices of the profile's labels.
+	struct op_span_guide line_guide;
 
 	const struct op_kallsyms *list;
 	uint64_t list_bias; // Its addresses less ours.

@@ -29,6 +29,7 @@ void op_symtab_free(struct op_symtab *table)
 	op_functions_free(&table->plt);
 	op_functions_free(&table->labels);
 	op_vec_free(&table->line_labels);
+	op_vec_free(&table->line_guide.firsts);
 	op_carried_free(&table->carried);
 	op_strings_free(&table->held);
 	op_each(names, &table->folded)
@@ -166,6 +167,7 @@ void op_symtab_add_labels(struct op_symtab *table, const struct op_u32s *labels)
 	op_spans_index(&table->labels.spans);
 	op_span_guide_build(&table->labels.guide, &table->labels.spans);
 	op_spans_index(&table->line_labels);
+	op_span_guide_build(&table->line_guide, &table->line_labels);
 }
 
 static struct op_go_symbols *go_of(struct op_symtab *table)
@@ -355,7 +357,7 @@ struct op_location op_symtab_locate(struct op_symtab *table, uint64_t address)
 	const struct op_carried_place *carried = carried_at(table, address);
 	if (carried)
 		return carried->location;
-	uint32_t index = op_spans_find(&table->line_labels, address);
+	uint32_t index = op_spans_find_guided(&table->line_labels, &table->line_guide, address);
 	if (index != OP_NO_ITEM) {
 		const struct op_label *label = &table->owner->profile->labels.at[index].key;
 		return (struct op_location){ label->file, label->line };

@@ -59,19 +59,23 @@ static const struct {
 static inline bool shows(const struct op_layout *layout, enum field field)
 {
 	const struct op_report *report = layout->report;
-	const bool shown[FIELD_COUNT] = {
-		[VMA] = report->show_address,
-		[SAMPLES] = true,
-		[SAMPLES_SO_FAR] = report->accumulated,
-		[PERCENT] = true,
-		[PERCENT_SO_FAR] = report->accumulated,
-		[CHANGE] = report->baseline,
-		[LOCATION] = report->debug_info,
-		[IMAGE] = layout->image,
-		[APP] = layout->app,
-		[SYMBOL] = true,
-	};
-	return shown[field];
+	switch (field) {
+	case VMA:
+		return report->show_address;
+	case SAMPLES_SO_FAR:
+	case PERCENT_SO_FAR:
+		return report->accumulated;
+	case CHANGE:
+		return report->baseline;
+	case LOCATION:
+		return report->debug_info;
+	case IMAGE:
+		return layout->image;
+	case APP:
+		return layout->app;
+	default:
+		return true;
+	}
 }
 
 // Pad the line up to where @field starts.
