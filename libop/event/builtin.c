@@ -75,7 +75,9 @@ static const char *const cycle_names[] = {
 };
 
 // The vendors' names for a core's own cycles and its retired instructions, in either case.
-static const struct op_generic_spelling spellings[] = {
+static const struct {
+	const char *generic, *spelling;
+} spellings[] = {
 	{ "cycles", "cycles" },
 	{ "cycles", "cpu-cycles" },
 	{ "cycles", "CPU_CLK_UNHALTED" },
@@ -100,11 +102,6 @@ static const struct op_generic_spelling spellings[] = {
 	{ "instructions", "PM_RUN_INST_CMPL" },
 	{ "instructions", "RETIRED_INSTRUCTIONS" },
 };
-
-const struct op_generic_spelling *op_generic_spelling_at(size_t index)
-{
-	return index < OP_ARRAY_LEN(spellings) ? &spellings[index] : NULL;
-}
 
 const char *op_generic_name(const char *name)
 {

@@ -32,13 +32,5 @@ bool op_name_is_cache_event(const char *name, uint64_t *config);
 /** Whether @name is what some processor, or some tool, calls its cycles. */
 bool op_name_is_cycles(const char *name);
 
-/** A vendor's name for the very thing that a generic event counts. */
-struct op_generic_spelling {
-	const char *generic; // "cycles" or "instructions".
-	const char *spelling;
-};
-
-/** The @index-th, or NULL past the last. */
-const struct op_generic_spelling *op_generic_spelling_at(size_t index);
 /** The generic event that @name is a spelling of, or NULL. */
 const char *op_generic_name(const char *name);
