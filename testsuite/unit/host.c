@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -301,4 +302,29 @@ TEST(a_read_of_memory_that_stalls_is_noticed_and_later_ones_follow_it)
 	EXPECT_EQ(jobs_run, 42);
 	op_process_memory_free(memory);
 	EXPECT(op_workers_free(workers));
+}
+
+TEST(a_mount_point_reads_back_whatever_bytes_its_path_has)
+{
+	for (int round = 0; round < 1000; round++) {
+		op_autovec struct op_buffer path = { 0 }, line = { 0 };
+		unsigned major = (unsigned)test_random_below(4096), minor = (unsigned)round;
+		op_buffer_printf(&line, "36 35 %u:%u / ", major, minor);
+		for (uint64_t left = 1 + test_random_below(20); left--;) {
+			char c = (char)(1 + test_random_below(255));
+			op_buffer_printf(&path, "%c", c);
+			op_buffer_printf(&line, strchr(" \t\n\\", c) ? "\\%03o" : "%c", c);
+		}
+		op_buffer_printf(&line, " rw shared:1 - %s none rw",
+				 round % 2 ? "fuse.sshfs" : "ext4");
+		op_autofree char *whole = op_strdup(op_buffer_text(&line));
+		op_autofree char *cut =
+			op_strndup(whole, test_random_below(strstr(whole, " - ") - whole));
+		struct op_mount_point point;
+		EXPECT(!op_mount_point_parse(cut, &point));
+		EXPECT(op_mount_point_parse(whole, &point));
+		EXPECT_STR(point.path, op_buffer_text(&path));
+		EXPECT_EQ(point.mount.device, makedev(major, minor));
+		EXPECT_EQ(point.mount.is_fuse, round % 2);
+	}
 }
