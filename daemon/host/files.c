@@ -2,8 +2,12 @@
 #include "daemon/host/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "daemon/host/clock.h"
+#include "daemon/host/proc.h"
+#include "libop/base/file.h"
+#include "libop/image/debugfile.h"
 #include "libop/unwind/cfi.h"
 
 #define IDLE_SWEEPS 2
@@ -85,8 +89,9 @@ struct op_workers *op_file_workers(const struct op_mapped_file *file)
 
 void op_file_post(struct op_mapped_file *file, struct op_file_job *job)
 {
-	job->job = (struct op_job){ run_file_job, finish_file_job, job->job.work, file->map.path,
-				    file->mount };
+	job->job =
+		(struct op_job){ run_file_job, finish_file_job, job->job.work, file->map.path,
+				 job->job.work == OP_WORK_DEBUG_FILE ? OP_ANY_MOUNT : file->mount };
 	job->file = file;
 	job->used = job->lost = job->short_of_descriptors = false;
 	file->jobs++;
@@ -156,9 +161,37 @@ static void read_rules(struct op_file_job *job, int fd)
 	job->file->cfi = op_cfi_open(fd, OP_CFI_BUDGET);
 }
 
+static int open_debug_file(const struct op_mapped_file *file, int fd)
+{
+	const char *host = file->files->root;
+	op_autoclose int own = op_proc_open_root(host, file->map.pid, file->map.tid);
+	int debug_fd = own < 0 ? -1 : op_debug_frame_file_open(own, fd, file->map.path);
+	op_autoclose int ours = open(*host ? host : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return debug_fd >= 0 ? debug_fd : op_debug_frame_file_open(ours, fd, file->map.path);
+}
+
+static void read_split_rules(struct op_file_job *job, int fd)
+{
+	op_autoclose int debug_fd = open_debug_file(job->file, fd);
+	op_cfi_free(job->file->split_cfi);
+	job->file->split_cfi = debug_fd < 0 ? NULL : op_cfi_open_split(fd, debug_fd, OP_CFI_BUDGET);
+}
+
+// A debug file may lie on any file system. If that stalls, the binary's own rules will do.
 enum op_object_state op_file_read_rules(struct op_mapped_file *file)
 {
-	return op_file_await(file, &file->read_rules);
+	enum op_object_state state = op_file_await(file, &file->read_rules);
+	if (state != OP_OBJECT_READY || file->has_final_rules || !op_cfi_lacks_tables(file->cfi))
+		return state;
+	state = op_file_await(file, &file->read_split_rules);
+	if (state == OP_OBJECT_PENDING)
+		return state;
+	if (state == OP_OBJECT_READY && file->split_cfi) {
+		op_cfi_free(file->cfi);
+		file->cfi = op_steal(&file->split_cfi);
+	}
+	file->has_final_rules = true;
+	return OP_OBJECT_READY;
 }
 
 // Unlinking sets the ctime too.
@@ -211,6 +244,7 @@ static struct op_mapped_file *file_new(struct op_files *files, const struct op_f
 			      file,
 			      .used = *found->binary.identity.build_id },
 		.read_rules = { { .work = OP_WORK_RULES }, read_rules },
+		.read_split_rules = { { .work = OP_WORK_DEBUG_FILE }, read_split_rules },
 		.check = { { .work = OP_WORK_OPEN }, check },
 	};
 	file->found.pin = -1;
@@ -248,6 +282,7 @@ void op_files_sweep(struct op_files *files, bool all)
 		op_map_remove(&files->by_stamp, files->by_stamp.at[i].key);
 		op_workers_close(files->workers, &file->found.pin, file->mount);
 		op_cfi_free(file->cfi);
+		op_cfi_free(file->split_cfi);
 		free((char *)file->map.path);
 		free(file);
 	}

@@ -32,7 +32,9 @@ struct op_mapped_file {
 	unsigned refs;
 
 	/* These are private. */
-	struct op_file_job identify, read_rules, check;
+	struct op_file_job identify, read_rules, read_split_rules, check;
+	struct op_cfi *split_cfi; // With its debug file's rules.
+	bool has_final_rules;
 	uint64_t checked_at; // When @check was last posted, on the samples' clock.
 	bool touched; // What it found.
 	struct op_file_job *after_identify;

@@ -16,6 +16,7 @@ enum op_work {
 	OP_WORK_SEARCH, // In other containers' roots, which may lie anywhere.
 	OP_WORK_DIGEST, // Of a large file.
 	OP_WORK_RULES,
+	OP_WORK_DEBUG_FILE, // Looking for one, on any file system.
 	OP_WORK_JIT,
 	OP_WORK_MEMORY, // Of a process.
 	OP_WORK_STACKS, // Of blocked threads.

@@ -44,6 +44,8 @@ static bool survey_sections(struct op_elf *elf, const struct op_elf_parts *secti
 			candidate->debug_content |= OP_HAS_SYMBOLS;
 		else if (op_streq(name, ".debug_info") || op_streq(name, ".zdebug_info"))
 			candidate->debug_content |= OP_HAS_DWARF;
+		else if (op_streq(name, ".debug_frame"))
+			candidate->has_debug_frame = true;
 		else if (op_streq(name, ".gnu_debuglink"))
 			debug_link = section;
 	}

@@ -14,6 +14,7 @@ enum op_debug_content {
 struct op_candidate {
 	struct op_identity identity; // Its digest is left empty.
 	bool has_code; // Unlike a separate debug file.
+	bool has_debug_frame;
 	unsigned debug_content; // enum op_debug_content.
 	char *debug_link; // From .gnu_debuglink, or NULL.
 	uint32_t debug_link_crc;

@@ -15,12 +15,10 @@
 #include "libop/image/layout.h"
 #include "libop/image/root.h"
 
-#define DEBUG_FOLDER "/usr/lib/debug"
-
 static const char *const kernel_patterns[] = {
 	"/boot/vmlinux*",
-	DEBUG_FOLDER "/boot/vmlinux-*",
-	DEBUG_FOLDER "/lib/modules/*/vmlinux",
+	OP_DEBUG_FOLDER "/boot/vmlinux-*",
+	OP_DEBUG_FOLDER "/lib/modules/*/vmlinux",
 	"/lib/modules/*/build/vmlinux",
 	"/lib/modules/*/vmlinux",
 	NULL,
@@ -28,11 +26,12 @@ static const char *const kernel_patterns[] = {
 
 static const char *const vdso_patterns[] = {
 	"/lib/modules/*/vdso/*.so",
-	DEBUG_FOLDER "/lib/modules/*/vdso/*.so*",
+	OP_DEBUG_FOLDER "/lib/modules/*/vdso/*.so*",
 	NULL,
 };
 
-static const char *const module_folders[] = { "/lib/modules", DEBUG_FOLDER "/lib/modules", NULL };
+static const char *const module_folders[] = { "/lib/modules", OP_DEBUG_FOLDER "/lib/modules",
+					      NULL };
 static const char *const perf_cache_files[] = { "elf", "vdso", "debug", NULL };
 
 static OP_PRINTF(3, 4) void propose(struct op_finder *finder, struct op_places *places,
@@ -81,6 +80,14 @@ static void at_its_path(struct op_finder *finder, const struct op_place_query *q
 		propose_rooted(finder, query, places, query->path);
 }
 
+void op_debug_link_places(const char *path, const char *link, struct op_strings *places)
+{
+	op_autofree char *folder = op_path_dir(path);
+	static const char *const forms[] = { "%s/%s", "%s/.debug/%s", OP_DEBUG_FOLDER "%s/%s" };
+	for (size_t i = 0; i < OP_ARRAY_LEN(forms); i++)
+		op_vec_push(places, op_format(forms[i], folder, link));
+}
+
 static void by_debug_link(struct op_finder *finder, const struct op_place_query *query,
 			  struct op_places *places)
 {
@@ -91,12 +98,10 @@ static void by_debug_link(struct op_finder *finder, const struct op_place_query 
 	propose(finder, places, "%s/.debug/%s", beside, query->debug_link);
 	if (!is_file_path(query->path))
 		return;
-	op_autofree char *folder = op_path_dir(query->path);
-	static const char *const forms[] = { "%s/%s", "%s/.debug/%s", DEBUG_FOLDER "%s/%s" };
-	for (size_t i = 0; i < OP_ARRAY_LEN(forms); i++) {
-		op_autofree char *path = op_format(forms[i], folder, query->debug_link);
-		propose_rooted(finder, query, places, path);
-	}
+	op_autostrings struct op_strings paths = { 0 };
+	op_debug_link_places(query->path, query->debug_link, &paths);
+	op_each(path, &paths)
+		propose_rooted(finder, query, places, *path);
 }
 
 static int distrust(uid_t owner)
@@ -180,8 +185,8 @@ static void by_build_id(struct op_finder *finder, const struct op_place_query *q
 {
 	if (!query->is_build_id)
 		return;
-	static const char *const forms[] = { DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
-					     DEBUG_FOLDER "/.build-id/%.2s/%s",
+	static const char *const forms[] = { OP_DEBUG_FILE_BY_ID,
+					     OP_DEBUG_FOLDER "/.build-id/%.2s/%s",
 					     "/usr/lib/.build-id/%.2s/%s" };
 	for (size_t i = 0; i < OP_ARRAY_LEN(forms); i++) {
 		op_autofree char *path = op_format(forms[i], query->id, query->id + 2);

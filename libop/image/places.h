@@ -54,3 +54,10 @@ extern op_place_source *const op_place_sources[];
 char *op_perf_cache_entry(const char *build_id);
 /** Whether the file name @name is that of a kernel module with a compression suffix. */
 bool op_is_compressed_module(const char *name);
+
+#define OP_DEBUG_FOLDER "/usr/lib/debug"
+/** A format for a build-id, and for the same without its first two digits. */
+#define OP_DEBUG_FILE_BY_ID OP_DEBUG_FOLDER "/.build-id/%.2s/%s.debug"
+
+/** Append where the debug file called @link may be, for the binary at @path. */
+void op_debug_link_places(const char *path, const char *link, struct op_strings *places);

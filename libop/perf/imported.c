@@ -144,8 +144,19 @@ static void read_rules(struct op_imported *imported, struct op_object *object)
 	imported->finder = imported->finder ? imported->finder : op_finder_new(&imported->search);
 	op_autofree char *path = op_finder_binary(imported->finder, &wanted);
 	op_autoclose int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-	if (fd >= 0)
-		op_object_own_rules(object, op_cfi_open(fd, SIZE_MAX));
+	if (fd < 0)
+		return;
+	struct op_cfi *cfi = op_cfi_open(fd, SIZE_MAX);
+	op_autofree char *debug_path =
+		op_cfi_lacks_tables(cfi) ? op_finder_debug_file(imported->finder, &wanted, path)
+					 : NULL;
+	op_autoclose int debug_fd =
+		debug_path ? open(debug_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	if (debug_fd >= 0) {
+		op_cfi_free(cfi);
+		cfi = op_cfi_open_split(fd, debug_fd, SIZE_MAX);
+	}
+	op_object_own_rules(object, cfi);
 }
 
 static enum op_object_state prepare(struct op_host *host, struct op_object *object)

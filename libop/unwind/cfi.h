@@ -11,23 +11,16 @@
 /** It never changes, so any thread may use it. */
 struct op_cfi;
 
-struct op_cfi_source {
-	int fd; // An ELF file.
-	size_t budget; // For all that this process holds. One file may take half.
-	const struct op_warnings *warnings; // Told once, when the budget is spent.
-	/** Open its separate debug file, or return -1. May be NULL. */
-	int (*open_debug_file)(const struct op_cfi_source *source);
-	void *context;
-};
-
 /**
  * A file's unwind tables, and the code that they do not cover. Both are copied: no descriptor or
  * mapping is kept, as the file may be hostile, be overwritten or shrink. NULL if it has neither, or
- * if the budget has no room.
+ * if there is no room in @budget, which is for all that this process holds. One file may take half.
  */
-struct op_cfi *op_cfi_load(const struct op_cfi_source *source);
-/** The same without a debug file. */
 struct op_cfi *op_cfi_open(int fd, size_t budget);
+/** The same, with the .debug_frame that "strip" has moved to the file at @debug_fd. */
+struct op_cfi *op_cfi_open_split(int fd, int debug_fd, size_t budget);
+/** Whether code lacks a table, other than padding and the compiler's own. @cfi may be NULL. */
+bool op_cfi_lacks_tables(const struct op_cfi *cfi);
 /** The same for a small image in memory, such as a vDSO, whatever the process holds already. */
 struct op_cfi *op_cfi_parse(const void *data, size_t size);
 /** Where the entry that covers @address starts; both are as in the symbols. @cfi may be NULL. */

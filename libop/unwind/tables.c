@@ -16,6 +16,7 @@
 
 #define MAX_TABLE_BYTES ((size_t)256 << 20)
 #define MAX_CODE_BYTES ((size_t)16 << 20) // Of code that no table covers.
+#define MAX_START_UP_CODE 320 // Bytes. Any binary has so much of the compiler's, without a table.
 #define MAX_PARTS 64 // Segments, or PLT sections: each new address is looked for in all of them.
 #define MIN_FDE_SIZE 16 // Of any that a tool writes. It bounds an index by its table.
 
@@ -27,11 +28,17 @@ enum {
 static atomic_size_t memory_held;
 static atomic_uint last_serial;
 
+struct source {
+	int debug_fd; // Or -1.
+	size_t budget;
+	const struct op_warnings *warnings; // Told once, when the budget is spent.
+};
+
 /** One file, while its tables are read. */
 struct loader {
 	struct op_cfi *cfi;
 	struct op_elf *elf;
-	const struct op_cfi_source *source;
+	const struct source *source;
 	struct op_elf_parts code; // Its executable sections, or segments.
 };
 
@@ -181,8 +188,7 @@ static void copy_frame_table(const struct loader *loader, struct op_elf *elf, si
 /** "strip" moves .debug_frame to the separate debug file, which has the same addresses. */
 static void copy_separate_debug_frame(const struct loader *loader)
 {
-	const struct op_cfi_source *source = loader->source;
-	op_autoclose int fd = source->open_debug_file ? source->open_debug_file(source) : -1;
+	int fd = loader->source->debug_fd;
 	op_scoped(op_elf_free) struct op_elf elf = { 0 };
 	op_autovec struct op_elf_parts sections = { 0 };
 	if (fd < 0)
@@ -275,7 +281,7 @@ static void read_untabled_code(const struct loader *loader)
 	set_memory(cfi, memory_of(cfi));
 }
 
-static struct op_cfi *load(struct op_elf *elf, const struct op_cfi_source *source)
+static struct op_cfi *load(struct op_elf *elf, const struct source *source)
 {
 	const struct op_abi *abi = op_abi_find(elf->machine, !elf->is_64bit);
 	if (!abi || abi->machine != elf->machine)
@@ -303,23 +309,31 @@ static struct op_cfi *load(struct op_elf *elf, const struct op_cfi_source *sourc
 	return has_rules ? op_steal(&cfi) : NULL;
 }
 
-struct op_cfi *op_cfi_load(const struct op_cfi_source *source)
+struct op_cfi *op_cfi_open_split(int fd, int debug_fd, size_t budget)
 {
 	op_scoped(op_elf_free) struct op_elf elf = { 0 };
-	op_auto(op_error) err = op_elf_open(source->fd, "", &elf);
-	return err ? NULL : load(&elf, source);
+	op_auto(op_error) err = op_elf_open(fd, "", &elf);
+	return err ? NULL : load(&elf, &(struct source){ debug_fd, budget, &op_program_warnings });
 }
 
 struct op_cfi *op_cfi_open(int fd, size_t budget)
 {
-	return op_cfi_load(&(struct op_cfi_source){ fd, budget, &op_program_warnings });
+	return op_cfi_open_split(fd, -1, budget);
+}
+
+bool op_cfi_lacks_tables(const struct op_cfi *cfi)
+{
+	for (size_t i = 0; cfi && i < cfi->untabled.len; i++)
+		if (cfi->untabled.at[i].size > MAX_START_UP_CODE)
+			return true;
+	return false;
 }
 
 struct op_cfi *op_cfi_parse(const void *data, size_t size)
 {
 	struct op_elf elf = { 0 };
 	op_auto(op_error) err = op_elf_parse(data, size, "", &elf);
-	return err ? NULL : load(&elf, &(struct op_cfi_source){ -1, memory_held + OP_CFI_BUDGET });
+	return err ? NULL : load(&elf, &(struct source){ -1, memory_held + OP_CFI_BUDGET });
 }
 
 size_t op_cfi_memory(const struct op_cfi *cfi)

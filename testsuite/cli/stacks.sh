@@ -59,6 +59,22 @@ test_rules_may_be_in_debug_frame_alone() {
 	expect_recursion
 }
 
+# With --unwind=dwarf, nothing but a table will do.
+test_rules_may_be_in_a_separate_debug_file() {
+	local id
+	for id in sha1 none; do
+		build_workload stacks.c stacks -pthread -fno-asynchronous-unwind-tables -fno-unwind-tables \
+			-Wl,--build-id=$id
+		objcopy --only-keep-debug --compress-debug-sections stacks stacks.debug
+		objcopy --strip-debug --add-gnu-debuglink=stacks.debug stacks
+		record --unwind=dwarf ./stacks recursion
+		expect_stacks ';spin [0-9]' "$ENTRY;deep(;recurse){100};spin"
+	done
+	mv stacks.debug elsewhere
+	record --unwind=dwarf ./stacks recursion
+	expect_not_in folded 'deep;recurse'
+}
+
 test_frame_pointers_take_over_where_there_are_no_rules() {
 	build_workload stacks.c stacks -pthread -g0 -fno-asynchronous-unwind-tables \
 		-fno-unwind-tables -fno-omit-frame-pointer
