@@ -112,5 +112,7 @@ char *op_demangle(const char *name, enum op_demangle mode)
 	if (!plain)
 		return op_strdup(name);
 	op_autofree char *shortened = mode == OP_DEMANGLE_SMART ? op_shorten_cxx_name(plain) : NULL;
-	return op_format("%s%s", shortened ? shortened : plain, suffix);
+	if (*suffix)
+		return op_format("%s%s", shortened ?: plain, suffix);
+	return shortened ? op_steal(&shortened) : op_steal(&plain);
 }

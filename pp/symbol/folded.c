@@ -221,6 +221,8 @@ const struct op_symbol_names *op_symtab_folded(struct op_symtab *table,
 	if (table->image.kind != OP_IMAGE_FILE || (table->image.flags & OP_IMAGE_LEGACY) ||
 	    !op_functions_find(&table->functions, symbol->address))
 		return &none;
+	if (!table->file->linked_by_gold && !op_functions_aliases(&table->functions, symbol).len)
+		return &none;
 	size_t known = table->folded.len;
 	struct op_symbol_names *folded = op_map_slot(&table->folded, symbol->address);
 	if (table->folded.len > known)
