@@ -118,16 +118,9 @@ static void put_tree(const struct page *page)
 
 /* JSON */
 
-static struct json_object *add_member(struct json_object *object, const char *name,
-				      struct json_object *value)
-{
-	json_object_object_add(object, name, value);
-	return value;
-}
-
 static struct json_object *add_array(struct json_object *object, const char *name)
 {
-	return add_member(object, name, json_object_new_array());
+	return op_json_add(object, name, json_object_new_array());
 }
 
 static struct json_object *push_object(struct json_object *array)
@@ -145,19 +138,19 @@ static void add_runs(const struct op_overview *overview, struct json_object *pro
 		const struct op_query *query = comparison->query[side];
 		struct json_object *run = push_object(runs);
 		op_autofree char *name = op_text_join(&query->spec->words, " ");
-		add_member(run, "name", op_json_text(*name ? name : "session:current"));
-		add_member(run, "start", json_object_new_uint64(query->span.first / OP_SECOND));
-		add_member(run, "buckets", json_object_new_uint64(overview->periods[side]));
+		op_json_add(run, "name", op_json_text(*name ? name : "session:current"));
+		op_json_add_number(run, "start", query->span.first / OP_SECOND);
+		op_json_add_number(run, "buckets", overview->periods[side]);
 	}
 }
 
 static void add_gaps(const struct op_tally *tally, struct json_object *gaps)
 {
-	add_member(gaps, "lost", json_object_new_uint64(tally->lost));
-	add_member(gaps, "damaged", json_object_new_uint64(tally->damaged));
-	add_member(gaps, "expired", json_object_new_uint64(tally->expired));
-	add_member(gaps, "throttled_ns", json_object_new_uint64(tally->throttled_ns));
-	add_member(gaps, "unsampled_ns", json_object_new_uint64(tally->unsampled_ns));
+	op_json_add_number(gaps, "lost", tally->lost);
+	op_json_add_number(gaps, "damaged", tally->damaged);
+	op_json_add_number(gaps, "expired", tally->expired);
+	op_json_add_number(gaps, "throttled_ns", tally->throttled_ns);
+	op_json_add_number(gaps, "unsampled_ns", tally->unsampled_ns);
 }
 
 static void add_events(const struct op_overview *overview, struct json_object *profile)
@@ -168,12 +161,12 @@ static void add_events(const struct op_overview *overview, struct json_object *p
 		const struct op_event_pair *pair = &comparison->pairs.at[i];
 		const struct op_event *event = op_comparison_event(comparison, i);
 		struct json_object *object = push_object(events);
-		add_member(object, "name", op_json_text(pair->title));
-		add_member(object, "timed",
-			   json_object_new_boolean(op_event_unit(event) != OP_UNIT_EVENTS));
-		add_member(object, "weighted",
-			   json_object_new_boolean(op_event_is_weighted(event)));
-		add_member(object, "stacks", json_object_new_boolean(overview->has_callers.at[i]));
+		op_json_add(object, "name", op_json_text(pair->title));
+		op_json_add(object, "timed",
+			    json_object_new_boolean(op_event_unit(event) != OP_UNIT_EVENTS));
+		op_json_add(object, "weighted",
+			    json_object_new_boolean(op_event_is_weighted(event)));
+		op_json_add(object, "stacks", json_object_new_boolean(overview->has_callers.at[i]));
 		struct json_object *gaps = add_array(object, "gaps");
 		for (enum op_side side = comparison->first; side < OP_SIDES; side++)
 			add_gaps(op_profile_tally(&comparison->query[side]->profile,
@@ -210,7 +203,7 @@ static const char *kind_name(enum op_image_kind kind)
 
 static void add_functions(const struct op_stack_tree *tree, struct json_object *profile)
 {
-	struct json_object *functions = add_member(profile, "functions", json_object_new_object());
+	struct json_object *functions = op_json_add(profile, "functions", json_object_new_object());
 	struct json_object *names = add_array(functions, "name");
 	struct json_object *kinds = add_array(functions, "kind");
 	struct json_object *image_of = add_array(functions, "image");
@@ -224,7 +217,7 @@ static void add_functions(const struct op_stack_tree *tree, struct json_object *
 		if (!name->key.image && op_streq(name->key.text, OP_TRUNCATED_NAME))
 			truncated = name - tree->names.at;
 	}
-	add_member(profile, "truncated", json_object_new_int64(truncated));
+	op_json_add(profile, "truncated", json_object_new_int64(truncated));
 	struct json_object *paths = add_array(profile, "images");
 	op_each(image, &images)
 		json_object_array_add(paths, op_json_text(image->key));
@@ -233,7 +226,7 @@ static void add_functions(const struct op_stack_tree *tree, struct json_object *
 static void add_lines(const struct page *page, struct json_object *profile)
 {
 	const struct op_overview *overview = &page->overview;
-	struct json_object *lines = add_member(profile, "lines", json_object_new_object());
+	struct json_object *lines = op_json_add(profile, "lines", json_object_new_object());
 	struct json_object *places = add_array(lines, "place"), *texts = add_array(lines, "text");
 	op_scoped(op_source_texts_free) struct op_source_texts sources = {
 		{ page->report->query->options->root }
@@ -259,8 +252,8 @@ static void put_profile(const struct page *page)
 	const struct op_overview *overview = &page->overview;
 	struct json_object *profile = json_object_new_object();
 	add_runs(overview, profile);
-	add_member(profile, "sigmas", json_object_new_int(OP_NOISE_SIGMAS));
-	add_member(profile, "step", json_object_new_double((double)overview->period / OP_SECOND));
+	op_json_add(profile, "sigmas", json_object_new_int(OP_NOISE_SIGMAS));
+	op_json_add(profile, "step", json_object_new_double((double)overview->period / OP_SECOND));
 	add_events(overview, profile);
 	add_choices(overview, profile);
 	add_functions(&overview->stacks, profile);

@@ -39,10 +39,11 @@ static struct json_object *value_object(const struct op_view *view, struct op_va
 	return op_json_text(text);
 }
 
-// It takes @value. @name must outlive @object.
-static void add_member(struct json_object *object, const char *name, struct json_object *value)
+struct json_object *op_json_add(struct json_object *object, const char *name,
+				struct json_object *value)
 {
 	json_object_object_add_ex(object, name, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
+	return value;
 }
 
 // Write @object on one line, without a newline, and release it.
@@ -52,20 +53,20 @@ static void put_object(struct json_object *object, FILE *out)
 	json_object_put(object);
 }
 
-static void add_number(struct json_object *object, const char *name, uint64_t number)
+void op_json_add_number(struct json_object *object, const char *name, uint64_t number)
 {
-	add_member(object, name, json_object_new_uint64(number));
+	op_json_add(object, name, json_object_new_uint64(number));
 }
 
 static void add_gaps(struct json_object *object, const struct op_tally *tally, uint64_t truncated)
 {
-	add_number(object, "lost", tally->lost);
-	add_number(object, "damaged", tally->damaged);
-	add_number(object, "expired", tally->expired);
-	add_number(object, "truncated", truncated);
-	add_number(object, "throttles", tally->throttles);
-	add_number(object, "throttled_ns", tally->throttled_ns);
-	add_number(object, "unsampled_ns", tally->unsampled_ns);
+	op_json_add_number(object, "lost", tally->lost);
+	op_json_add_number(object, "damaged", tally->damaged);
+	op_json_add_number(object, "expired", tally->expired);
+	op_json_add_number(object, "truncated", truncated);
+	op_json_add_number(object, "throttles", tally->throttles);
+	op_json_add_number(object, "throttled_ns", tally->throttled_ns);
+	op_json_add_number(object, "unsampled_ns", tally->unsampled_ns);
 }
 
 static struct json_object *event_object(const struct op_query *query, uint32_t index,
@@ -74,29 +75,29 @@ static struct json_object *event_object(const struct op_query *query, uint32_t i
 	const struct op_event *event = op_profile_event(&query->profile, index);
 	const struct op_tally *tally = op_profile_tally(&query->profile, index);
 	struct json_object *object = json_object_new_object();
-	add_member(object, "name", op_json_text(event->name));
-	add_number(object, "count", event->count);
+	op_json_add(object, "name", op_json_text(event->name));
+	op_json_add_number(object, "count", event->count);
 	struct op_amount mean = op_series_mean(
 		&(struct op_series){ (uint32_t)op_query_runs(query), total->amount });
-	add_number(object, "samples", mean.samples);
-	add_number(object, "unit_mask", event->unit_mask);
+	op_json_add_number(object, "samples", mean.samples);
+	op_json_add_number(object, "unit_mask", event->unit_mask);
 	bool kernel = event->flags & OP_EVENT_KERNEL, user = event->flags & OP_EVENT_USER;
 	if (kernel != user)
-		add_member(object, "mode", op_json_text(kernel ? "kernel" : "user"));
+		op_json_add(object, "mode", op_json_text(kernel ? "kernel" : "user"));
 	if (op_event_is_weighted(event)) {
-		add_number(object, "weight", mean.weight);
-		add_member(object, "unit", op_json_text(op_unit_name(event)));
+		op_json_add_number(object, "weight", mean.weight);
+		op_json_add(object, "unit", op_json_text(op_unit_name(event)));
 	}
 	if (event->asked_name) {
-		add_member(object, "asked_name", op_json_text(event->asked_name));
-		add_number(object, "asked_count", event->asked_count);
+		op_json_add(object, "asked_name", op_json_text(event->asked_name));
+		op_json_add_number(object, "asked_count", event->asked_count);
 	}
 	const char *sampler = op_query_origin(query, event->origin)->sampler;
 	if (sampler)
-		add_member(object, "sampler", op_json_text(sampler));
+		op_json_add(object, "sampler", op_json_text(sampler));
 	add_gaps(object, tally, total->truncated);
-	add_number(object, "enabled_ns", tally->enabled_ns);
-	add_number(object, "running_ns", tally->running_ns);
+	op_json_add_number(object, "enabled_ns", tally->enabled_ns);
+	op_json_add_number(object, "running_ns", tally->running_ns);
 	return object;
 }
 
@@ -136,14 +137,14 @@ static struct json_object *describe_metrics(const struct op_view *view)
 	struct json_object *list = json_object_new_array();
 	op_each(metric, &metrics->bound.all) {
 		struct json_object *object = json_object_new_object();
-		add_member(object, "name", op_json_text(metric->name));
-		add_member(object, "unit", op_json_text(metric->unit));
-		add_member(object, "value",
-			   value_object(view, op_value_of_real(op_view_metric(
-						      metrics, metric, whole, OP_MEASURE_SELF))));
-		add_member(object, "percent_counted",
-			   value_object(view, op_value_of_real(100 * op_view_metric_counted(
-									     metrics, metric))));
+		op_json_add(object, "name", op_json_text(metric->name));
+		op_json_add(object, "unit", op_json_text(metric->unit));
+		op_json_add(object, "value",
+			    value_object(view, op_value_of_real(op_view_metric(
+						       metrics, metric, whole, OP_MEASURE_SELF))));
+		op_json_add(object, "percent_counted",
+			    value_object(view, op_value_of_real(100 * op_view_metric_counted(
+									      metrics, metric))));
 		json_object_array_add(list, object);
 	}
 	return list;
@@ -155,22 +156,22 @@ static void put_opening(const struct op_report *report, const struct op_view *vi
 	struct selection selection = describe_selection(report->query);
 	struct json_object *object = json_object_new_object();
 	putc('{', out);
-	add_member(object, "events", selection.events);
+	op_json_add(object, "events", selection.events);
 	if (report->metrics.len)
-		add_member(object, "metrics", describe_metrics(view));
+		op_json_add(object, "metrics", describe_metrics(view));
 	if (report->baseline) {
-		add_number(object, "lost", selection.tally.lost);
+		op_json_add_number(object, "lost", selection.tally.lost);
 		put_members(object, out);
 		selection = describe_selection(report->baseline);
 		object = json_object_new_object();
-		add_member(object, "baseline_events", selection.events);
-		add_number(object, "baseline_lost", selection.tally.lost);
+		op_json_add(object, "baseline_events", selection.events);
+		op_json_add_number(object, "baseline_lost", selection.tally.lost);
 	} else {
 		add_gaps(object, &selection.tally, selection.truncated);
 	}
 	if (report->baseline && report->query->options->runs) {
-		add_number(object, "runs", op_query_runs(report->query));
-		add_number(object, "baseline_runs", op_query_runs(report->baseline));
+		op_json_add_number(object, "runs", op_query_runs(report->query));
+		op_json_add_number(object, "baseline_runs", op_query_runs(report->baseline));
 	}
 	put_members(object, out);
 }
@@ -182,7 +183,7 @@ static void put_row(const struct op_view *view, const struct op_entry *entry,
 	op_view_fields(view, entry, style, &fields);
 	struct json_object *row = json_object_new_object();
 	op_each(field, &fields)
-		add_member(row, field->name, value_object(view, field->value));
+		op_json_add(row, field->name, value_object(view, field->value));
 	put_object(row, out);
 }
 

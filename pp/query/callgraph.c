@@ -136,7 +136,8 @@ void op_callgraph_build(struct op_query *query, const struct op_classes *classes
 	};
 	collect_stacks(&walk, classes, &query->counts);
 	collect_stacks(&walk, classes, &query->profile.arcs);
-	op_vec_sort(&walk.stacks, compare_runs, NULL); // The map is not looked into again.
+	op_map_drop_index(&walk.stacks);
+	op_vec_sort(&walk.stacks, compare_runs, NULL);
 	op_each(entry, &walk.stacks) {
 		walk_stack(&walk, entry->key.stack, entry->value.amount);
 		if (entry == op_vec_last(&walk.stacks) || compare_runs(entry, entry + 1, NULL))

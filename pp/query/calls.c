@@ -7,16 +7,12 @@
 #include "libop/base/text.h"
 #include "pp/query/names.h"
 
-struct site {
-	uint64_t offset, image;
-};
-
 struct call_range {
 	uint32_t first, len; // Empty until the site is expanded.
 };
 
 struct op_call_cache {
-	struct OP_MAP(struct site, struct call_range) sites;
+	struct OP_MAP(struct op_site, struct call_range) sites;
 	struct OP_VEC(struct op_call) calls;
 	struct op_pool pool;
 };
@@ -74,8 +70,7 @@ static struct call_range expand(struct op_query *query, uint32_t frame)
 struct op_calls op_query_calls(struct op_query *query, uint32_t frame)
 {
 	struct op_call_cache *cache = query->calls;
-	const struct op_frame *at = op_profile_frame(&query->profile, frame);
-	uint32_t site = op_map_intern(&cache->sites, { at->offset, at->image });
+	uint32_t site = op_map_intern(&cache->sites, op_query_site(query, frame));
 	struct call_range *range = &cache->sites.at[site].value;
 	if (!range->len)
 		*range = expand(query, frame);

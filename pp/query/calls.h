@@ -6,6 +6,17 @@
 /** What stands for the outer frames of a stack that was cut short. */
 #define OP_TRUNCATED_NAME "[truncated]"
 
+/** An address, which frames with different callers share. */
+struct op_site {
+	uint64_t offset, image;
+};
+
+static inline struct op_site op_query_site(const struct op_query *query, uint32_t frame)
+{
+	const struct op_frame *at = op_profile_frame(&query->profile, frame);
+	return (struct op_site){ at->offset, at->image };
+}
+
 struct op_call {
 	const char *name; // As op_query_function_name() gives it; NULL if not known.
 	const char *mangled;

@@ -10,11 +10,7 @@ struct placed_count {
 	uint32_t node; // In a tree: where its stack ends.
 };
 
-// An address. The keys that vary in a stack have the same values in all the frames that are there.
-struct site {
-	uint64_t offset, image;
-};
-
+// The keys that vary in a stack have the same values in all the frames of one site.
 struct site_tuples {
 	uint32_t innermost; // Plus 1, or 0 until it is known.
 	uint32_t first, len; // Those of all its inlined calls, in @call_tuples; empty until known.
@@ -31,7 +27,7 @@ struct filler {
 	struct op_view *view;
 	enum op_side side;
 	struct op_query *query;
-	struct OP_MAP(struct site, struct site_tuples) sites;
+	struct OP_MAP(struct op_site, struct site_tuples) sites;
 	uint32_t *frame_sites; // By frame: an index in @sites plus 1, or 0.
 	const struct op_count *previous; // The last count that was placed,
 	uint32_t previous_tuple; // and its tuple of the other keys.
@@ -56,10 +52,9 @@ static void filler_free(struct filler *filler)
 
 static struct site_tuples *site_of(struct filler *filler, uint32_t index)
 {
-	const struct op_frame *frame = op_profile_frame(&filler->query->profile, index);
 	uint32_t *site = &filler->frame_sites[index];
 	if (!*site)
-		*site = 1 + op_map_intern(&filler->sites, { frame->offset, frame->image });
+		*site = 1 + op_map_intern(&filler->sites, op_query_site(filler->query, index));
 	return &filler->sites.at[*site - 1].value;
 }
 
@@ -321,7 +316,7 @@ const struct op_cell *op_view_whole(const struct op_view *view, uint32_t column)
 	return op_row_cell(view->wholes.rows.at ?: &(struct op_row){ 0 }, column);
 }
 
-double op_view_share(const struct op_view *view, const struct op_cell *cell, enum op_side side)
+static double share(const struct op_view *view, const struct op_cell *cell, enum op_side side)
 {
 	return op_amount_percent(
 		op_cell_amount(&view->table, cell, side),
@@ -330,7 +325,7 @@ double op_view_share(const struct op_view *view, const struct op_cell *cell, enu
 
 double op_view_larger_share(const struct op_view *view, const struct op_cell *cell)
 {
-	return OP_MAX(op_view_share(view, cell, OP_BEFORE), op_view_share(view, cell, OP_AFTER));
+	return OP_MAX(share(view, cell, OP_BEFORE), share(view, cell, OP_AFTER));
 }
 
 uint64_t op_view_figure(const struct op_view *view, const struct op_cell *cell, enum op_side side)

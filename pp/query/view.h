@@ -80,9 +80,10 @@ struct op_value op_view_value(const struct op_view *view, const struct op_row *r
 			      enum op_key key);
 /** All that is selected of one event. Its totals equal its amounts. */
 const struct op_cell *op_view_whole(const struct op_view *view, uint32_t column);
-/** @cell's share of that, in percent. It is the share of its total, if the view has totals. */
-double op_view_share(const struct op_view *view, const struct op_cell *cell, enum op_side side);
-/** The larger of its shares on the two sides, which is what a threshold is held against. */
+/**
+ * The larger of @cell's shares of that on the two sides, in percent, which is what a threshold is
+ * held against. They are the shares of its totals, if the view has totals.
+ */
 double op_view_larger_share(const struct op_view *view, const struct op_cell *cell);
 /**
  * For formats with one number: the weight where an event's samples differ, and otherwise samples;

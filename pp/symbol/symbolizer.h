@@ -58,8 +58,6 @@ struct op_symtab *op_symbolizer_table(struct op_symbolizer *symbolizer, uint32_t
 /** The file that holds the image's code, and its separate debug file; NULL if there is none. */
 const char *op_symtab_path(struct op_symtab *table);
 const char *op_symtab_debug_path(struct op_symtab *table);
-bool op_symtab_has_symbols(struct op_symtab *table);
-bool op_symtab_is_64bit(struct op_symtab *table);
 /** The image's ELF file (pp/symbol/objfile.h), which for a vDSO may have no path; or NULL. */
 const struct op_objfile *op_symtab_object(struct op_symtab *table);
 /** That file or its debug file, whichever has .symtab; or NULL. */

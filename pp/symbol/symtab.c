@@ -189,20 +189,6 @@ const char *op_symtab_debug_path(struct op_symtab *table)
 	return debug_file_of(table) ? table->debug->path : NULL;
 }
 
-bool op_symtab_has_symbols(struct op_symtab *table)
-{
-	op_each(function, &table->carried.functions)
-		if (function->value.name)
-			return true;
-	return table->labels.symbols.len || table->list ||
-	       op_symtab_functions(table)->symbols.len || go_of(table);
-}
-
-bool op_symtab_is_64bit(struct op_symtab *table)
-{
-	return !file_of(table) || op_objfile_is_64bit(table->file);
-}
-
 uint64_t op_symtab_address(struct op_symtab *table, uint64_t offset)
 {
 	const uint64_t *carried = op_map_find(&table->carried.addresses, offset);
