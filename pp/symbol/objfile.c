@@ -83,7 +83,7 @@ static void list_code(struct op_objfile *object)
 			      header.sh_size <= object->size - header.sh_offset;
 		op_vec_push(&object->code,
 			    (struct op_section){ name, header.sh_addr, header.sh_size,
-						 header.sh_offset, stored });
+						 header.sh_offset, stored, elf_ndxscn(s) });
 	}
 }
 

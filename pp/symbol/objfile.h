@@ -12,6 +12,7 @@ struct op_section {
 	uint64_t address, size;
 	uint64_t offset; // In the file, if @stored.
 	bool stored; // A debug file has only the header.
+	size_t index; // Among the section headers.
 };
 
 struct op_load_segment {

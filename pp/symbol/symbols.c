@@ -22,31 +22,24 @@ struct symbol_table {
 	struct OP_VEC(struct section_place) sections; // By index.
 };
 
-static struct section_place place_section(const struct op_objfile *object, const GElf_Shdr *header,
-					  const char *name)
+static void place_sections(struct symbol_table *table)
 {
-	uint64_t start = header->sh_addr;
-	if (object->is_module) {
-		// Its .init code has no place: the kernel frees that once it has run.
-		const struct op_section *code = op_objfile_code_named(object, name);
-		if (!code)
-			return (struct section_place){ 0 };
-		start = code->address;
-	}
+	const struct op_objfile *object = table->object;
 	bool is_linked = object->header.e_type == ET_EXEC || object->header.e_type == ET_DYN;
-	return (struct section_place){ is_linked ? 0 : start, op_span_end(start, header->sh_size) };
+	op_each(code, &object->code) {
+		op_vec_extend(&table->sections, code->index + 1 - table->sections.len);
+		*op_vec_last(&table->sections) =
+			(struct section_place){ is_linked ? 0 : code->address,
+						op_span_end(code->address, code->size) };
+	}
 }
 
-// Note the sections of code, and those that add to the entries of the section at @index.
-static void read_sections(struct symbol_table *table, size_t index)
+// Find the sections that add to the entries of the one at @index.
+static void find_additions(struct symbol_table *table, size_t index)
 {
 	GElf_Shdr header;
 	const char *name;
 	for (Elf_Scn *s = NULL; (s = op_elf_next_section(table->object->elf, s, &header, &name));) {
-		op_vec_extend(&table->sections, elf_ndxscn(s) + 1 - table->sections.len);
-		if (header.sh_flags & SHF_EXECINSTR)
-			*op_vec_last(&table->sections) =
-				place_section(table->object, &header, name);
 		if (header.sh_type == SHT_GNU_versym && table->is_dynamic)
 			table->versions = elf_getdata(s, NULL);
 		if (header.sh_type == SHT_SYMTAB_SHNDX && header.sh_link == index)
@@ -107,7 +100,8 @@ void op_symbols_read(struct op_objfile *object, uint32_t type, struct op_pool *n
 	struct symbol_table table = { object, type == SHT_DYNSYM, elf_getdata(section, NULL) };
 	if (!table.entries)
 		return;
-	read_sections(&table, elf_ndxscn(section));
+	place_sections(&table);
+	find_additions(&table, elf_ndxscn(section));
 	read_strings(&table, header.sh_link);
 
 	op_vec_reserve(out,

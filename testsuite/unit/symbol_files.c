@@ -1,6 +1,7 @@
 // Names and lines from programs and libraries, however they were linked and stripped.
 #include "libop/base/file.h"
 #include "pp/symbol/spans.h"
+#include "pp/symbol/symbols.h"
 #include "testsuite/unit/symbol_fixture.h"
 
 #define CC "cc -O1 -g -fno-toplevel-reorder -w -Wl,--build-id"
@@ -135,6 +136,21 @@ static void expect_inlined_calls(const char *file)
 	EXPECT_STR(symbol_place(calls.at[0].call_site), symbol_marked_place("inlines"));
 	EXPECT_STR(calls.at[1].name, "innermost");
 	EXPECT_STR(symbol_place(calls.at[1].call_site), symbol_marked_place("middle"));
+}
+
+// From 65,280 on, the index of a symbol's section is in a table of its own.
+TEST(symbols_are_placed_in_a_module_with_very_many_sections)
+{
+	symbol_need("seq 0 65999 | sed 's/.*/.section .text.f&,\"ax\"; f&: .byte 0, 0/' >many.s;"
+		    "cc -c many.s");
+	op_auto(op_objfile) object = NULL;
+	EXPECT_OK(op_objfile_open(symbol_path("many.o"), &object));
+	op_scoped(op_pool_free) struct op_pool names = { 0 };
+	op_autovec struct op_raw_symbols symbols = { 0 };
+	op_symbols_read(object, SHT_SYMTAB, &names, &symbols);
+	EXPECT_EQ(symbols.len, 66000);
+	op_each(symbol, &symbols)
+		EXPECT_EQ(symbol->address, 2 * strtoull(symbol->name + 1, NULL, 10));
 }
 
 TEST(inlined_calls_come_outermost_first_with_or_without_an_address_index)
