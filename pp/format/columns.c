@@ -225,9 +225,16 @@ static void put_table(const struct op_report *report, const struct op_view *view
 		put_overall_metrics(view, out);
 	}
 	add_titles(&grid);
-	op_each(entry, &view->entries)
+	op_each(entry, &view->entries) {
+		// Once sorted, entries jump about in the table.
+		if (op_vec_last(&view->entries) - entry >= OP_MAP_LOOK_AHEAD) {
+			__builtin_prefetch(entry[OP_MAP_LOOK_AHEAD].row);
+			__builtin_prefetch(entry[OP_MAP_LOOK_AHEAD].cell);
+			__builtin_prefetch(&entry[OP_MAP_LOOK_AHEAD].cell->column);
+		}
 		if (entry->cell->column == column)
 			add_entry(&grid, entry);
+	}
 	put_aligned(&grid, out);
 	op_vec_free(&grid.cells);
 	op_vec_free(&grid.widths);
