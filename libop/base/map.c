@@ -14,10 +14,12 @@ static void place(struct op_map_index *index, struct op_map_bucket bucket)
 	index->buckets[i] = bucket;
 }
 
-static void grow(struct op_map_index *index)
+void op_map_index_grow(struct op_map_index *index, size_t entries)
 {
 	struct op_map_index old = *index;
 	size_t size = old.buckets ? (old.mask + 1) * 2 : 16;
+	while (size < 2 * entries)
+		size *= 2;
 	*index = (struct op_map_index){ op_calloc(size, sizeof(*index->buckets)), size - 1 };
 	for (size_t i = 0; old.buckets && i <= old.mask; i++)
 		if (old.buckets[i].entry)
@@ -28,7 +30,7 @@ static void grow(struct op_map_index *index)
 void op_map_link(struct op_map_index *index, uint32_t hash, size_t entry)
 {
 	if (!index->buckets || entry * 2 > index->mask)
-		grow(index);
+		op_map_index_grow(index, 0);
 	place(index, (struct op_map_bucket){ hash, (uint32_t)entry + 1 });
 }
 

@@ -109,6 +109,14 @@
 /** Keep the entries as a vector, which may be reordered, and release what finds them by key. */
 #define op_map_drop_index(map) free(op_steal(&(map)->index.buckets))
 
+/** The reverse, for a map without an index whose entries were pushed as onto a vector. */
+#define op_map_build_index(map)                                                                 \
+	({                                                                                      \
+		op_map_index_grow(&(map)->index, (map)->len);                                   \
+		for (size_t i_ = 0; i_ < (map)->len; i_++)                                      \
+			op_map_link(&(map)->index, op_map_hash_of(map, (map)->at[i_].key), i_); \
+	})
+
 /** Release any map's memory, not what its entries point to, and leave it empty. */
 void op_map_free(void *map);
 #define op_automap op_scoped(op_map_free)
@@ -205,6 +213,7 @@ static inline void op_map_prefetch_at(const struct op_map_index *index, const vo
 		__builtin_prefetch((const char *)entries + (entry - 1) * entry_size);
 }
 
+void op_map_index_grow(struct op_map_index *index, size_t entries);
 void op_map_link(struct op_map_index *index, uint32_t hash, size_t entry);
 void op_map_unlink(struct op_map_index *index, void *entries, size_t entry, size_t last,
 		   struct op_map_shape shape);

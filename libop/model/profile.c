@@ -79,9 +79,7 @@ uint32_t op_profile_add_task(struct op_profile *profile, struct op_task task)
 
 void op_profile_index_frames(struct op_profile *profile)
 {
-	__auto_type frames = &profile->frames;
-	for (size_t i = 0; i < frames->len; i++)
-		op_map_link(&frames->index, op_map_hash_of(frames, frames->at[i].key), i);
+	op_map_build_index(&profile->frames);
 }
 
 void op_profile_end_slice(struct op_profile *profile, uint32_t index, uint64_t end)

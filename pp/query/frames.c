@@ -49,6 +49,8 @@ static uint32_t filter_frame(const struct op_frame_filter *filter, struct op_pro
 		frame.caller = filter->kept.at[frame.caller];
 	bool is_language = image_of(profile, index)->kind == OP_IMAGE_LANGUAGE;
 	bool wanted = all || is_language == (filter->kind == OP_FRAMES_LANGUAGE);
+	if (wanted && frame.caller == op_profile_frame(profile, index)->caller)
+		return index;
 	if (wanted)
 		return op_profile_add_frame(profile, frame);
 	return is_language ? frame.caller
@@ -62,7 +64,9 @@ void op_frame_filter_update(struct op_frame_filter *filter, struct op_profile *p
 		return;
 	// The frames that this adds to the profile are filtered in their turn.
 	while (filter->kept.len < profile->frames.len) {
-		uint32_t kept = filter_frame(filter, profile, (uint32_t)filter->kept.len);
+		uint32_t index = (uint32_t)filter->kept.len,
+			 kept = filter_frame(filter, profile, index);
 		op_vec_push(&filter->kept, kept);
+		filter->changes_stacks |= op_frame_filter_apply(filter, index) != index;
 	}
 }

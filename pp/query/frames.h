@@ -18,6 +18,7 @@ bool op_has_language_frames(const struct op_profile *profile, const char *runtim
 struct op_frame_filter {
 	enum op_frames kind;
 	struct op_u32s kept; // By frame: what is left of its stack. Empty if nothing is filtered.
+	bool changes_stacks; // Some stack is not shown as it is.
 };
 
 /** Filter @profile's new stacks. Those that result are added to it. */

@@ -279,7 +279,7 @@ static void select_from_alike(struct scan *scan, const struct op_counts *counts)
 	if (!keeps_context(selector, counts->at))
 		return;
 	if (!selector->any_image || selector->by_symbol || selector->by_stack ||
-	    query->frame_filter.kept.len) {
+	    query->frame_filter.changes_stacks) {
 		keep_by_stack(scan, counts);
 		counts = &scan->kept;
 	}
