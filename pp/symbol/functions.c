@@ -1,6 +1,7 @@
 // From the symbols of a file to its functions: which alias names an address, and where it ends.
 #include "pp/symbol/functions.h"
 
+#include "libop/base/radix.h"
 #include "libop/base/text.h"
 
 // Assemblers' own labels, and the marks by which Arm and RISC-V tell code from data.
@@ -40,12 +41,12 @@ static int compare_sized(const struct op_raw_symbol *a, const struct op_raw_symb
 
 /** The best of the symbols at the address of @order[*@next]; steps *@next past them all. */
 static const struct op_raw_symbol *choose_alias(const struct op_raw_symbols *raw,
-						const struct op_spans *order, size_t *next,
+						const struct op_sort_items *order, size_t *next,
 						enum op_symbol_rules rules)
 {
-	const struct op_raw_symbol *best = &raw->at[order->at[(*next)++].item];
-	for (; *next < order->len && order->at[*next].start == best->address; ++*next) {
-		const struct op_raw_symbol *other = &raw->at[order->at[*next].item];
+	const struct op_raw_symbol *best = &raw->at[order->at[(*next)++].index];
+	for (; *next < order->len && order->at[*next].key == best->address; ++*next) {
+		const struct op_raw_symbol *other = &raw->at[order->at[*next].index];
 		if ((rules == OP_RULES_LEGACY ? compare_legacy : compare_sized)(other, best) > 0)
 			best = other;
 	}
@@ -53,24 +54,27 @@ static const struct op_raw_symbol *choose_alias(const struct op_raw_symbols *raw
 }
 
 static void keep_aliases(struct op_functions *functions, const struct op_raw_symbols *raw,
-			 const struct op_raw_symbol *best, const struct op_span *first,
+			 const struct op_raw_symbol *best, const struct op_sort_item *first,
 			 size_t count)
 {
 	op_vec_push(&functions->aliases, *best);
 	for (size_t i = 0; i < count; i++)
-		if (&raw->at[first[i].item] != best)
-			op_vec_push(&functions->aliases, raw->at[first[i].item]);
+		if (&raw->at[first[i].index] != best)
+			op_vec_push(&functions->aliases, raw->at[first[i].index]);
 }
 
 void op_functions_choose(struct op_functions *functions, const struct op_raw_symbols *raw,
 			 enum op_symbol_rules rules)
 {
-	op_autovec struct op_spans order = { 0 };
-	op_vec_reserve(&order, raw->len);
+	op_scoped(op_sorter_free) struct op_sorter sorter = { 0 };
+	op_vec_reserve(&sorter.items, raw->len);
 	op_each(symbol, raw)
 		if (symbol->address < symbol->section_end && !is_marker(symbol))
-			op_spans_add(&order, symbol->address, 0, (size_t)(symbol - raw->at));
-	op_spans_index(&order);
+			op_vec_push(&sorter.items,
+				    { symbol->address, (uint32_t)(symbol - raw->at) });
+	op_sorter_sort(&sorter);
+	op_vec_free(&sorter.spare);
+	const struct op_sort_items order = sorter.items;
 
 	op_vec_reserve(&functions->symbols, order.len);
 	op_vec_reserve(&functions->spans, order.len);
@@ -85,7 +89,7 @@ void op_functions_choose(struct op_functions *functions, const struct op_raw_sym
 			// next one out.
 			if (best->address < covered || best->is_dynamic)
 				continue;
-			end = next < order.len ? order.at[next].start : UINT64_MAX;
+			end = next < order.len ? order.at[next].key : UINT64_MAX;
 		}
 		end = OP_MIN(end, best->section_end);
 		if (next - first > 1)

@@ -29,6 +29,7 @@ struct plt_reader {
 	uint64_t got; // What i386 stubs have in %ebx.
 	struct OP_MAP(uint64_t, const char *) callees; // By the address of their slots.
 	struct op_raw_symbols stubs;
+	struct op_buffer name; // Of the stub at hand.
 };
 
 /** Each reads the stub at @address through @c, and gives its slot; or 0 if there is no stub. */
@@ -165,10 +166,14 @@ static void list_callees(struct plt_reader *reader, Elf_Data *data, const GElf_S
 static void add_stub(struct plt_reader *reader, const char *callee, const struct op_section *code,
 		     uint64_t offset, uint64_t size)
 {
-	op_vec_push(&reader->stubs, { .name = op_pool_format(reader->names, "%s@plt", callee),
-				      .address = code->address + offset,
-				      .size = size,
-				      .section_end = op_span_end(code->address, code->size) });
+	reader->name.len = 0;
+	op_buffer_add(&reader->name, callee, strlen(callee));
+	op_buffer_add(&reader->name, "@plt", strlen("@plt"));
+	op_vec_push(&reader->stubs,
+		    { .name = op_pool_copy(reader->names, reader->name.at, reader->name.len),
+		      .address = code->address + offset,
+		      .size = size,
+		      .section_end = op_span_end(code->address, code->size) });
 }
 
 // In a section of their own, stubs reach to the next. Among other code they have the usual size.
@@ -255,4 +260,5 @@ void op_functions_of_plt(struct op_functions *plt, struct op_objfile *object,
 	op_functions_choose(plt, &reader.stubs, OP_RULES_SIZED);
 	op_map_free(&reader.callees);
 	op_vec_free(&reader.stubs);
+	op_vec_free(&reader.name);
 }
