@@ -5,71 +5,61 @@
 #include "libop/base/text.h"
 #include "pp/query/names.h"
 
-struct sorting {
-	struct op_query *query;
-	const struct op_row_order *order;
-};
+typedef int compare_fn(const struct op_row_order *order, const struct op_ranked *a,
+		       const struct op_ranked *b);
 
-typedef int compare_fn(const struct op_row_order *order, struct op_ranked a, struct op_ranked b);
-
-static int compare_paths(const struct op_row_order *order, const char *a, const char *b)
+static const char *compared_part(const struct op_row_order *order, const char *path)
 {
-	if (a == b || !a || !b)
-		return OP_COMPARE(a != NULL, b != NULL);
-	return order->full_paths ? strcmp(a, b) : strcmp(op_path_base(a), op_path_base(b));
+	return order->full_paths || !path ? path : op_path_base(path);
 }
 
-static const struct op_function *function_of(struct op_ranked ranked)
+static int compare_names(const char *a, const char *b)
 {
-	return op_query_function(ranked.query, ranked.row->subject.item);
+	return a == b || !a || !b ? OP_COMPARE(a != NULL, b != NULL) : strcmp(a, b);
 }
 
-static int by_sample(OP_UNUSED const struct op_row_order *order, struct op_ranked a,
-		     struct op_ranked b)
+static const struct op_function *function_of(const struct op_ranked *ranked)
 {
-	uint64_t left = op_row_amount(a.row, 0).weight, right = op_row_amount(b.row, 0).weight;
-	if (a.period || b.period) {
-		left /= a.period ?: 1;
-		right /= b.period ?: 1;
-	}
-	return OP_COMPARE(right, left);
+	return op_query_function(ranked->query, ranked->row->subject.item);
 }
 
-static int by_image(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
+static int by_sample(OP_UNUSED const struct op_row_order *order, const struct op_ranked *a,
+		     const struct op_ranked *b)
 {
-	uint32_t left = function_of(a)->image, right = function_of(b)->image;
-	if (a.query == b.query && left == right)
-		return 0;
-	return compare_paths(order, op_query_image_label(a.query, left),
-			     op_query_image_label(b.query, right));
+	return OP_COMPARE(b->weight, a->weight);
 }
 
-static int by_app(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
+static int by_image(OP_UNUSED const struct op_row_order *order, const struct op_ranked *a,
+		    const struct op_ranked *b)
 {
-	if (a.query == b.query && a.row->subject.app == b.row->subject.app)
-		return 0;
-	return compare_paths(order, op_query_image_label(a.query, a.row->subject.app),
-			     op_query_image_label(b.query, b.row->subject.app));
+	return compare_names(a->image, b->image);
 }
 
-static int by_symbol(OP_UNUSED const struct op_row_order *order, struct op_ranked a,
-		     struct op_ranked b)
+static int by_app(OP_UNUSED const struct op_row_order *order, const struct op_ranked *a,
+		  const struct op_ranked *b)
 {
-	return strcmp(op_query_function_label(a.query, a.row->subject.item),
-		      op_query_function_label(b.query, b.row->subject.item));
+	return compare_names(a->app, b->app);
 }
 
-static int by_debug(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
+static int by_symbol(OP_UNUSED const struct op_row_order *order, const struct op_ranked *a,
+		     const struct op_ranked *b)
+{
+	return compare_names(a->symbol, b->symbol);
+}
+
+static int by_debug(const struct op_row_order *order, const struct op_ranked *a,
+		    const struct op_ranked *b)
 {
 	if (!order->locations) // A tie is not worth reading debug information for.
 		return 0;
-	struct op_location left = op_query_function_location(a.query, a.row->subject.item);
-	struct op_location right = op_query_function_location(b.query, b.row->subject.item);
-	return compare_paths(order, left.file, right.file) ?: OP_COMPARE(left.line, right.line);
+	struct op_location left = op_query_function_location(a->query, a->row->subject.item);
+	struct op_location right = op_query_function_location(b->query, b->row->subject.item);
+	return compare_names(compared_part(order, left.file), compared_part(order, right.file))
+		       ?: OP_COMPARE(left.line, right.line);
 }
 
-static int by_vma(OP_UNUSED const struct op_row_order *order, struct op_ranked a,
-		  struct op_ranked b)
+static int by_vma(OP_UNUSED const struct op_row_order *order, const struct op_ranked *a,
+		  const struct op_ranked *b)
 {
 	return OP_COMPARE(op_function_address(function_of(a)), op_function_address(function_of(b)));
 }
@@ -114,7 +104,8 @@ struct op_error *op_row_order_add(struct op_row_order *order, const char *word)
 			     "Choose from: sample, image, app-name, symbol, debug, vma.");
 }
 
-int op_row_order_compare(const struct op_row_order *order, struct op_ranked a, struct op_ranked b)
+int op_row_order_compare(const struct op_row_order *order, const struct op_ranked *a,
+			 const struct op_ranked *b)
 {
 	int sign = 0;
 	for (size_t i = 0; i < order->len && !sign; i++)
@@ -122,20 +113,40 @@ int op_row_order_compare(const struct op_row_order *order, struct op_ranked a, s
 #pragma GCC unroll 8 // So that the calls are direct.
 	for (enum op_sort_key key = 0; key < OP_SORT_COUNT; key++)
 		sign = sign ?: sort_keys[key].compare(order, a, b);
-	sign = sign ?: OP_COMPARE(a.row->subject.app, b.row->subject.app);
-	sign = sign ?: OP_COMPARE(a.row->subject.item, b.row->subject.item);
+	sign = sign ?: OP_COMPARE(a->row->subject.app, b->row->subject.app);
+	sign = sign ?: OP_COMPARE(a->row->subject.item, b->row->subject.item);
 	return order->reverse ? -sign : sign;
 }
 
-static int compare_rows(const void *left, const void *right, void *context)
+struct op_ranked op_row_order_rank(const struct op_row_order *order, struct op_query *query,
+				   const struct op_row *row, uint64_t period)
 {
-	const struct sorting *by = context;
-	return op_row_order_compare(by->order, (struct op_ranked){ by->query, left },
-				    (struct op_ranked){ by->query, right });
+	uint32_t function = row->subject.item, image = op_query_function(query, function)->image;
+	return (struct op_ranked){
+		.query = query,
+		.row = row,
+		.weight = op_row_amount(row, 0).weight / period,
+		.image = compared_part(order, op_query_image_label(query, image)),
+		.app = compared_part(order, op_query_image_label(query, row->subject.app)),
+		.symbol = op_query_function_label(query, function),
+	};
+}
+
+static int compare_ranked(const void *left, const void *right, void *order)
+{
+	return op_row_order_compare(order, left, right);
 }
 
 void op_order_rows(struct op_query *query, const struct op_row_order *order, struct op_rows *rows)
 {
-	struct sorting by = { query, order };
-	op_vec_sort(rows, compare_rows, &by);
+	if (rows->len < 2)
+		return;
+	op_autofree struct op_row *unsorted = op_memdup(rows->at, rows->len * sizeof(*rows->at));
+	op_autovec struct OP_VEC(struct op_ranked) ranked = { 0 };
+	op_vec_reserve(&ranked, rows->len);
+	for (size_t i = 0; i < rows->len; i++)
+		op_vec_push(&ranked, op_row_order_rank(order, query, &unsorted[i], 1));
+	op_vec_sort(&ranked, compare_ranked, order);
+	for (size_t i = 0; i < rows->len; i++)
+		rows->at[i] = *ranked.at[i].row;
 }

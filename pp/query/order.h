@@ -27,12 +27,17 @@ OP_CHECKED struct op_error *op_row_order_add(struct op_row_order *order, const c
 enum op_key op_sort_key_in_view(enum op_sort_key key);
 bool op_row_order_has(const struct op_row_order *order, enum op_sort_key key);
 
-/** A row that is about a function, and the query that can name it. */
+/** A row that is about a function, the query that can name it, and what it is mostly sorted by. */
 struct op_ranked {
 	struct op_query *query;
 	const struct op_row *row;
-	uint64_t period; // If set, weights are divided by it: two profiles' rows mix by samples.
+	uint64_t weight;
+	const char *image, *app, *symbol;
 };
 
-int op_row_order_compare(const struct op_row_order *order, struct op_ranked a, struct op_ranked b);
+/** @row's weight is divided by @period, so that two profiles' rows can mix by samples. */
+struct op_ranked op_row_order_rank(const struct op_row_order *order, struct op_query *query,
+				   const struct op_row *row, uint64_t period);
+int op_row_order_compare(const struct op_row_order *order, const struct op_ranked *a,
+			 const struct op_ranked *b);
 void op_order_rows(struct op_query *query, const struct op_row_order *order, struct op_rows *rows);

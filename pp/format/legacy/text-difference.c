@@ -48,14 +48,15 @@ static struct op_ranked shown(const struct difference *diff, const struct pair *
 	const struct op_symbol_listing *listing = pair->after ? &diff->after : &diff->before;
 	const struct op_event *event =
 		op_profile_event(&listing->query->profile, listing->classes.list.at->event);
-	return (struct op_ranked){ listing->query, pair->after ?: pair->before,
-				   op_event_is_weighted(event) ? 1 : op_event_period(event) };
+	return op_row_order_rank(&diff->report->order, listing->query, pair->after ?: pair->before,
+				 op_event_is_weighted(event) ? 1 : op_event_period(event));
 }
 
 static int compare_pairs(const void *left, const void *right, void *context)
 {
 	const struct difference *diff = context;
-	return op_row_order_compare(&diff->report->order, shown(diff, left), shown(diff, right));
+	struct op_ranked a = shown(diff, left), b = shown(diff, right);
+	return op_row_order_compare(&diff->report->order, &a, &b);
 }
 
 static double share(const struct op_symbol_listing *listing, const struct op_row *row,
@@ -91,7 +92,8 @@ static void put_pairs(struct difference *diff, FILE *out)
 		if (!measure(diff, &entry->value, changes))
 			continue;
 		op_vec_push(&listed, entry->value);
-		op_layout_fit(&layout, shown(diff, &entry->value));
+		struct op_ranked row = shown(diff, &entry->value);
+		op_layout_fit(&layout, row.query, row.row);
 	}
 	op_vec_sort(&listed, compare_pairs, diff);
 

@@ -81,7 +81,7 @@ struct op_error *op_write_symbols(const struct op_report *report, FILE *out)
 	op_scoped(op_layout_free) struct op_layout layout = { report, out, listing.classes.list.len,
 							      .app = listing.several_apps };
 	op_each(row, &listing.rows)
-		op_layout_fit(&layout, (struct op_ranked){ query, row });
+		op_layout_fit(&layout, query, row);
 	op_layout_titles(&layout);
 	if (report->callgraph)
 		fputs(RULE, out);

@@ -128,10 +128,10 @@ void op_layout_free(struct op_layout *layout)
 	op_vec_free(&layout->line);
 }
 
-void op_layout_fit(struct op_layout *layout, struct op_ranked row)
+void op_layout_fit(struct op_layout *layout, const struct op_query *query, const struct op_row *row)
 {
-	const struct op_function *function = op_query_function(row.query, row.row->subject.item);
-	layout->image |= function->image != row.row->subject.app;
+	const struct op_function *function = op_query_function(query, row->subject.item);
+	layout->image |= function->image != row->subject.app;
 	layout->wide_addresses |= op_function_address(function) > UINT32_MAX;
 }
 

@@ -27,7 +27,8 @@ struct op_layout {
 void op_layout_free(struct op_layout *layout);
 
 /** Make room in @layout for what @row shows. */
-void op_layout_fit(struct op_layout *layout, struct op_ranked row);
+void op_layout_fit(struct op_layout *layout, const struct op_query *query,
+		   const struct op_row *row);
 void op_layout_titles(struct op_layout *layout);
 
 /** A run of lines whose percentages are of one whole. Both are by class. */
