@@ -87,6 +87,13 @@ static bool is_reserved(const char *name)
 	return name[0] == '_' && !is_mangled(name);
 }
 
+// With link-time optimisation, a static function may be hidden under a name such as "f.lto_priv.0".
+static bool is_static(const struct op_raw_symbol *symbol)
+{
+	return symbol->binding == OP_BINDING_LOCAL &&
+	       (!symbol->was_hidden || strchr(symbol->name, '.'));
+}
+
 // gcc gives one address only to functions whose addresses nobody can compare: static ones, and
 // some of C++'s. The C library's own aliases have reserved names.
 static bool gcc_may_have_folded(const struct source_names *names)
@@ -97,8 +104,7 @@ static bool gcc_may_have_folded(const struct source_names *names)
 		if (is_reserved(other->name))
 			continue;
 		if (first && !look_like_aliases(first, other) &&
-		    (first->binding == OP_BINDING_LOCAL || other->binding == OP_BINDING_LOCAL ||
-		     is_mangled(other->name)))
+		    (is_static(first) || is_static(other) || is_mangled(other->name)))
 			return true;
 		first = first ?: other;
 	}

@@ -57,6 +57,11 @@ static void read_strings(struct symbol_table *table, size_t index)
 	}
 }
 
+static bool has_name(const struct symbol_table *table, const GElf_Sym *entry)
+{
+	return entry->st_name < table->strings_size && table->strings[entry->st_name];
+}
+
 // The section of a symbol that may name code, or NULL.
 static const struct section_place *code_of(const struct symbol_table *table, const GElf_Sym *entry,
 					   Elf32_Word large_index)
@@ -108,15 +113,22 @@ void op_symbols_read(struct op_objfile *object, uint32_t type, struct op_pool *n
 		       table.entries->d_size / gelf_fsize(object->elf, ELF_T_SYM, 1, EV_CURRENT));
 	GElf_Sym entry;
 	Elf32_Word large_index;
+	size_t first_hidden = SIZE_MAX;
 	for (int i = 1;
 	     gelf_getsymshndx(table.entries, table.large_indexes, i, &entry, &large_index); i++) {
+		// GNU ld lists the hidden symbols after those of the last file, under one with no
+		// name.
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+			first_hidden = has_name(&table, &entry) ? SIZE_MAX : out->len;
 		const struct section_place *code = code_of(&table, &entry, large_index);
-		if (!code || entry.st_name >= table.strings_size || !table.strings[entry.st_name])
+		if (!code || !has_name(&table, &entry))
 			continue;
 		op_vec_push(out, describe(&table, &entry, code, names));
 		GElf_Versym version;
 		if (table.versions && gelf_getversym(table.versions, i, &version))
 			op_vec_last(out)->is_obsolete = version & VERSION_HIDDEN;
 	}
+	for (size_t i = first_hidden; i < out->len; i++)
+		out->at[i].was_hidden = out->at[i].binding == OP_BINDING_LOCAL;
 	op_vec_free(&table.sections);
 }

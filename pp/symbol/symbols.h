@@ -15,6 +15,7 @@ struct op_raw_symbol {
 	uint64_t address, size;
 	uint64_t section_end;
 	uint8_t binding; // enum op_binding.
+	bool was_hidden; // It was global until the linker made it local.
 	bool is_function;
 	bool is_indirect; // An ifunc: the code at its address only chooses what a call runs.
 	bool is_dynamic; // From .dynsym, which leaves most functions out.

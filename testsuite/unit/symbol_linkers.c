@@ -74,6 +74,23 @@ TEST(functions_folded_by_gcc_show_each_name)
 	EXPECT_STR(name, "second [or first]");
 }
 
+// The assembler's DWARF defines a function for each name, as in the dynamic linker's strchr.
+TEST(hidden_aliases_in_assembly_are_not_taken_for_folded_functions)
+{
+	test_write_file(test_tmpdir(), "a.s",
+			".text\n.irp name, first, second\n"
+			".globl \\name\n.hidden \\name\n.type \\name, %function\n\\name:\n.endr\n"
+			"nop\n.size first, . - first\n.size second, . - second\n");
+	symbol_need("cc -g -fuse-ld=bfd -shared -Wl,--build-id,-z,noexecstack a.s -o p;"
+		    "objcopy --only-keep-debug p p.debug;"
+		    "objcopy --strip-all --add-gnu-debuglink=p.debug p bare");
+	SYMBOL_FIXTURE(f);
+	struct op_symtab *table = symbol_table(&f, symbol_add_file(&f, "bare"));
+	op_autofree char *name = op_symtab_function_name(
+		table, op_symtab_find(table, symbol_address("p", "first")), OP_DEMANGLE_NORMAL);
+	EXPECT_STR(name, "second");
+}
+
 TEST(static_functions_whose_symbols_gold_dropped_are_named_from_dwarf)
 {
 	test_write_file(test_tmpdir(), "a.c",
