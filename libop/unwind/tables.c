@@ -199,37 +199,32 @@ static void copy_separate_debug_frame(const struct loader *loader)
 				 find_table(&elf, &sections, ".debug_frame"));
 }
 
-// The result takes no more room than it needs.
-static struct op_range_index sorted_by_start(const struct op_range_index *keys)
+static void sort_by_start(struct op_range_index *keys)
 {
-	op_scoped(op_sorter_free) struct op_sorter sorter = { 0 };
-	op_vec_reserve(&sorter.items, keys->len);
-	for (uint32_t i = 0; i < keys->len; i++)
-		op_vec_push(&sorter.items, { keys->at[i].start, i });
-	op_sorter_sort(&sorter);
-	struct op_range_index sorted = { op_realloc(NULL, keys->len, sizeof(*keys->at)), 0,
-					 keys->len };
+	struct op_sorter sorter = { 0 };
+	op_sorter_start(&sorter, keys->len);
 	op_each(item, &sorter.items)
-		sorted.at[sorted.len++] = keys->at[item->index];
-	return sorted;
+		item->key = keys->at[item->index].start;
+	op_sorter_sort(&sorter);
+	op_sorter_arrange(&sorter, keys);
 }
 
 static void make_index(const struct op_cfi *cfi, struct op_indexed_table *indexed)
 {
 	struct op_cursor at = indexed->table.bytes;
 	size_t most = op_cursor_left(&at) / MIN_FDE_SIZE;
-	op_autovec struct op_range_index keys = { 0 };
-	op_vec_reserve(&keys, most);
-	for (struct op_fde fde = { 0 }; op_cursor_left(&at) && keys.len < most;) {
+	struct op_range_index *keys = &indexed->keys;
+	op_vec_reserve(keys, most);
+	for (struct op_fde fde = { 0 }; op_cursor_left(&at) && keys->len < most;) {
 		uint32_t position = (uint32_t)at.pos;
 		// A linker leaves the functions that it has discarded at 0.
 		if (!op_fde_read(&indexed->table, &at, &fde) || !fde.start || !fde.size)
 			continue;
 		uint64_t start = fde.start - cfi->segments.at[0].address;
 		if (start <= UINT32_MAX && fde.size <= UINT32_MAX)
-			op_vec_push(&keys, { (uint32_t)start, (uint32_t)fde.size, position });
+			op_vec_push(keys, { (uint32_t)start, (uint32_t)fde.size, position });
 	}
-	indexed->keys = sorted_by_start(&keys);
+	sort_by_start(keys);
 }
 
 static void read_tables(struct loader *loader, const struct op_elf_part *header)
