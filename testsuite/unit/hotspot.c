@@ -19,24 +19,31 @@ static uint32_t place_for_start(const uint8_t *code, size_t size, uint32_t first
 	return found ? found->offset : 0;
 }
 
-TEST(a_loop_without_a_safepoint_is_left_by_its_exit_wherever_that_is)
+// clang-format off
+TEST(a_loop_without_a_safepoint_takes_the_poll_after_its_exit)
 {
-	// clang-format off
-	static const uint8_t exit_at_top[] = {
+	static const uint8_t code[] = {
 		0x39, 0xc8, // 0: cmp eax, ecx
-		0x7d, 0x09, // 2: jge 13
+		0x7d, 0x0a, // 2: jge 14
 		0xff, 0xc0, // 4: inc eax
 		0xeb, 0xf8, // 6: jmp 0
 		0xe8, 0, 1, 0, 0, // 8: a call that this path does not reach
-		0xe8, 0, 1, 0, 0, // 13: call
+		0x90,
+		0x41, 0x85, 0x02, // 14: test [r10], eax
 	};
-	EXPECT_EQ(place_for_start(exit_at_top, sizeof(exit_at_top), 13, 18), 18);
-	static const uint8_t exit_at_bottom[] = {
+	EXPECT_EQ(place_for_start(code, sizeof(code), 13, 14), 14);
+}
+
+TEST(a_call_speaks_for_the_code_before_it_unless_that_is_a_loop)
+{
+	uint8_t code[] = {
 		0xff, 0xc0, // 0: inc eax
 		0x7c, 0xfc, // 2: jl 0
 		0xe8, 0, 1, 0, 0, // 4: call
 		0xe8, 0, 1, 0, 0, // 9: call
 	};
-	EXPECT_EQ(place_for_start(exit_at_bottom, sizeof(exit_at_bottom), 9, 14), 9);
-	// clang-format on
+	EXPECT_EQ(place_for_start(code, sizeof(code), 9, 14), 0);
+	code[3] = 5; // jl 9
+	EXPECT_EQ(place_for_start(code, sizeof(code), 9, 14), 9);
 }
+// clang-format on

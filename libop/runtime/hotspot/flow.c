@@ -5,7 +5,8 @@
  * By default only calls and safepoint polls have one, and the next by address may belong to a quite
  * different part of the method. So the instructions are followed to the next that will run: a loop
  * is taken to go round once more, and no other branch is taken. A branch that is met again goes the
- * other way, since one of those must be the loop's exit.
+ * other way, since one of those must be the loop's exit. Past a loop that has no safepoint, only a
+ * poll will do, which belongs to that loop or to one around it: a call may hardly ever run.
  */
 #include <elf.h>
 
@@ -44,13 +45,16 @@ static bool is_poll(struct op_cursor code)
 struct branches {
 	uint64_t at[MAX_INSTRUCTIONS];
 	size_t len;
+	bool repeated;
 };
 
 static bool is_taken(struct branches *met, uint64_t pc, bool goes_back)
 {
 	bool taken = goes_back;
-	for (size_t i = 0; i < met->len; i++)
+	for (size_t i = 0; i < met->len; i++) {
 		taken ^= met->at[i] == pc;
+		met->repeated |= met->at[i] == pc;
+	}
 	met->at[met->len++] = pc;
 	return taken;
 }
@@ -67,7 +71,9 @@ static struct op_vm_pc_desc *follow(struct window *window, const struct op_vm_bl
 		uint64_t next = pc + instruction.size;
 		uint64_t place = flow == OP_FLOW_CALL ? next : is_poll(code) ? pc : 0;
 		if (place && op_vm_is_call_site(blob, place))
-			return op_vm_next_pc_desc(blob, place - 1);
+			return flow == OP_FLOW_CALL && met.repeated
+				       ? NULL
+				       : op_vm_next_pc_desc(blob, place - 1);
 		if (flow == OP_FLOW_STOP || flow > OP_FLOW_JUMP)
 			break;
 		bool taken = flow == OP_FLOW_JUMP ||
