@@ -113,6 +113,14 @@ static void sort_by_key(struct sorting *s, enum op_key key)
 	sort_by_numbers(s);
 }
 
+// A function's row has no symbol, and goes by its own name.
+static enum op_key key_for(const struct op_view *view, enum op_sort_key wanted)
+{
+	enum op_key key = op_sort_key_in_view(wanted);
+	return key == OP_KEY_SYMBOL && !op_keys_have(&view->request.keys, key) ? OP_KEY_FUNCTION
+									       : key;
+}
+
 static void apply_criteria(struct sorting *s, const struct op_row_order *order)
 {
 	const struct op_view_request *request = &s->view->request;
@@ -128,7 +136,7 @@ static void apply_criteria(struct sorting *s, const struct op_row_order *order)
 		sort_by_key(s, OP_KEY_TIMESTAMP);
 		sort_by_key(s, OP_KEY_TIME);
 		for (size_t i = order->len; i--;)
-			sort_by_key(s, op_sort_key_in_view(order->at[i]));
+			sort_by_key(s, key_for(s->view, order->at[i]));
 	}
 	s->reverse = false;
 	sort_by(s, by_column);

@@ -178,6 +178,13 @@ test_an_empty_session_is_named_as_the_one_without_samples() {
 	expect_in stderr "There is none in $PWD/oprofile_data/samples/previous."
 }
 
+test_rows_of_functions_are_sorted_by_name_with_sort_symbol() {
+	shop
+	opreport --format=json --group-by=function -s symbol | jq -r '.rows[].function // empty' >names
+	expect_between 3 "$(wc -l <names)" 99 "the number of functions"
+	expect_eq "$(cat names)" "$(LC_ALL=C sort names)"
+}
+
 test_no_samples_is_an_error_only_in_the_old_formats() {
 	describe <<<samples=0
 	run 1 opreport
