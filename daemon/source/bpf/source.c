@@ -27,7 +27,7 @@
 #define PYTHON_SWEEP_INTERVAL_PER_THREAD (OP_MILLISECOND / 5) // A thread takes about 1 µs to visit.
 #define SHORTEST_PYTHON_WAIT (10 * OP_MILLISECOND)
 #define CACHE_LINE 64
-#define MOST_PREFETCHED 4096
+#define MOST_PREFETCHED 16384
 #define MOST_EVENTS_PER_FEED 2048
 #define FALLBACK_RING (2 * MIB) // An event's own ring, which now gets next to nothing.
 
