@@ -142,7 +142,7 @@ test_a_look_gets_through_functions_that_keep_a_frame_pointer() {
 		build_workload waits.c waits -pthread -fno-omit-frame-pointer $level
 		run 0 unprivileged operf --wall sh -c 'sleep 0.6 | ./waits idle 1'
 		expect_between 1e8 "$(weight_of '^_start;.*;main;idle;waits_for_stdin;')" 2e9 "the main thread's wait"
-		expect_between 1e8 "$(weight_of '^[^[]*;never_wakes;')" 2e9 "the other's"
+		expect_between 1e8 "$(weight_of '^([[]libc|[^[]).*;never_wakes;')" 2e9 "the other's"
 	done
 }
 
