@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #include "daemon/source/bpf/programs.h"
 #include "daemon/source/bpf/ring.h"
@@ -24,7 +25,7 @@
 #define SWEEP_RING (2 * MIB) // Or more, for large stacks. A sweep pauses when it is full.
 #define LONGEST_SILENCE (60 * OP_SECOND) // Of a wait that is still going on.
 #define PYTHON_SWEEP_INTERVAL (50 * OP_MILLISECOND)
-#define PYTHON_SWEEP_INTERVAL_PER_THREAD (OP_MILLISECOND / 5) // A thread takes about 1 µs to visit.
+#define PYTHON_SWEEP_INTERVAL_PER_THREAD (OP_MILLISECOND / 20) // Each takes about 1 µs to visit.
 #define SHORTEST_PYTHON_WAIT (10 * OP_MILLISECOND)
 #define CACHE_LINE 64
 #define MOST_PREFETCHED 16384
@@ -138,7 +139,10 @@ static void sweep_pythons(struct bpf_source *bpf)
 	op_bpf_sweep(bpf->sweeper,
 		     (struct op_bpf_sweep){ bpf->collected_until, SHORTEST_PYTHON_WAIT,
 					    OP_BPF_SWEEP_PYTHON });
-	uint64_t threads = op_recorder_stats(bpf->context->recorder).threads;
+	// A sweep visits all of the machine's threads. The kernel's count of them has 16 bits.
+	struct sysinfo machine = { 0 };
+	sysinfo(&machine);
+	uint64_t threads = OP_MAX(machine.procs, op_recorder_stats(bpf->context->recorder).threads);
 	bpf->next_python_sweep =
 		bpf->collected_until +
 		OP_MAX(PYTHON_SWEEP_INTERVAL, threads * PYTHON_SWEEP_INTERVAL_PER_THREAD);
