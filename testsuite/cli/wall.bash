@@ -21,7 +21,7 @@ expect_own_times() {
 		if [[ $name == thread:* ]]; then
 			# It cannot time its own start and end, which on a busy machine include waits for a CPU.
 			expect_between $((nanoseconds * 98 / 100 - 10000000)) "$(weight_of . "tid:${name#*:}")" \
-				$((nanoseconds * 102 / 100 + 30000000)) "the time of $name"
+				$((nanoseconds * 102 / 100 + ${UNTIMED_NS:-30000000})) "the time of $name"
 		else
 			[ "$name" = waits_for_fsync ] && percent=${2-$1} || percent=$1
 			expect_near "$(weight_of ";main;(.*;)?${name}[; ]" "tid:$main")" "$nanoseconds" \

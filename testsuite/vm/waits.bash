@@ -18,9 +18,10 @@ guest_waits_are_followed_with_bpf() {
 	OPROFILE_BPF_DEBUG=1 operf --wall --sampler=bpf waits 0.3 >stdout
 }
 
+# Under emulation, exec, the dynamic linker and exit take some 80 ms, which the program cannot time.
 test_waits_are_followed_with_bpf() {
 	from_guest
-	expect_own_times 10
+	UNTIMED_NS=120000000 expect_own_times 10
 }
 
 guest_waits_are_followed_with_the_rings() {
