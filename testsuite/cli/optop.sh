@@ -38,14 +38,24 @@ press() {
 	tmux -S socket send-keys "$@"
 }
 
-# shows PATTERN: runs of blanks count as one. The screen is left in the file "screen".
+# shows PATTERN...: all of them at once; "!PATTERN" must be absent, and "N:PATTERN" is looked for in
+# line N. Runs of blanks count as one. The screen is left in the file "screen".
 shows() {
+	local pattern
 	tmux -S socket capture-pane -p | tr -s ' ' >screen
-	grep -qE -- "$1" screen
+	for pattern; do
+		case $pattern in
+		!*) ! grep -qE -- "${pattern#!}" screen ;;
+		[0-9]:* | [0-9][0-9]:*) grep -qE -- "${pattern#*:}" <(sed -n "${pattern%%:*}p" screen) ;;
+		*) grep -qE -- "$pattern" screen ;;
+		esac || return
+	done
 }
 
+# A screen reaches the terminal in pieces, so one line of it says nothing about the others:
+# whatever a test expects of a screen, it waits for here.
 see() {
-	(await shows "$1") || fail "$(cat screen)"
+	(await shows "$@") || fail "$(cat screen)"
 }
 
 quit() {
@@ -123,25 +133,21 @@ test_keys_lead_to_callers_processes_and_events_and_back() {
 	start optop input:profile
 	see '^TIMER.*25 lost'
 	press / w a l Enter
-	see '^/wal '
-	expect_not_in screen visit
+	see '^/wal ' '!visit'
 	press Enter
 	see '^ 50.00% 100.0% 0.03 main app'
 	press End Enter
 	see '^ 20.00% 33.3% 0.01 \[truncated\]'
 	press Left Left Left s
-	see '\*Total'
-	expect_eq "$(sed -n 4p screen)" ' 0.00% 80.00% 0.04 main app'
+	see '\*Total' '4:^ 0.00% 80.00% 0.04 main app$'
 	press p
 	see '^ 20.00% 0.01 other 200'
 	press Down Enter
-	see 'only process other, pid 200'
-	expect_in screen '100.00% 100.00% 0.01 visit'
+	see 'only process other, pid 200' '100.00% 100.00% 0.01 visit'
 	press Left c
 	see '^ 20.00% 0.01 web'
 	press f e
-	see '^PAGE_FAULTS'
-	expect_in screen touch
+	see '^PAGE_FAULTS' touch
 	press '?'
 	see '^Space pause'
 	quit
@@ -157,11 +163,10 @@ test_wall_time_is_shown_by_state() {
 		main;nap 1
 	EOF
 	start optop input:profile
-	see '^WALL: 1001 samples, 4.00 threads, 25% running, 75% sleeping'
-	expect_eq "$(sed -n 4p screen)" ' 75.00% 75.00% 3.00 nap app'
+	see '^WALL: 1001 samples, 4.00 threads, 25% running, 75% sleeping' \
+		'4:^ 75.00% 75.00% 3.00 nap app$'
 	press w w w
-	see '\[75% sleeping\]'
-	expect_in screen '100.00% 100.00% 3.00 nap'
+	see '\[75% sleeping\]' '100.00% 100.00% 3.00 nap'
 	press w w w
 	see '25.00% 25.00% 1.00 compute'
 	quit
@@ -185,10 +190,7 @@ test_hostile_names_stay_text_at_any_size() {
 	printf '%b\n' 'a\e[2J\e]0title\a%25s%25n 5' '\xff\xc2\x9b\xe2\x80\xaeb 4' \
 		"$(printf '漢%.0s' {1..200}) 3" 'last 1' | from_folded profile
 	start optop input:profile
-	see ' last app'
-	expect_in screen 'a\x1b[2J\x1b]0title\x07%s%n'
-	expect_in screen '\xff\xc2\x9b?b'
-	expect_in screen '漢~ app'
+	see ' last app' 'a\\x1b\[2J\\x1b\]0title\\x07%s%n' '\\xff\\xc2\\x9b\?b' '漢~ app'
 	local size
 	for size in '1 1' '200 3' '2 60' '30 8'; do
 		tmux -S socket resize-window -x "${size% *}" -y "${size#* }"
@@ -202,7 +204,7 @@ test_a_dumb_terminal_gets_plain_text_that_fits() {
 	seq -f "$(printf 'x%.0s' {1..100})%g 1" 50 | from_folded profile
 	start env TERM=dumb optop input:profile
 	await test -s status
-	see '^optop 2023'
+	see '^optop 2023' '22:xx~ app$'
 	expect_eq "$(grep -c 'xx~ app$' screen)" 19
 }
 
@@ -221,15 +223,15 @@ test_a_live_view_pauses_and_quitting_ends_the_command() {
 	build_workload ratio.c ratio
 	# shellcheck disable=SC2016
 	start optop sh -c 'echo $$ >pid; echo hello; exec ./ratio 100'
-	see ' hot_five ratio'
+	see ' hot_five ratio' 1:hello
 	expect_eq "$(grep -c hello screen)" 1 "the lines with the command or its output"
-	press Space
-	see PAUSED
+	press Space /
+	see PAUSED '24:^/_' # The last line is drawn last.
 	cp screen paused
 	sleep 1.2
 	shows PAUSED
 	diff paused screen
-	press m
+	press Enter m
 	see '^hello'
 	quit
 	[ ! -e "/proc/$(cat pid)" ]
