@@ -82,6 +82,21 @@ await() {
 	fail "gave up waiting for: $*"
 }
 
+stolen_ms() {
+	awk -v ticks="$(getconf CLK_TCK)" '$1 == "cpu" { printf "%.0f\n", $9 * 1000 / ticks }' /proc/stat
+}
+
+# undisturbed MS COMMAND...: run it again, up to five times in all, if a hypervisor took more than
+# that from the CPUs meanwhile. What the command recorded has no say in this.
+undisturbed() {
+	local tries before
+	for ((tries = 0; tries < 5; tries++)); do
+		before=$(stolen_ms)
+		"${@:2}"
+		(($(stolen_ms) - before > $1)) || break
+	done
+}
+
 # expect_in FILE TEXT, expect_not_in FILE TEXT: plain text, not a pattern.
 expect_in() {
 	grep -qaF -- "$2" "$1" || fail "expected '$2' in $1: $(head -n 40 "$1")"

@@ -3,12 +3,16 @@
 # shellcheck source=names.bash
 . "$(dirname "$0")/names.bash"
 
-# rebuilt_while_recording LINK_FLAG COMMAND: the command puts blue where red was.
-rebuilt_while_recording() {
+profile_red_then_blue() {
 	build_color red app "$1"
 	build_color blue blue "$1"
-	build_color green green "$1"
 	profile sh -c "./app 0.3 && $2 && ./app 0.3"
+}
+
+# rebuilt_while_recording LINK_FLAG COMMAND: the command puts blue where red was.
+rebuilt_while_recording() {
+	build_color green green "$1"
+	undisturbed 100 profile_red_then_blue "$@" # The recorder must get to red while it is there.
 	expect_colors red blue
 	expect_eq "$(opreport --format=json --group-by=image,build-id,symbol |
 		jq -c '[.rows[] | select(.symbol == ("red_five", "blue_five")) | .image] | unique')" \

@@ -51,9 +51,9 @@ test_the_units_capabilities_are_enough_for_another_users_wait_in_python() {
 	at_exit await rmdir "$cgroup"
 	at_exit opcontrol --shutdown
 	run 0 as_the_service opcontrol --start --session-dir="$PWD/session" --cgroup="$cgroup" --wall --sampler=bpf
-	(
+	( # The first second is for the daemon to find the interpreter, however busy the machine is.
 		echo 0 >"$cgroup/cgroup.procs"
-		exec setpriv --reuid=nobody /usr/bin/python3 -I -c $'import time\ndef nap(): time.sleep(1.3)\nnap()'
+		exec setpriv --reuid=nobody /usr/bin/python3 -I -c $'import time\ndef nap(): time.sleep(1.3)\ntime.sleep(1)\nnap()'
 	)
 	run 0 opcontrol --dump
 	expect_between 1250 "$(samples_where '.symbol == "nap"' -l --frames=language state:sleeping \

@@ -57,7 +57,7 @@ test_each_function_and_thread_has_its_time_with_the_rings() {
 test_each_function_and_thread_has_its_time_without_privilege() {
 	build_waits
 	unprivileged true
-	run 0 unprivileged operf --wall ./waits 0.3
+	undisturbed 60 run 0 unprivileged operf --wall ./waits 0.3 # Stolen time is [unknown].
 	expect_own_times 25 100 # Kernel time is not sampled, and on some file systems that is all of fsync.
 }
 
