@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 #include "daemon/host/clock.h"
-#include "daemon/host/proc.h"
+#include "daemon/host/roots.h"
 #include "libop/base/file.h"
 #include "libop/image/debugfile.h"
 #include "libop/unwind/cfi.h"
@@ -89,9 +89,8 @@ struct op_workers *op_file_workers(const struct op_mapped_file *file)
 
 void op_file_post(struct op_mapped_file *file, struct op_file_job *job)
 {
-	job->job =
-		(struct op_job){ run_file_job, finish_file_job, job->job.work, file->map.path,
-				 job->job.work == OP_WORK_DEBUG_FILE ? OP_ANY_MOUNT : file->mount };
+	job->job = (struct op_job){ run_file_job, finish_file_job, job->job.work, file->map.path,
+				    job->reads_other_files ? OP_ANY_MOUNT : file->mount };
 	job->file = file;
 	job->used = job->lost = job->short_of_descriptors = false;
 	file->jobs++;
@@ -164,10 +163,12 @@ static void read_rules(struct op_file_job *job, int fd)
 static int open_debug_file(const struct op_mapped_file *file, int fd)
 {
 	const char *host = file->files->root;
-	op_autoclose int own = op_proc_open_root(host, file->map.pid, file->map.tid);
-	int debug_fd = own < 0 ? -1 : op_debug_frame_file_open(own, fd, file->map.path);
+	op_autoclose int container = op_root_open(host, file->map.pid, file->map.tid).pin;
+	int debug_fd = container < 0 ? -1 : op_debug_frame_file_open(container, fd, file->map.path);
+	if (debug_fd >= 0)
+		return debug_fd;
 	op_autoclose int ours = open(*host ? host : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return debug_fd >= 0 ? debug_fd : op_debug_frame_file_open(ours, fd, file->map.path);
+	return op_debug_frame_file_open(ours, fd, file->map.path);
 }
 
 static void read_split_rules(struct op_file_job *job, int fd)
@@ -241,10 +242,12 @@ static struct op_mapped_file *file_new(struct op_files *files, const struct op_f
 		.identify = { { .work = large ? OP_WORK_DIGEST : OP_WORK_OPEN },
 			      identify,
 			      finish_identifying,
-			      file,
+			      .file = file,
 			      .used = *found->binary.identity.build_id },
 		.read_rules = { { .work = OP_WORK_RULES }, read_rules },
-		.read_split_rules = { { .work = OP_WORK_DEBUG_FILE }, read_split_rules },
+		.read_split_rules = { { .work = OP_WORK_DEBUG_FILE },
+				      read_split_rules,
+				      .reads_other_files = true },
 		.check = { { .work = OP_WORK_OPEN }, check },
 	};
 	file->found.pin = -1;

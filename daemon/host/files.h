@@ -16,6 +16,7 @@ struct op_file_job {
 	void (*use)(struct op_file_job *job,
 		    int fd); // On a worker, with the file open for reading.
 	void (*done)(struct op_file_job *job); // May be NULL.
+	bool reads_other_files; // Which may lie on any file system.
 
 	struct op_mapped_file *file;
 	bool used; // use() ran, and the file stayed as it was mapped.

@@ -215,14 +215,16 @@ struct op_object *op_objects_get(struct op_objects *objects, const struct op_mma
 	op_autofree char *key = key_of(map);
 	struct known_object *known = op_map_slot(&objects->known, key);
 	known->idle_sweeps = 0;
+	struct op_mapped_file *likely =
+		known->object && !*map->build_id ? likely_file(known->object, map) : NULL;
 	if (!known->object) {
 		key = NULL; // The map has it now.
 	} else if (*map->build_id && !needs_new_mapping(known->object)) {
 		return op_object_ref(known->object);
-	} else if (!*map->build_id && likely_file(known->object, map)) {
+	} else if (likely) {
 		struct request *request = request_new(objects, map);
-		request->likely = likely_file(known->object, map);
-		request->likely->refs++;
+		request->likely = likely;
+		likely->refs++;
 		return request->object;
 	}
 	op_object_unref(known->object);

@@ -31,3 +31,20 @@ void op_sorter_sort(struct op_sorter *sorter);
 /** Behind that. It frees @array, and returns another. */
 OP_ALLOCATES void *op_sorter_arrange_array(struct op_sorter *sorter, void *array, size_t size);
 void op_sorter_free(struct op_sorter *sorter);
+
+/** Sort a vector by an unsigned @member. One that is in order already is left where it is. */
+#define op_vec_sort_by(vec, member)                                                  \
+	do {                                                                         \
+		size_t in_order = 1;                                                 \
+		while (in_order < (vec)->len &&                                      \
+		       (vec)->at[in_order - 1].member <= (vec)->at[in_order].member) \
+			in_order++;                                                  \
+		if (in_order >= (vec)->len)                                          \
+			break;                                                       \
+		struct op_sorter by_member = { 0 };                                  \
+		op_sorter_start(&by_member, (vec)->len);                             \
+		op_each(item, &by_member.items)                                      \
+			item->key = (vec)->at[item->index].member;                   \
+		op_sorter_sort(&by_member);                                          \
+		op_sorter_arrange(&by_member, vec);                                  \
+	} while (0)

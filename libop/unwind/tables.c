@@ -199,16 +199,6 @@ static void copy_separate_debug_frame(const struct loader *loader)
 				 find_table(&elf, &sections, ".debug_frame"));
 }
 
-static void sort_by_start(struct op_range_index *keys)
-{
-	struct op_sorter sorter = { 0 };
-	op_sorter_start(&sorter, keys->len);
-	op_each(item, &sorter.items)
-		item->key = keys->at[item->index].start;
-	op_sorter_sort(&sorter);
-	op_sorter_arrange(&sorter, keys);
-}
-
 static void make_index(const struct op_cfi *cfi, struct op_indexed_table *indexed)
 {
 	struct op_cursor at = indexed->table.bytes;
@@ -224,7 +214,7 @@ static void make_index(const struct op_cfi *cfi, struct op_indexed_table *indexe
 		if (start <= UINT32_MAX && fde.size <= UINT32_MAX)
 			op_vec_push(keys, { (uint32_t)start, (uint32_t)fde.size, position });
 	}
-	sort_by_start(keys);
+	op_vec_sort_by(keys, start);
 }
 
 static void read_tables(struct loader *loader, const struct op_elf_part *header)

@@ -3,28 +3,9 @@
 
 #include "libop/base/radix.h"
 
-static bool is_sorted(const struct op_spans *spans)
-{
-	for (size_t i = 1; i < spans->len; i++)
-		if (spans->at[i - 1].start > spans->at[i].start)
-			return false;
-	return true;
-}
-
-static void sort_by_start(struct op_spans *spans)
-{
-	struct op_sorter sorter = { 0 };
-	op_sorter_start(&sorter, spans->len);
-	op_each(item, &sorter.items)
-		item->key = spans->at[item->index].start;
-	op_sorter_sort(&sorter);
-	op_sorter_arrange(&sorter, spans);
-}
-
 void op_spans_index(struct op_spans *spans)
 {
-	if (!is_sorted(spans))
-		sort_by_start(spans);
+	op_vec_sort_by(spans, start);
 	uint64_t reach = 0;
 	op_each(span, spans)
 		span->reach = reach = OP_MAX(reach, span->end);

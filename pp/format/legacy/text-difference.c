@@ -5,6 +5,7 @@
 
 struct pair {
 	const struct op_row *before, *after; // One of them may be NULL.
+	struct op_ranked shown; // Once it is listed.
 };
 
 struct difference {
@@ -43,7 +44,7 @@ static void pair_up(struct difference *diff, const struct op_symbol_listing *lis
 	}
 }
 
-static struct op_ranked shown(const struct difference *diff, const struct pair *pair)
+static struct op_ranked rank(const struct difference *diff, const struct pair *pair)
 {
 	const struct op_symbol_listing *listing = pair->after ? &diff->after : &diff->before;
 	const struct op_event *event =
@@ -52,11 +53,10 @@ static struct op_ranked shown(const struct difference *diff, const struct pair *
 				 op_event_is_weighted(event) ? 1 : op_event_period(event));
 }
 
-static int compare_pairs(const void *left, const void *right, void *context)
+static int compare_pairs(const void *left, const void *right, void *order)
 {
-	const struct difference *diff = context;
-	struct op_ranked a = shown(diff, left), b = shown(diff, right);
-	return op_row_order_compare(&diff->report->order, &a, &b);
+	const struct pair *a = left, *b = right;
+	return op_row_order_compare(order, &a->shown, &b->shown);
 }
 
 static double share(const struct op_symbol_listing *listing, const struct op_row *row,
@@ -91,20 +91,19 @@ static void put_pairs(struct difference *diff, FILE *out)
 	op_each(entry, &diff->pairs) {
 		if (!measure(diff, &entry->value, changes))
 			continue;
+		struct op_ranked row = entry->value.shown = rank(diff, &entry->value);
 		op_vec_push(&listed, entry->value);
-		struct op_ranked row = shown(diff, &entry->value);
 		op_layout_fit(&layout, row.query, row.row);
 	}
-	op_vec_sort(&listed, compare_pairs, diff);
+	op_vec_sort(&listed, compare_pairs, &diff->report->order);
 
 	op_layout_titles(&layout);
 	op_scoped(op_line_group_free) struct op_line_group group =
 		op_line_group_of(&layout, diff->after.totals);
 	op_each(pair, &listed) {
-		struct op_ranked row = shown(diff, pair);
 		measure(diff, pair, changes);
 		op_layout_line(&layout, &group,
-			       (struct op_line){ row.query, row.row,
+			       (struct op_line){ pair->shown.query, pair->shown.row,
 						 pair->after ? OP_LINE_SYMBOL : OP_LINE_GONE,
 						 pair->after ? changes : NULL });
 	}
