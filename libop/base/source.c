@@ -30,7 +30,7 @@ void op_source_fill(struct op_source *source, size_t size)
 		continue;
 }
 
-bool op_source_skip(struct op_source *source, uint64_t size)
+bool op_source_skip_far(struct op_source *source, uint64_t size)
 {
 	for (;;) {
 		size_t step = (size_t)OP_MIN(size, source->window.len - source->used);

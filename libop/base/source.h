@@ -36,8 +36,19 @@ static inline struct op_cursor op_source_peek(struct op_source *source, size_t s
 	return c;
 }
 
+/** Behind op_source_skip(). */
+bool op_source_skip_far(struct op_source *source, uint64_t size);
+
 /** Step over @size bytes, peeked or not. False if the input ended first. */
-bool op_source_skip(struct op_source *source, uint64_t size);
+static inline bool op_source_skip(struct op_source *source, uint64_t size)
+{
+	if (size > source->window.len - source->used)
+		return op_source_skip_far(source, size);
+	source->used += size;
+	source->offset += size;
+	return true;
+}
+
 /** The read error that ended the input, if one did. */
 OP_CHECKED struct op_error *op_source_error(const struct op_source *source);
 void op_source_free(struct op_source *source);

@@ -2,7 +2,6 @@
 #include "libop/perf/imported.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -89,14 +88,14 @@ static struct op_object *user_object(struct op_imported *imported, const struct 
 	bool vdso = op_mapped_kind(map->path) == OP_MAPPED_VDSO;
 	bool compat = vdso && op_perf_info_is_64bit(imported->info) && map->start <= UINT32_MAX;
 	op_autofree char *path = compat ? op_strdup("[vdso32]") : op_mapped_path(map->path);
-	op_autofree char *key =
-		op_format("%s %" PRIx64 " %" PRIx64 " %" PRIx64 " %s", map->build_id, map->device,
-			  map->inode, later_generation(imported, map), path);
+	struct op_pool *pool = &imported->info->pool;
+	const struct op_file_key key = { op_pool_intern(pool, map->build_id),
+					 op_pool_intern(pool, path), map->device, map->inode,
+					 later_generation(imported, map) };
 	struct op_object **known = op_map_find(&imported->objects, key);
 	if (known)
 		return op_object_ref(*known);
 
-	struct op_pool *pool = &imported->info->pool;
 	struct op_object *object = op_object_new((struct op_image){
 		.kind = vdso ? OP_IMAGE_VDSO : OP_IMAGE_FILE,
 		.name = path,
@@ -105,10 +104,9 @@ static struct op_object *user_object(struct op_imported *imported, const struct 
 	});
 	// The first file at a path has serial 0, as it would in another recording.
 	if (map->inode && !vdso)
-		object->image.serial =
-			(*op_map_slot(&imported->files_at, op_pool_intern(pool, path)))++;
+		object->image.serial = (*op_map_slot(&imported->files_at, key.path))++;
 	object->guessed = !*map->build_id;
-	return op_object_ref(*op_map_slot(&imported->objects, op_pool_intern(pool, key)) = object);
+	return op_object_ref(*op_map_slot(&imported->objects, key) = object);
 }
 
 static struct op_object *get_object(struct op_host *host, const struct op_mmap *map,

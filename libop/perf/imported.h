@@ -10,6 +10,12 @@ struct op_inode {
 	uint64_t device, number;
 };
 
+/** All that a mapping says of its file. The texts are interned. */
+struct op_file_key {
+	const char *build_id, *path;
+	uint64_t device, inode, generation;
+};
+
 struct op_imported {
 	struct op_host host;
 	struct op_perf_info *info;
@@ -18,8 +24,7 @@ struct op_imported {
 	struct op_finder *finder;
 	bool unwinding; // Samples carry stacks, so binaries are needed now.
 
-	// By all that a mapping says of its file.
-	struct OP_MAP(const char *, struct op_object *) objects;
+	struct OP_MAP(struct op_file_key, struct op_object *) objects;
 	struct OP_MAP(const char *, uint32_t) files_at; // How many inodes each path has stood for.
 	struct OP_MAP(struct op_inode, uint64_t) generations; // The first that each was seen with.
 	struct op_mapping kernel;

@@ -28,7 +28,8 @@ struct op_counter {
 	struct OP_MAP(struct op_leaf_key, struct op_sum) sums; // Of the batches that filled up.
 };
 
-#define OP_COUNTER_BATCH 16384
+#define OP_COUNTER_FIRST_BATCH 16384
+#define OP_COUNTER_BATCH 512 // Once they have to be summed, a batch should stay in the cache.
 
 /** Behind op_counter_add(). */
 void op_counter_sum_batch(struct op_counter *counter);
@@ -42,7 +43,7 @@ static inline void op_counter_add(struct op_counter *counter, struct op_count co
 		{ leaf, count.task, count.slice, count.event, count.cpu, count.attributes },
 		{ count.samples, count.weight },
 	};
-	if (counter->batch.len == OP_COUNTER_BATCH)
+	if (counter->batch.len == (counter->sums.len ? OP_COUNTER_BATCH : OP_COUNTER_FIRST_BATCH))
 		op_counter_sum_batch(counter);
 }
 

@@ -153,7 +153,7 @@ static void push_generated(struct op_stack_walk *walk, const struct op_host_fram
 
 bool op_mixed_push_leaf(struct op_stack_walk *walk)
 {
-	const struct op_host_frame *host = walk->answer->hosts;
+	const struct op_host_frame *host = walk->answer ? walk->answer->hosts : NULL;
 	if (!host || host->kind != OP_HOST_GENERATED || host->pc != walk->sample->ip)
 		return false;
 	push_generated(walk, host);

@@ -11,9 +11,10 @@ struct op_question op_mixed_question(struct op_stack_walk *walk, const struct op
  */
 void op_mixed_prepare(struct op_stack_walk *walk);
 
-/* These need an answer. */
-
 /** Push the sample's own address, if it is in code that the runtime has generated. */
 bool op_mixed_push_leaf(struct op_stack_walk *walk);
-/** Push the user frames, but not the first machine frame if @skip_first. True if they are whole. */
+/**
+ * This needs an answer. Push the user frames, but not the first machine frame if @skip_first. True
+ * if they are whole.
+ */
 bool op_mixed_push_frames(struct op_stack_walk *walk, bool skip_first);

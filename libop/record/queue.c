@@ -45,17 +45,29 @@ static void deal_samples(struct op_queue *queue, size_t due, uint64_t limit)
 		dealt[next[gap_of[i]]++] = i;
 }
 
-// Move what is left to the front, and its bytes to a fresh pool.
+// Move what is left to the front. Most samples go with the next release, so a copy is first left
+// where it is. All other bytes move to a fresh pool.
 static void keep_the_rest(struct op_queue *queue, size_t first_sample, size_t first_change)
 {
-	OP_UNUSED op_scoped(op_pool_free) struct op_pool old = queue->copies;
+	OP_UNUSED op_scoped(op_pool_free) struct op_pool oldest = queue->older_copies;
 	size_t changes = queue->changes.len;
+	size_t to_copy = queue->borrows ? SIZE_MAX : queue->old_samples;
+	queue->older_copies = queue->copies;
 	queue->copies = (struct op_pool){ 0 };
 	queue->copied = queue->samples.len = queue->changes.len = 0;
-	for (size_t i = first_sample; i < queue->dealt.len; i++)
-		op_queue_add_copy(queue, OP_QUEUE_SAMPLE, queue->samples.at[queue->dealt.at[i]]);
+	for (size_t i = first_sample; i < queue->dealt.len; i++) {
+		const struct op_queued *sample = &queue->samples.at[queue->dealt.at[i]];
+		if (queue->dealt.at[i] < to_copy) {
+			op_queue_add_copy(queue, OP_QUEUE_SAMPLE, *sample);
+		} else {
+			queue->copied += sample->size;
+			queue->samples.at[queue->samples.len++] = *sample;
+		}
+	}
 	for (size_t i = first_change; i < changes; i++)
 		op_queue_add_copy(queue, OP_QUEUE_CHANGE, queue->changes.at[i]);
+	queue->old_samples = queue->samples.len;
+	queue->borrows = false;
 }
 
 static void handle(const struct op_queued *entry)
@@ -83,6 +95,7 @@ void op_queue_free(struct op_queue *queue)
 	op_vec_free(&queue->samples);
 	op_vec_free(&queue->changes);
 	op_pool_free(&queue->copies);
+	op_pool_free(&queue->older_copies);
 	op_vec_free(&queue->gap_of);
 	op_vec_free(&queue->gap_end);
 	op_vec_free(&queue->dealt);

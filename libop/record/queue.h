@@ -28,8 +28,10 @@ struct op_queued_list OP_VEC(struct op_queued);
 /** Zeroed means empty. */
 struct op_queue {
 	struct op_queued_list samples, changes;
-	struct op_pool copies;
-	size_t copied; // Bytes.
+	struct op_pool copies, older_copies; // Made since the last release, and before it.
+	size_t copied; // Bytes, in the entries that are queued.
+	size_t old_samples; // The first so many have been through a release.
+	bool borrows; // Some entry is no copy.
 	struct op_u32s gap_of, gap_end, dealt; // Scratch.
 };
 
@@ -40,6 +42,7 @@ enum op_queue_as {
 
 static inline void op_queue_add(struct op_queue *queue, enum op_queue_as as, struct op_queued entry)
 {
+	queue->borrows = true;
 	op_vec_push(as == OP_QUEUE_SAMPLE ? &queue->samples : &queue->changes, entry);
 }
 
@@ -49,7 +52,7 @@ static inline void op_queue_add_copy(struct op_queue *queue, enum op_queue_as as
 {
 	entry.data = entry.size ? op_pool_copy(&queue->copies, entry.data, entry.size) : NULL;
 	queue->copied += entry.size;
-	op_queue_add(queue, as, entry);
+	op_vec_push(as == OP_QUEUE_SAMPLE ? &queue->samples : &queue->changes, entry);
 }
 
 /** Handle the entries no later than @limit, and keep copies of the rest. Handlers add none. */

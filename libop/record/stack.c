@@ -269,7 +269,7 @@ struct op_frame op_sample_stack(struct op_recorder *recorder, const struct op_sa
 		op_mixed_prepare(&walk);
 	if (recorder->waiting)
 		return (struct op_frame){ 0 };
-	if (!walk.answer || !op_mixed_push_leaf(&walk))
+	if (!process->reader || !op_mixed_push_leaf(&walk))
 		push_address(&walk, mode, sample->ip);
 	if (!sample->kernel_chain.size && !sample->user_chain.size && !sample->registers.size &&
 	    !sample->chain_cut) // By its members, as they were stored: one wide load would stall.

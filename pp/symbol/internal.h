@@ -27,6 +27,7 @@ struct op_symbolizer {
 	struct OP_MAP(const char *, struct op_address_map) maps; // By path.
 	struct OP_MAP(uint32_t, const char *) guest_paths; // By pid; OP_NONE stands for any.
 	struct OP_MAP(const char *, struct op_kallsyms *) kernels; // Found by build-id, or NULL.
+	struct op_kallsyms *running; // The running kernel's own symbols, once they are wanted.
 };
 
 /** Names come from the first that has one: @carried, labels, @list, @file and its debug file. */

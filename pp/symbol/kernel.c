@@ -105,6 +105,12 @@ struct op_error *op_check_kernel_sources(struct op_symbolizer *owner)
 	return NULL;
 }
 
+static bool is_running(const struct op_image *kernel)
+{
+	op_autofree char *running = op_notes_build_id("/sys/kernel/notes");
+	return running && op_streq(running, kernel->build_id);
+}
+
 /** The list of @kernel: the running one's, or the copy in perf's cache. */
 static struct op_kallsyms *search_list(const struct op_image *kernel)
 {
@@ -113,8 +119,7 @@ static struct op_kallsyms *search_list(const struct op_image *kernel)
 	op_autofree char *cached = op_find_kallsyms(&wanted);
 	if (cached)
 		op_error_free(load_list(cached, &list));
-	op_autofree char *running = list ? NULL : op_notes_build_id("/sys/kernel/notes");
-	if (op_streq(running, kernel->build_id))
+	if (!list && is_running(kernel))
 		op_error_free(load_list("/proc/kallsyms", &list));
 	return list;
 }
@@ -127,6 +132,18 @@ static const struct op_kallsyms *found_list(struct op_symbolizer *owner,
 	if (!op_map_find(&owner->kernels, kernel->build_id))
 		*op_map_slot(&owner->kernels, kernel->build_id) = search_list(kernel);
 	return *op_map_find(&owner->kernels, kernel->build_id);
+}
+
+/** The same, where modules are not wanted. The running kernel's is then at hand, and sorted. */
+static const struct op_kallsyms *own_list(struct op_symbolizer *owner,
+					  const struct op_image *kernel)
+{
+	if (!is_running(kernel))
+		return found_list(owner, kernel);
+	if (!owner->running)
+		op_error_free(op_kallsyms_load_running(&owner->running));
+	return owner->running && !op_kallsyms_hidden(owner->running) ? owner->running
+								     : found_list(owner, kernel);
 }
 
 static bool use_list(struct op_symtab *table, const struct op_kallsyms *list, const char *anchor)
@@ -207,7 +224,7 @@ void op_set_up_kernel(struct op_symtab *table, bool has_labels)
 	bool named = has_labels || given->kallsyms;
 	// A list of unknown boot cannot be lined up with the samples without an anchor.
 	const struct op_kallsyms *list =
-		named || given->vmlinux || !image->anchor ? NULL : found_list(table->owner, image);
+		named || given->vmlinux || !image->anchor ? NULL : own_list(table->owner, image);
 
 	op_autofree char *found = given->vmlinux ? NULL : search_vmlinux(table, !named && !list);
 	const char *vmlinux = given->vmlinux ?: found;

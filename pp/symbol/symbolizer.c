@@ -65,6 +65,7 @@ void op_symbolizer_free(struct op_symbolizer *symbolizer)
 	op_map_free(&symbolizer->maps);
 	op_map_free(&symbolizer->guest_paths);
 	op_map_free(&symbolizer->kernels);
+	op_kallsyms_free(symbolizer->running);
 	op_pool_free(&symbolizer->pool);
 	op_finder_free(symbolizer->finder);
 	free(symbolizer);

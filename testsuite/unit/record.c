@@ -416,14 +416,15 @@ TEST(every_sample_is_released_between_the_changes_around_it)
 		[OP_QUEUE_SAMPLE] = { see_sample },
 		[OP_QUEUE_CHANGE] = { see_change },
 	};
+	uint8_t ring[100]; // Now and then an entry is borrowed from it.
 	for (uint64_t round = 1; round <= 50; round++) {
 		for (int i = 0; i < 100; i++) {
 			uint64_t time = 100 * round + 1 + test_random_below(300);
 			enum op_queue_as as =
 				test_random_below(5) ? OP_QUEUE_SAMPLE : OP_QUEUE_CHANGE;
-			op_queue_add_copy(
-				&queue, as,
-				(struct op_queued){ time, &handlers[as], &(uint8_t){ time }, 1 });
+			ring[i] = (uint8_t)time;
+			const struct op_queued entry = { time, &handlers[as], &ring[i], 1 };
+			(round % 7 || i % 2 ? op_queue_add_copy : op_queue_add)(&queue, as, entry);
 		}
 		op_queue_release(&queue, round < 50 ? 100 * round + 100 : UINT64_MAX);
 	}
