@@ -17,7 +17,7 @@ static struct op_error *open_query(const struct opreport *asked, const struct op
 		op_query_filter_symbols(*ret);
 	if (asked->report.callgraph || asked->report.tree || asked->report.totals ||
 	    (flags & (OP_FORMAT_CALLS | OP_FORMAT_LEGACY)) == OP_FORMAT_CALLS)
-		op_query_warn_of_truncation(*ret);
+		op_query_warn_of_stacks(*ret);
 	return NULL;
 }
 

@@ -92,15 +92,6 @@ static char *describe_selection(const struct op_view *view, uint32_t column)
 	return op_buffer_steal_text(&line);
 }
 
-static bool has_stacks(const struct op_query *query, uint32_t event)
-{
-	op_each(count, &query->counts)
-		if (count->event == event &&
-		    op_profile_frame(&query->profile, count->stack)->caller != OP_NONE)
-			return true;
-	return false;
-}
-
 static void add_recording(struct op_buffer *line, const struct op_query *query, uint32_t event)
 {
 	const struct op_time_span *span = &query->span;
@@ -124,7 +115,7 @@ static void add_recording(struct op_buffer *line, const struct op_query *query, 
 	const struct op_event_total *total = &totals.at[event];
 	if (total->truncated)
 		op_buffer_printf(line, ", %" PRIu64 " stacks truncated", total->truncated);
-	if (total->amount.samples && !has_stacks(query, event))
+	if (total->amount.samples && total->flat == total->amount.samples)
 		op_buffer_printf(line, ", no stacks (operf -g records them)");
 }
 

@@ -46,7 +46,7 @@ void op_query_warn_of_gaps(const struct op_query *query)
 			      op_profile_tally(&query->profile, *event));
 }
 
-void op_query_warn_of_truncation(const struct op_query *query)
+void op_query_warn_of_stacks(const struct op_query *query)
 {
 	op_autovec struct op_event_totals totals = { 0 };
 	op_query_totals(query, &totals);
@@ -58,5 +58,10 @@ void op_query_warn_of_truncation(const struct op_query *query)
 			op_warn("%s: the stacks of %" PRIu64 " of %" PRIu64
 				" samples are truncated, and lack their outer callers",
 				name, total->truncated, total->amount.samples);
+		if (total->flat > total->amount.samples / 10 && total->flat < total->amount.samples)
+			op_warn("%s: %" PRIu64 " of %" PRIu64
+				" samples have no stack, so no caller's total includes them; "
+				"if some runs were recorded without -g, report those apart",
+				name, total->flat, total->amount.samples);
 	}
 }

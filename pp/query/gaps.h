@@ -5,5 +5,5 @@
 
 /** Warn of the samples that the selected events lack: lost, damaged, expired or never taken. */
 void op_query_warn_of_gaps(const struct op_query *query);
-/** For a report that shows stacks: warn if more than one in a hundred was cut short. */
-void op_query_warn_of_truncation(const struct op_query *query);
+/** For a report that shows stacks: warn if many were cut short, or only some samples have one. */
+void op_query_warn_of_stacks(const struct op_query *query);

@@ -16,5 +16,7 @@ void op_query_totals(const struct op_query *query, struct op_event_totals *total
 	op_each(count, &query->counts) {
 		op_amount_add(&of_event[count->event].amount, op_amount_of(count));
 		of_event[count->event].truncated += cut[count->stack] ? count->samples : 0;
+		if (op_profile_frame(profile, count->stack)->caller == OP_NONE)
+			of_event[count->event].flat += count->samples;
 	}
 }

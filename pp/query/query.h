@@ -69,7 +69,8 @@ const struct op_origin *op_query_origin(const struct op_query *query, uint32_t o
 
 struct op_event_total {
 	struct op_amount amount;
-	uint64_t truncated; // Samples whose stack was cut short.
+	uint64_t truncated; // Samples whose stack was cut short,
+	uint64_t flat; // and those that have no caller. All, unless the query needs callers.
 };
 
 struct op_event_totals OP_VEC(struct op_event_total);

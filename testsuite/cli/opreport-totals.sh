@@ -153,4 +153,18 @@ test_annotation_gives_that_total_too() {
 	expect_annotation_agrees cpu:0 time:1..
 }
 
+test_samples_without_stacks_among_others_are_pointed_out() {
+	from_folded stacks <<<'main;work 60'
+	from_folded flat <<<'work 40'
+	run 0 opreport --total input:stacks,flat
+	expect_in stderr "40 of 100 samples have no stack"
+	local input
+	for input in stacks flat; do
+		run 0 opreport --total input:$input
+		expect_not_in stderr "no stack"
+	done
+	run 0 opreport -l input:stacks,flat
+	expect_not_in stderr "no stack"
+}
+
 run_tests
