@@ -75,6 +75,18 @@ test_rules_may_be_in_a_separate_debug_file() {
 	expect_not_in folded 'deep;recurse'
 }
 
+test_an_import_finds_rules_in_a_separate_debug_file() {
+	need_sampling
+	need_command perf
+	build_workload stacks.c stacks -pthread -fno-asynchronous-unwind-tables -fno-unwind-tables
+	objcopy --only-keep-debug stacks stacks.debug
+	objcopy --strip-debug --add-gnu-debuglink=stacks.debug stacks
+	perf record -q -N --no-bpf-event -e cpu-clock:u -c 1000000 --call-graph dwarf,32768 ./stacks recursion ||
+		skip "perf cannot record here"
+	opreport --format=folded input:perf.data >folded
+	expect_stacks ';spin [0-9]' "$ENTRY;deep(;recurse){100};spin"
+}
+
 test_frame_pointers_take_over_where_there_are_no_rules() {
 	build_workload stacks.c stacks -pthread -g0 -fno-asynchronous-unwind-tables \
 		-fno-unwind-tables -fno-omit-frame-pointer
