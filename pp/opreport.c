@@ -4,8 +4,15 @@
 #include "libop/base/file.h"
 #include "libop/base/output.h"
 #include "pp/opreport-options.h"
+#include "pp/query/event-pairs.h"
 #include "pp/query/gaps.h"
 #include "pp/query/hints.h"
+
+static bool shows_stacks(const struct opreport *asked)
+{
+	return asked->report.callgraph || asked->report.tree || asked->report.totals ||
+	       (asked->format->flags & (OP_FORMAT_CALLS | OP_FORMAT_LEGACY)) == OP_FORMAT_CALLS;
+}
 
 static struct op_error *open_query(const struct opreport *asked, const struct op_spec *spec,
 				   struct op_query **ret)
@@ -15,8 +22,7 @@ static struct op_error *open_query(const struct opreport *asked, const struct op
 	struct op_view_request rows = op_report_rows(&asked->report);
 	if (!(flags & OP_FORMAT_LEGACY) && (asked->report.tree || !op_view_filters_rows(&rows)))
 		op_query_filter_symbols(*ret);
-	if (asked->report.callgraph || asked->report.tree || asked->report.totals ||
-	    (flags & (OP_FORMAT_CALLS | OP_FORMAT_LEGACY)) == OP_FORMAT_CALLS)
+	if (shows_stacks(asked))
 		op_query_warn_of_stacks(*ret);
 	return NULL;
 }
@@ -29,10 +35,11 @@ static void advise(const struct opreport *asked)
 			    op_keys_have(&report->keys, OP_KEY_FUNCTION);
 	if (op_needs_names(asked->options.needs) && !asked->xml)
 		op_query_hint_at_names(report->query, !for_a_person);
-	if (!report->baseline || asked->runs || (asked->format->flags & OP_FORMAT_LEGACY))
+	if (!report->baseline || (asked->format->flags & OP_FORMAT_LEGACY))
 		return;
+	op_warn_of_unlike_events(report->baseline, report->query, shows_stacks(asked));
 	size_t before = op_query_sources(report->baseline), after = op_query_sources(report->query);
-	if (before != after)
+	if (before != after && !asked->runs)
 		op_warn("this compares the sum of %zu recordings with that of %zu; --runs would compare their means",
 			before, after);
 }

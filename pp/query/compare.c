@@ -1,145 +1,10 @@
-// Matching the events, functions and images of two profiles.
+// Matching the functions and images of two profiles.
 #include "pp/query/compare.h"
 
-#include <inttypes.h>
-
-#include "libop/base/buffer.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "pp/query/event-pairs.h"
 #include "pp/query/names.h"
-
-/* Events */
-
-const struct op_event *op_comparison_event(const struct op_comparison *comparison, uint32_t pair)
-{
-	return op_profile_event(&comparison->query[OP_AFTER]->profile,
-				comparison->pairs.at[pair].event[OP_AFTER]);
-}
-
-/** 0 if their weights cannot be compared. Periods may differ, and all clocks measure one thing. */
-static int likeness(const struct op_event *a, const struct op_event *b)
-{
-	const unsigned modes = OP_EVENT_KERNEL | OP_EVENT_USER;
-	if (op_streq(a->name, b->name) && a->unit_mask == b->unit_mask)
-		return 2 + (a->count == b->count) + 2 * !((a->flags ^ b->flags) & modes);
-	return op_event_unit(a) == op_event_unit(b) && op_event_unit(a) != OP_UNIT_EVENTS;
-}
-
-/** The selected events, with those that have samples first. Returns how many those are. */
-static size_t list_events(const struct op_query *query, struct op_u32s *events)
-{
-	op_autovec struct op_event_totals totals = { 0 };
-	op_query_totals(query, &totals);
-	size_t sampled = 0;
-	op_each(event, &query->events) {
-		size_t place = totals.at[*event].amount.samples ? sampled++ : events->len;
-		*op_vec_splice(events, place, 0, 1) = *event;
-	}
-	return sampled;
-}
-
-/** The best of the first profile's @events that is not yet taken; OP_NONE if none will do. */
-static uint32_t find_partner(const struct op_comparison *comparison, const struct op_u32s *events,
-			     size_t sampled, uint32_t after)
-{
-	const struct op_event *wanted =
-		op_profile_event(&comparison->query[OP_AFTER]->profile, after);
-	uint32_t best = OP_NONE;
-	int best_likeness = 0;
-	for (size_t i = 0; i < events->len && (i < sampled || best == OP_NONE); i++) {
-		uint32_t event = events->at[i];
-		int alike = likeness(
-			op_profile_event(&comparison->query[OP_BEFORE]->profile, event), wanted);
-		if (alike > best_likeness &&
-		    op_comparison_pair(comparison, OP_BEFORE, event) == OP_NONE) {
-			best = event;
-			best_likeness = alike;
-		}
-	}
-	return best;
-}
-
-static void warn_of_unpaired(const struct op_comparison *comparison, enum op_side side,
-			     const struct op_u32s *events, size_t sampled)
-{
-	for (size_t i = 0; i < sampled; i++)
-		if (op_comparison_pair(comparison, side, events->at[i]) == OP_NONE)
-			op_warn("%s is left out: only the %s profile has it",
-				op_profile_event(&comparison->query[side]->profile, events->at[i])
-					->name,
-				side == OP_BEFORE ? "first" : "second");
-}
-
-static void add_pair(struct op_comparison *comparison, uint32_t before, uint32_t after)
-{
-	if (before != OP_NONE)
-		comparison->pair_of[OP_BEFORE].at[before] = (uint32_t)comparison->pairs.len;
-	comparison->pair_of[OP_AFTER].at[after] = (uint32_t)comparison->pairs.len;
-	op_vec_push(&comparison->pairs, { .event = { before, after } });
-}
-
-// An event as OProfile's users write it, with more detail at each @level.
-static const char *spell_event(struct op_comparison *comparison, uint32_t pair, unsigned level)
-{
-	const struct op_event *event = op_comparison_event(comparison, pair);
-	op_autovec struct op_buffer text = { 0 };
-	op_buffer_printf(&text, "%s:%" PRIu64, event->name, event->count);
-	if (event->unit_mask || level > 0)
-		op_buffer_printf(&text, ":%#x", event->unit_mask);
-	if (level > 0)
-		op_buffer_printf(&text, ":%d:%d", (event->flags & OP_EVENT_KERNEL) != 0,
-				 (event->flags & OP_EVENT_USER) != 0);
-	if (level > 1)
-		op_buffer_printf(&text, "#%" PRIu32, pair + 1);
-	return op_pool_intern(&comparison->pool, op_buffer_text(&text));
-}
-
-static void title_events(struct op_comparison *comparison)
-{
-	enum {
-		LEVELS = 3
-	};
-	op_automap struct OP_MAP(const char *, unsigned) names = { 0 }, specs = { 0 };
-	for (uint32_t i = 0; i < comparison->pairs.len; i++) {
-		++*op_map_slot(&names, op_comparison_event(comparison, i)->name);
-		for (unsigned level = 0; level < LEVELS; level++)
-			++*op_map_slot(&specs, spell_event(comparison, i, level));
-	}
-	for (uint32_t i = 0; i < comparison->pairs.len; i++) {
-		struct op_event_pair *pair = &comparison->pairs.at[i];
-		const char *name = op_comparison_event(comparison, i)->name;
-		for (unsigned level = 0; level < LEVELS; level++) {
-			pair->spec = spell_event(comparison, i, level);
-			if (*op_map_slot(&specs, pair->spec) == 1)
-				break;
-		}
-		pair->has_namesake = *op_map_slot(&names, name) > 1;
-		pair->title = pair->has_namesake ? pair->spec : name;
-	}
-}
-
-static struct op_error *pair_events(struct op_comparison *comparison)
-{
-	for (enum op_side side = comparison->first; side < OP_SIDES; side++)
-		op_each(event, &comparison->query[side]->profile.events)
-			op_vec_push(&comparison->pair_of[side], OP_NONE);
-	bool alone = comparison->first == OP_AFTER;
-	op_autovec struct op_u32s before = { 0 }, after = { 0 };
-	size_t sampled_before = alone ? 0 : list_events(comparison->query[OP_BEFORE], &before);
-	size_t sampled_after = list_events(comparison->query[OP_AFTER], &after);
-	op_each(event, &after) {
-		uint32_t partner = find_partner(comparison, &before, sampled_before, *event);
-		if (alone || partner != OP_NONE)
-			add_pair(comparison, partner, *event);
-	}
-	if (!alone && comparison->pairs.len == 0)
-		return op_error_hint(op_error_new("the two profiles have no event in common"),
-				     "Record both with the same event; the counts may differ.");
-	warn_of_unpaired(comparison, OP_BEFORE, &before, sampled_before);
-	warn_of_unpaired(comparison, OP_AFTER, &after, sampled_after);
-	title_events(comparison);
-	return NULL;
-}
 
 /* Functions */
 
@@ -183,6 +48,30 @@ const char *op_comparison_function(struct op_comparison *comparison, const char 
 	op_autofree char *stem = op_strndup(name, length);
 	remove_class_numbers(stem);
 	return op_pool_intern(&comparison->pool, stem);
+}
+
+// Folders may differ between two runs, but a package is known only by its folder.
+static const char *without_folder(const char *file)
+{
+	const char *base = op_path_base(file);
+	if (base == file || !op_streq(base, "__init__.py"))
+		return base;
+	const char *slash = memrchr(file, '/', (size_t)(base - 1 - file));
+	return slash ? slash + 1 : file;
+}
+
+uint32_t op_comparison_module(const struct op_comparison *comparison, enum op_side side,
+			      uint32_t frame)
+{
+	struct op_query *query = comparison->query[side];
+	const struct op_profile *profile = &query->profile;
+	if (op_profile_image(profile, op_profile_frame(profile, frame)->image)->kind !=
+	    OP_IMAGE_LANGUAGE)
+		return 0;
+	const char *file = op_query_location(query, frame).file;
+	if (!file)
+		return 0;
+	return op_hash_string(op_comparison_has_baseline(comparison) ? without_folder(file) : file);
 }
 
 /* Images */
@@ -324,7 +213,7 @@ struct op_error *op_comparison_init(struct op_comparison *comparison, struct op_
 	comparison->query[OP_BEFORE] = before;
 	comparison->query[OP_AFTER] = after;
 	comparison->first = before ? OP_BEFORE : OP_AFTER;
-	OP_TRY(pair_events(comparison));
+	OP_TRY(op_pair_events(comparison));
 	if (before)
 		match_images(comparison);
 	return NULL;

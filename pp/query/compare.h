@@ -14,6 +14,7 @@ struct op_event_pair {
 	const char *spec; // "NAME:COUNT", and as much more as tells it from the other pairs.
 	const char *title; // Its name; or @spec, if it has a namesake.
 	bool has_namesake;
+	bool mixes_periods; // Some runs have these events with other periods, and count here too.
 };
 
 struct op_comparison {
@@ -53,6 +54,9 @@ const char *op_comparison_image(const struct op_comparison *comparison, enum op_
 				const char *name);
 /** @name without what a compiler adds afresh to each build, such as ".isra.0". NULL gives NULL. */
 const char *op_comparison_function(struct op_comparison *comparison, const char *name);
+/** Python's names lack their module. This number keeps every run() apart; 0 for native code. */
+uint32_t op_comparison_module(const struct op_comparison *comparison, enum op_side side,
+			      uint32_t frame);
 /**
  * The name of @call, which is at @frame; never NULL. With @split_unnamed, an image's unnamed
  * functions are told apart, unless the sides have different builds of it.

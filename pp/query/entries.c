@@ -124,7 +124,7 @@ static enum op_key key_for(const struct op_view *view, enum op_sort_key wanted)
 static void apply_criteria(struct sorting *s, const struct op_row_order *order)
 {
 	const struct op_view_request *request = &s->view->request;
-	s->reverse = order->reverse && !request->baseline;
+	s->reverse = order->reverse;
 	sort_by(s, by_serial);
 	for (size_t i = request->keys.len; i--;)
 		sort_by_key(s, request->keys.at[i]);
@@ -135,9 +135,9 @@ static void apply_criteria(struct sorting *s, const struct op_row_order *order)
 		sort_by_key(s, OP_KEY_COUNT);
 		sort_by_key(s, OP_KEY_TIMESTAMP);
 		sort_by_key(s, OP_KEY_TIME);
-		for (size_t i = order->len; i--;)
-			sort_by_key(s, key_for(s->view, order->at[i]));
 	}
+	for (size_t i = order->len; i--;)
+		sort_by_key(s, key_for(s->view, order->at[i]));
 	s->reverse = false;
 	sort_by(s, by_column);
 }

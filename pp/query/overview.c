@@ -248,7 +248,7 @@ void op_overview_read(struct op_overview *overview, op_overview_fn *visit, void 
 		overview, visit, context, { &overview->comparison, op_keys_filter(keys, false) }
 	};
 	op_vec_extend(&overview->has_callers, overview->comparison.pairs.len);
-	op_stack_tree_init(&overview->stacks, &overview->comparison, keys);
+	op_stack_tree_init(&overview->stacks, &overview->comparison, keys, false);
 	for (enum op_side side = overview->comparison.first; side < OP_SIDES; side++)
 		add_side(&pass, side);
 	op_stack_tree_finish(&overview->stacks);

@@ -29,7 +29,7 @@ struct op_stack_builder {
 	struct op_tuples above; // The keys that make frames above the stack,
 	struct op_u32s roots; // and by tuple, the lowest of those frames.
 	struct op_keys suffixes; // The keys that are added to each name.
-	bool split_unnamed;
+	bool split_unnamed, by_module;
 
 	struct OP_MAP(struct op_stack_node,
 		      uint32_t) later_children; // Those not next to their parents.
@@ -39,11 +39,11 @@ struct op_stack_builder {
 	struct OP_MAP(uint32_t, uint32_t) reversed; // From a node to that of its stack reversed.
 };
 
-static uint32_t add_name(struct op_stack_tree *tree, const char *text, const char *image,
+static uint32_t add_name(struct op_stack_tree *tree, struct op_stack_name name,
 			 enum op_image_kind kind)
 {
-	struct op_stack_name name = { op_pool_intern(&tree->pool, text),
-				      op_pool_intern(&tree->pool, image) };
+	name.text = op_pool_intern(&tree->pool, name.text);
+	name.image = op_pool_intern(&tree->pool, name.image);
 	uint32_t index = op_map_intern(&tree->names, name);
 	tree->names.at[index].value = kind;
 	return index;
@@ -66,7 +66,8 @@ static uint32_t add_node(struct op_stack_tree *tree, uint32_t parent, uint32_t n
 // A node that is not code.
 static uint32_t add_marker(struct op_stack_tree *tree, uint32_t parent, const char *text)
 {
-	return add_node(tree, parent, add_name(tree, text, NULL, OP_IMAGE_UNKNOWN));
+	return add_node(tree, parent,
+			add_name(tree, (struct op_stack_name){ text }, OP_IMAGE_UNKNOWN));
 }
 
 static uint32_t name_call(struct op_stack_tree *tree, enum op_side side, const struct op_count *at,
@@ -87,8 +88,12 @@ static uint32_t name_call(struct op_stack_tree *tree, enum op_side side, const s
 		if (value)
 			op_buffer_printf(&text, " (%s)", value);
 	}
-	return add_name(tree, op_buffer_text(&text),
-			op_comparison_image(b->comparison, side, image->name), image->kind);
+	const struct op_stack_name name = {
+		op_buffer_text(&text),
+		op_comparison_image(b->comparison, side, image->name),
+		b->by_module ? op_comparison_module(b->comparison, side, at->stack) : 0,
+	};
+	return add_name(tree, name, image->kind);
 }
 
 // Put the calls at the leaf of @at below @parent, and return the innermost.
@@ -176,10 +181,11 @@ uint32_t op_stack_tree_reverse(struct op_stack_tree *tree, uint32_t node)
 }
 
 void op_stack_tree_init(struct op_stack_tree *tree, struct op_comparison *comparison,
-			const struct op_keys *keys)
+			const struct op_keys *keys, bool by_module)
 {
 	struct op_stack_builder *b = tree->builder = op_new(struct op_stack_builder);
 	b->comparison = comparison;
+	b->by_module = by_module;
 	b->above = (struct op_tuples){ comparison, op_keys_filter(keys, false) };
 	b->split_unnamed = op_keys_have(keys, OP_KEY_FUNCTION);
 	for (const enum op_key *key = keys->at; key < keys->at + keys->len; key++)

@@ -7,6 +7,7 @@
 struct op_stack_name {
 	const char *text;
 	const char *image; // NULL if this is not code.
+	uintptr_t module; // By op_comparison_module(), if the tree keeps modules apart.
 };
 
 struct op_stack_node {
@@ -28,9 +29,12 @@ struct op_stack_tree {
 	struct op_stack_builder *builder; // Until the tree is finished.
 };
 
-/** Start the zeroed @tree. @comparison is borrowed until op_stack_tree_finish(). */
+/**
+ * Start the zeroed @tree. @comparison is borrowed until op_stack_tree_finish(). With @by_module,
+ * two nodes may have the same path of names.
+ */
 void op_stack_tree_init(struct op_stack_tree *tree, struct op_comparison *comparison,
-			const struct op_keys *keys);
+			const struct op_keys *keys, bool by_module);
 /** Add @count's stack, and return the node of its innermost call. */
 uint32_t op_stack_tree_add(struct op_stack_tree *tree, enum op_side side,
 			   const struct op_count *count);

@@ -1,22 +1,7 @@
 // Numbering combinations of values. Texts are interned, so a value is hashed by its members.
 #include "pp/query/tuples.h"
 
-#include "libop/base/file.h"
 #include "pp/query/calls.h"
-#include "pp/query/names.h"
-
-// Python's names do not have their module, so the file's name keeps every run() apart. Its folder
-// may differ between two runs.
-static uint64_t module_of(struct op_query *query, enum op_key key, uint32_t frame)
-{
-	const struct op_profile *profile = &query->profile;
-	if ((key != OP_KEY_FUNCTION && key != OP_KEY_SYMBOL) ||
-	    op_profile_image(profile, op_profile_frame(profile, frame)->image)->kind !=
-		    OP_IMAGE_LANGUAGE)
-		return 0;
-	const char *file = op_query_location(query, frame).file;
-	return file ? op_hash_string(op_path_base(file)) : 0;
-}
 
 struct op_value op_common_value(struct op_comparison *comparison, enum op_side side,
 				enum op_key key, const struct op_count *count, size_t depth)
@@ -25,7 +10,9 @@ struct op_value op_common_value(struct op_comparison *comparison, enum op_side s
 	struct op_value value = depth == OP_INNERMOST
 					? op_key_value(query, key, count)
 					: op_key_value_of_call(query, key, count, depth);
-	uint64_t module = module_of(query, key, count->stack);
+	uint64_t module = key == OP_KEY_FUNCTION || key == OP_KEY_SYMBOL
+				  ? op_comparison_module(comparison, side, count->stack)
+				  : 0;
 	value.number |= module;
 	if (!op_comparison_has_baseline(comparison))
 		return value;

@@ -275,7 +275,8 @@ struct op_error *op_view_build(struct op_view *view, struct op_view_request requ
 	view->of_frame = (struct op_tuples){ comparison, op_keys_filter(&request.keys, true) };
 	view->table.by_total = view->wholes.by_total = request.totals;
 	if (names_stacks(&request))
-		op_stack_tree_init(&view->stacks, comparison, &request.stack_keys);
+		op_stack_tree_init(&view->stacks, comparison, &request.stack_keys,
+				   op_view_stacks_are_tree(request.stacks));
 
 	for (enum op_side side = comparison->first; side < OP_SIDES; side++)
 		add_side(view, side);
@@ -335,5 +336,7 @@ uint64_t op_view_figure(const struct op_view *view, const struct op_cell *cell, 
 	if (op_event_is_weighted(event))
 		return amount.weight;
 	uint64_t period = op_event_period(event);
-	return side == OP_AFTER ? amount.samples : (amount.weight + period / 2) / period;
+	bool has_that_period =
+		side == OP_AFTER && !view->comparison.pairs.at[cell->column].mixes_periods;
+	return has_that_period ? amount.samples : (amount.weight + period / 2) / period;
 }

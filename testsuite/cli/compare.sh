@@ -93,6 +93,100 @@ test_runs_are_compared_by_their_means() {
 	expect_in stderr 'the sum of 3 recordings with that of 1; --runs'
 }
 
+test_runs_with_other_periods_go_into_the_same_means() {
+	repeat a 1000 1000
+	repeat b 2000
+	from_folded b2 <<<$'@count 250000\nmain;f 8000\nmain;g 4000'
+	local sides=('{' 'input:a1,a2' '}' '{' 'input:b1,b2' '}')
+	expect_eq "$(changes --runs "${sides[@]}" | cut -d' ' -f1,4,5)" $'f 100 true\ng 0 false'
+	run 3 opreport --runs --fail-above=10 --format=folded "${sides[@]}"
+	expect_eq "$(cat stdout)" $'main;f 1000 2000\nmain;g 1000 1000'
+	run 0 opreport --fail-above=500 "${sides[@]}"
+	expect_eq "$(grep -c 'TIMER:250000 is left out of the second profile.*--runs' stderr)" 1
+}
+
+test_two_periods_in_one_run_are_not_added_up() {
+	repeat a 1000 1000
+	from_folded b <<<$'main;f 1000\n@count 250000\nmain;f 4000'
+	cp b b2
+	expect_eq "$(changes --runs -i f '{' input:a1,a2 '}' '{' input:b,b2 '}' 2>stderr)" 'f 1000 1000 0 false'
+	expect_in stderr 'TIMER:250000 is left out'
+}
+
+test_a_run_of_another_event_is_not_taken_for_one_that_cost_nothing() {
+	repeat a 1000 1000
+	from_folded faults <<<$'@event PAGE_FAULTS\n@clock 0\nf 10'
+	run 1 opreport --runs --group-by=symbol '{' input:a1,a2 '}' '{' input:a1,faults '}'
+	expect_in stderr 'run 2 of the second profile has none of the events'
+}
+
+test_sides_that_were_not_recorded_alike_are_pointed_out() {
+	from_folded a <<<$'@modes 2\nf 1000'
+	from_folded b <<<$'@modes 3\nmain;f 1000'
+	run 0 opreport --total "${PAIR[@]}"
+	expect_in stderr 'the first profile sampled only user mode'
+	expect_in stderr 'the first profile has no stacks'
+	run 0 opreport --group-by=symbol mode:user "${PAIR[@]}"
+	expect_not_in stderr warning
+}
+
+test_the_order_can_be_chosen() {
+	make_pair
+	expect_eq "$(changes -s symbol "${PAIR[@]}" | cut -d' ' -f1 | xargs)" 'gone new rare same slower'
+	expect_eq "$(changes -r "${PAIR[@]}" | cut -d' ' -f1 | xargs)" 'rare same new gone slower'
+}
+
+# python_pair FILE FILE: run() in each. The two trade places, and the folder changes.
+python_pair() {
+	local eval=/bin/python@0@eval
+	"$OP_BUILDDIR/testsuite/bin/make-profile" a <<<"stack=[python]@16@run@/old/$1@3;$eval samples=200
+		stack=[python]@32@run@/old/$2@3;$eval samples=800"
+	"$OP_BUILDDIR/testsuite/bin/make-profile" b <<<"stack=[python]@32@run@/new/$1@3;$eval samples=800
+		stack=[python]@16@run@/new/$2@3;$eval samples=200"
+}
+
+test_a_tree_keeps_the_functions_of_two_python_packages_apart() {
+	python_pair parser/__init__.py writer/__init__.py
+	expect_eq "$(opreport --tree --frames=language "${PAIR[@]}" | awk '$NF == "run" { print $3 }' | sort | xargs)" \
+		'+300.0% -75.0%'
+}
+
+test_oprofiles_layout_pairs_python_functions_by_their_files() {
+	python_pair parser.py writer.py
+	expect_eq "$(opreport -lg --frames=language "${PAIR[@]}" | awk '$NF == "run" { print $3, $4 }' | xargs)" \
+		'+300.0000 parser.py:3 -75.0000 writer.py:3'
+}
+
+# work_in BINARY INDEX: a frame in its first or second static function of that name.
+work_in() {
+	echo "$PWD/$1@0x$(nm -n "$1" | awk '$3 == "work" { print $1 }' | sed -n "$2p")"
+}
+
+test_oprofiles_layout_pairs_static_functions_whatever_their_rank() {
+	echo 'static int work(void) { return 1; } int (*one)(void) = work;' >one.c
+	echo 'static int work(void) { return 2; } int (*two)(void) = work;' >two.c
+	cc -g -shared -fPIC -Wl,--build-id -o lib.so one.c two.c
+	mkdir old
+	cp lib.so old/
+	local make=$OP_BUILDDIR/testsuite/bin/make-profile sort
+	"$make" a <<<"stack=$(work_in lib.so 1) samples=200 stack=$(work_in lib.so 2) samples=800"
+	"$make" b <<<"stack=$(work_in lib.so 1) samples=800 stack=$(work_in lib.so 2) samples=200"
+	for sort in sample symbol vma; do
+		expect_eq "$(opreport -lg -s $sort "${PAIR[@]}" | awk '$NF == "work" { print $3, $4 }' | xargs)" \
+			'+300.0000 one.c:1 -75.0000 two.c:1'
+	done
+	cc -g -shared -fPIC -Wl,--build-id -o lib.so two.c one.c # Now they have each other's addresses.
+	"$make" c <<<"stack=$(work_in lib.so 2) samples=800 stack=$(work_in lib.so 1) samples=200"
+	expect_eq "$(opreport -lg --image-path="$PWD/old" '{' input:a '}' '{' input:c '}' |
+		awk '$NF == "work" { print $3, $4 }' | xargs)" '+300.0000 one.c:1 -75.0000 two.c:1'
+}
+
+test_oprofiles_layout_sorts_a_side_sampled_by_frequency_among_the_other() {
+	from_folded a <<<$'@weight 250000\nf 100\ngone 1'
+	from_folded b <<<'f 100'
+	expect_eq "$(opreport -l "${PAIR[@]}" | awk '/^[0-9]/ { print $NF }' | xargs)" 'f gone'
+}
+
 test_runs_that_vary_widen_the_noise() {
 	repeat a 700 1000 1300
 	repeat b 1000 1300 1600

@@ -98,6 +98,7 @@ static uint16_t add_event(void)
 				  .flags = number("weight", 0) ? OP_EVENT_FREQUENCY : 0,
 				  .origin = add_origin() };
 	event.flags |= number("clock", 0) ? OP_EVENT_CLOCK : 0;
+	event.flags |= (uint32_t)number("modes", 0); // 1 for the kernel, 2 for user mode.
 	if (op_streq(event.name, "WALL"))
 		event.flags = OP_EVENT_WALL;
 	return (uint16_t)op_profile_add_event(&profile, event);

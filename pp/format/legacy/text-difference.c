@@ -1,6 +1,8 @@
 // opreport -l { FIRST } { SECOND }: how each symbol's share changed.
 #include <math.h>
 
+#include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "pp/format/legacy/text.h"
 
 struct pair {
@@ -8,11 +10,19 @@ struct pair {
 	struct op_ranked shown; // Once it is listed.
 };
 
+struct row_list OP_VEC(const struct op_row *);
+
+/** The rows that have one application, image and name, as static functions may. */
+struct namesakes {
+	struct row_list of[OP_SIDES];
+};
+
 struct difference {
 	const struct op_report *report;
 	struct op_symbol_listing before, after;
 	struct op_pool pool;
-	struct OP_MAP(const char *, struct pair) pairs;
+	struct OP_MAP(const char *, struct namesakes) names;
+	struct OP_VEC(struct pair) pairs;
 };
 
 static void difference_free(struct difference *diff)
@@ -20,37 +30,110 @@ static void difference_free(struct difference *diff)
 	op_symbol_listing_free(&diff->before);
 	op_symbol_listing_free(&diff->after);
 	op_pool_free(&diff->pool);
-	op_map_free(&diff->pairs);
+	op_each(entry, &diff->names)
+		for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
+			op_vec_free(&entry->value.of[side]);
+	op_map_free(&diff->names);
+	op_vec_free(&diff->pairs);
 }
 
-// Symbols that share a name, as static functions may, pair up in the order that they are listed.
-static void pair_up(struct difference *diff, const struct op_symbol_listing *listing,
-		    const struct op_row *row)
+static const struct op_function *function_of(const struct op_query *query, const struct op_row *row)
+{
+	return op_query_function(query, row->subject.item);
+}
+
+static void group_by_name(struct difference *diff, const struct op_symbol_listing *listing,
+			  enum op_side side)
 {
 	struct op_query *query = listing->query;
-	uint32_t image = op_query_function(query, row->subject.item)->image;
-	for (unsigned namesake = 0;; namesake++) {
-		op_autofree char *key = op_format(
-			"%u\1%s\1%s\1%s", namesake, op_query_image_label(query, row->subject.app),
-			op_query_image_label(query, image),
+	op_each(row, &listing->rows) {
+		const char *key = op_pool_format(
+			&diff->pool, "%s\1%s\1%s", op_query_image_label(query, row->subject.app),
+			op_query_image_label(query, function_of(query, row)->image),
 			op_query_function_label(query, row->subject.item));
-		struct pair *pair = op_map_slot(&diff->pairs, op_pool_intern(&diff->pool, key));
-		const struct op_row **side =
-			listing == &diff->before ? &pair->before : &pair->after;
-		if (!*side) {
-			*side = row;
-			return;
-		}
+		op_vec_push(&op_map_slot(&diff->names, key)->of[side], row);
 	}
+}
+
+enum likeness {
+	SAME_PLACE,
+	SAME_FILE,
+	SAME_FILE_NAME,
+	SAME_NAME,
+	OTHER_FUNCTION,
+};
+
+// A name that is alone on both sides is not worth reading debug information for.
+static enum likeness likeness(const struct difference *diff, struct pair pair, bool is_alone)
+{
+	struct op_query *before = diff->before.query, *after = diff->after.query;
+	const struct op_function *a = function_of(before, pair.before),
+				 *b = function_of(after, pair.after);
+	if (is_alone)
+		return SAME_NAME;
+	const char *build = op_profile_image(&before->profile, a->image)->build_id;
+	if (build && op_streq(build, op_profile_image(&after->profile, b->image)->build_id) &&
+	    op_function_address(a) == op_function_address(b))
+		return SAME_PLACE;
+	const char *old = op_query_function_location(before, pair.before->subject.item).file;
+	const char *new = op_query_function_location(after, pair.after->subject.item).file;
+	if (!old || !new)
+		return SAME_NAME;
+	return op_streq(old, new)				? SAME_FILE
+	       : op_streq(op_path_base(old), op_path_base(new)) ? SAME_FILE_NAME
+								: OTHER_FUNCTION;
+}
+
+static int by_address(const void *left, const void *right, void *query)
+{
+	return OP_COMPARE(
+		op_function_address(function_of(query, *(const struct op_row *const *)left)),
+		op_function_address(function_of(query, *(const struct op_row *const *)right)));
+}
+
+// The surest pairs are made first, and equally sure ones in the order of their addresses.
+static void pair_up(struct difference *diff, struct namesakes *rows)
+{
+	struct row_list *before = &rows->of[OP_BEFORE], *after = &rows->of[OP_AFTER];
+	bool is_alone = before->len == 1 && after->len == 1;
+	op_vec_sort(before, by_address, diff->before.query);
+	op_vec_sort(after, by_address, diff->after.query);
+	for (enum likeness wanted = 0; wanted < OTHER_FUNCTION; wanted++)
+		op_each(old, before)
+			op_each(new, after)
+				if (*old && *new &&likeness(diff, (struct pair){ *old, *new },
+							    is_alone) == wanted)
+					op_vec_push(&diff->pairs, { op_steal(old), op_steal(new) });
+	op_each(old, before)
+		if (*old)
+			op_vec_push(&diff->pairs, { .before = *old });
+	op_each(new, after)
+		if (*new)
+			op_vec_push(&diff->pairs, { .after = *new });
+}
+
+static const struct op_event *first_event(const struct op_symbol_listing *listing)
+{
+	return op_profile_event(&listing->query->profile, listing->classes.list.at->event);
+}
+
+// What one sample weighs, so that the two sides' rows can mix.
+static uint64_t period_of(const struct difference *diff, const struct op_symbol_listing *listing)
+{
+	const struct op_symbol_listing *other =
+		listing == &diff->after ? &diff->before : &diff->after;
+	if (!op_event_is_weighted(first_event(listing)))
+		return op_event_period(first_event(listing));
+	if (!other->classes.list.len || op_event_is_weighted(first_event(other)))
+		return 1;
+	return OP_MAX(listing->totals->weight / OP_MAX(listing->totals->samples, 1), 1);
 }
 
 static struct op_ranked rank(const struct difference *diff, const struct pair *pair)
 {
 	const struct op_symbol_listing *listing = pair->after ? &diff->after : &diff->before;
-	const struct op_event *event =
-		op_profile_event(&listing->query->profile, listing->classes.list.at->event);
 	return op_row_order_rank(&diff->report->order, listing->query, pair->after ?: pair->before,
-				 op_event_is_weighted(event) ? 1 : op_event_period(event));
+				 period_of(diff, listing));
 }
 
 static int compare_pairs(const void *left, const void *right, void *order)
@@ -88,11 +171,11 @@ static void put_pairs(struct difference *diff, FILE *out)
 								     diff->after.several_apps };
 	op_autofree double *changes = op_calloc(layout.classes, sizeof(double));
 	op_autovec struct OP_VEC(struct pair) listed = { 0 };
-	op_each(entry, &diff->pairs) {
-		if (!measure(diff, &entry->value, changes))
+	op_each(pair, &diff->pairs) {
+		if (!measure(diff, pair, changes))
 			continue;
-		struct op_ranked row = entry->value.shown = rank(diff, &entry->value);
-		op_vec_push(&listed, entry->value);
+		struct op_ranked row = pair->shown = rank(diff, pair);
+		op_vec_push(&listed, *pair);
 		op_layout_fit(&layout, row.query, row.row);
 	}
 	op_vec_sort(&listed, compare_pairs, &diff->report->order);
@@ -156,10 +239,10 @@ struct op_error *op_write_difference(const struct op_report *report, FILE *out)
 	op_symbol_listing_build(report, report->baseline, 0, &diff.before);
 	op_symbol_listing_build(report, report->query, 0, &diff.after);
 	OP_TRY(check_classes(&diff.before, &diff.after));
-	op_each(row, &diff.before.rows)
-		pair_up(&diff, &diff.before, row);
-	op_each(row, &diff.after.rows)
-		pair_up(&diff, &diff.after, row);
+	group_by_name(&diff, &diff.before, OP_BEFORE);
+	group_by_name(&diff, &diff.after, OP_AFTER);
+	op_each(name, &diff.names)
+		pair_up(&diff, &name->value);
 	warn_of_other_paths(&diff);
 
 	enum op_axis axis;
