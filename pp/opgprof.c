@@ -2,6 +2,7 @@
 #include "libop/base/file.h"
 #include "libop/base/output.h"
 #include "pp/opgprof/gmon.h"
+#include "pp/query/fold.h"
 
 static struct op_error *convert(struct op_query_options *options, const struct op_strings *words,
 				const char *path)
@@ -14,6 +15,7 @@ static struct op_error *convert(struct op_query_options *options, const struct o
 	OP_TRY(op_spec_parse(words, &spec));
 	op_auto(op_query) query = NULL;
 	OP_TRY(op_query_open(options, &spec, &query));
+	op_query_resample_wall(query);
 	op_autovec struct op_buffer gmon = { 0 };
 	OP_TRY(op_gmon_build(query, &gmon));
 

@@ -5,6 +5,7 @@
 #include "libop/base/output.h"
 #include "pp/opreport-options.h"
 #include "pp/query/event-pairs.h"
+#include "pp/query/fold.h"
 #include "pp/query/gaps.h"
 #include "pp/query/hints.h"
 
@@ -22,6 +23,8 @@ static struct op_error *open_query(const struct opreport *asked, const struct op
 	struct op_view_request rows = op_report_rows(&asked->report);
 	if (!(flags & OP_FORMAT_LEGACY) && (asked->report.tree || !op_view_filters_rows(&rows)))
 		op_query_filter_symbols(*ret);
+	if (asked->xml)
+		op_query_resample_wall(*ret);
 	if (shows_stacks(asked))
 		op_query_warn_of_stacks(*ret);
 	return NULL;

@@ -141,6 +141,7 @@ static void add_runs(const struct op_overview *overview, struct json_object *pro
 		op_json_add(run, "name", op_json_text(*name ? name : "session:current"));
 		op_json_add_number(run, "start", query->span.first / OP_SECOND);
 		op_json_add_number(run, "buckets", overview->periods[side]);
+		op_json_add_number(run, "repetitions", op_query_runs(query));
 	}
 }
 

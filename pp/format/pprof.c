@@ -90,6 +90,9 @@ static uint64_t add_mapping(struct pprof *p, const struct op_image *image, uint6
 static void add_line(struct pprof *p, struct op_buffer *location, const char *name,
 		     const char *mangled, struct op_location source)
 {
+	// pprof takes a name that equals its system name for raw, and cuts "<module>" to nothing.
+	if (op_streq(name, mangled) && strpbrk(name, "<>[]"))
+		mangled = NULL;
 	struct function function = { string(p, name), string(p, mangled), string(p, source.file) };
 	uint64_t id = op_map_intern(&p->functions, function) + 1;
 	op_protobuf_record(location, LOCATION_LINE, id, source.line);
@@ -197,11 +200,20 @@ static const char *weight_type(const struct pprof *p, uint32_t column)
 							: p->view.comparison.pairs.at[column].title;
 }
 
+static bool samples_weigh_alike(const struct op_comparison *comparison)
+{
+	const struct op_event_pair *pair = comparison->pairs.at;
+	const struct op_event *event = op_comparison_event(comparison, 0);
+	const struct op_event *first = op_profile_event(
+		&comparison->query[comparison->first]->profile, pair->event[comparison->first]);
+	return !op_event_is_weighted(event) && !op_event_is_weighted(first) &&
+	       !pair->mixes_periods && op_event_period(event) == op_event_period(first);
+}
+
 static void add_types(struct pprof *p)
 {
 	add_type(p, SAMPLE_TYPE, "samples", "count");
-	bool by_weight =
-		p->view.comparison.pairs.len && op_event_is_weighted(op_view_event(&p->view, 0));
+	bool by_weight = p->view.comparison.pairs.len && !samples_weigh_alike(&p->view.comparison);
 	op_protobuf_number(&p->out, DEFAULT_SAMPLE_TYPE,
 			   string(p, by_weight ? weight_type(p, 0) : "samples"));
 	for (uint32_t i = 0; i < p->view.comparison.pairs.len; i++) {

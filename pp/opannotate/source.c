@@ -73,6 +73,25 @@ static void count_lines(struct sources *sources)
 	op_table_finish(&sources->lines);
 }
 
+// The file has the lines of one build at most, and its date cannot tell which.
+static void warn_of_several_builds(struct op_query *query, const struct op_rows *addresses)
+{
+	op_automap struct OP_MAP(const char *, uint32_t) builds = { 0 }; // The first, plus 1.
+	op_each(row, addresses) {
+		uint32_t index = op_query_function(query, row->subject.item)->image;
+		const struct op_image *image = op_profile_image(&query->profile, index);
+		if (image->kind != OP_IMAGE_FILE || !image->name)
+			continue;
+		uint32_t *first = op_map_slot(&builds, image->name);
+		*first = *first ?: index + 1;
+		if (*first == index + 1 || *first == OP_NONE)
+			continue;
+		op_warn("%s: the samples are of several builds, whose lines may differ; choose one with time:",
+			image->name);
+		*first = OP_NONE;
+	}
+}
+
 static int compare_starts(const void *left, const void *right, void *context OP_UNUSED)
 {
 	const struct function_start *a = left, *b = right;
@@ -203,6 +222,7 @@ struct op_error *op_list_source(const struct op_listing *listing, FILE *out)
 	};
 	uint64_t end = listing->query->span.end;
 	sources.texts.recorded_until = end >= OP_EARLIEST_DATE ? end : 0;
+	warn_of_several_builds(listing->query, &listing->addresses.rows);
 	count_lines(&sources);
 	if (!sources.lines.rows.len)
 		return op_error_hint(

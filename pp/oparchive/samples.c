@@ -7,6 +7,7 @@
 #include "libop/legacy/abi.h"
 #include "libop/session/folder.h"
 #include "libop/session/reader.h"
+#include "pp/query/fold.h"
 
 #define DRAFT ".draft"
 #define MAX_STATS_DEPTH 2
@@ -60,9 +61,11 @@ static struct op_error *list_sources(struct archive *archive, struct op_query *q
 static struct op_error *write_selection(const struct archive *archive, struct op_query *query,
 					const struct op_legacy_binary *binaries, const char *into)
 {
-	if (archive->legacy)
+	if (archive->legacy) {
+		op_query_resample_wall(query);
 		return op_legacy_write(&query->profile, &query->counts, binaries, into,
 				       &op_program_warnings);
+	}
 	op_auto(op_writer) writer = NULL;
 	OP_TRY(op_writer_open_dir(into, UINT64_MAX, &op_program_warnings, &writer));
 	return op_query_store(query, writer);

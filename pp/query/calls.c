@@ -83,6 +83,19 @@ struct op_location op_query_call_location(struct op_query *query, uint32_t frame
 	return depth + 1 < calls.len ? calls.at[depth].call_site : op_query_location(query, frame);
 }
 
+bool op_query_frame_wanted(struct op_query *query, uint32_t frame)
+{
+	const struct op_query_options *options = query->options;
+	struct op_calls calls = { 0 };
+	if (options->needs & OP_NEEDS_UNNAMED)
+		calls = op_query_calls(query, frame);
+	const char *inlined = calls.len > 1 ? op_vec_last(&calls)->name : NULL;
+	if (inlined && op_strings_contain(&options->exclude_symbols, inlined))
+		return false;
+	return (inlined && op_strings_contain(&options->include_symbols, inlined)) ||
+	       op_query_function_wanted(query, op_query_function_at(query, frame));
+}
+
 const char *op_query_placeholder(struct op_query *query, const char *image_name)
 {
 	struct op_pool *pool = &query->calls->pool;

@@ -33,6 +33,8 @@ struct op_calls {
 struct op_calls op_query_calls(struct op_query *query, uint32_t frame);
 /** The line that the call at @depth of @frame has reached. */
 struct op_location op_query_call_location(struct op_query *query, uint32_t frame, size_t depth);
+/** Whether -i and -e let @frame through. Where inlined functions are rows, they can name those. */
+bool op_query_frame_wanted(struct op_query *query, uint32_t frame);
 
 /** What stands for the unnamed code of an image: "[libc.so.6]", "[kernel]". */
 const char *op_query_placeholder(struct op_query *query, const char *image_name);

@@ -28,6 +28,15 @@ static void remove_class_numbers(char *name)
 	}
 }
 
+// We name a C++ lambda without a symbol by its place, "{lambda at 5:59}", which any edit may move.
+static void remove_lambda_places(char *name)
+{
+	for (char *at = name; (at = strstr(at, "{lambda at "));) {
+		at += strlen("{lambda");
+		remove_text(at, strcspn(at, "}"));
+	}
+}
+
 const char *op_comparison_function(struct op_comparison *comparison, const char *name)
 {
 	static const char *const marks[] = { " [clone .", " (.llvm.",	 ".llvm.",     ".isra.",
@@ -47,17 +56,38 @@ const char *op_comparison_function(struct op_comparison *comparison, const char 
 		length -= hash;
 	op_autofree char *stem = op_strndup(name, length);
 	remove_class_numbers(stem);
+	remove_lambda_places(stem);
 	return op_pool_intern(&comparison->pool, stem);
 }
 
-// Folders may differ between two runs, but a package is known only by its folder.
-static const char *without_folder(const char *file)
+// What follows the first folder of @path; NULL if it has none.
+static const char *after_folder(const char *path)
 {
-	const char *base = op_path_base(file);
-	if (base == file || !op_streq(base, "__init__.py"))
-		return base;
-	const char *slash = memrchr(file, '/', (size_t)(base - 1 - file));
-	return slash ? slash + 1 : file;
+	const char *slash = strchr(path, '/');
+	return slash ? slash + 1 : NULL;
+}
+
+static void list_path_ends(struct op_comparison *comparison, enum op_side side)
+{
+	const struct op_profile *profile = &comparison->query[side]->profile;
+	op_each(entry, &profile->labels) {
+		if (op_profile_image(profile, entry->key.image)->kind != OP_IMAGE_LANGUAGE)
+			continue;
+		for (const char *end = entry->key.file; end; end = after_folder(end))
+			*op_map_slot(&comparison->path_ends, end) |= 1U << side;
+	}
+}
+
+// The program may lie in another folder in each run, so a file is known by as much of the end of
+// its path as both sides have.
+static const char *common_end(const struct op_comparison *comparison, const char *path)
+{
+	for (; after_folder(path); path = after_folder(path)) {
+		const unsigned *sides = op_map_find(&comparison->path_ends, path);
+		if (sides && *sides == (1U << OP_BEFORE | 1U << OP_AFTER))
+			break;
+	}
+	return path;
 }
 
 uint32_t op_comparison_module(const struct op_comparison *comparison, enum op_side side,
@@ -71,7 +101,8 @@ uint32_t op_comparison_module(const struct op_comparison *comparison, enum op_si
 	const char *file = op_query_location(query, frame).file;
 	if (!file)
 		return 0;
-	return op_hash_string(op_comparison_has_baseline(comparison) ? without_folder(file) : file);
+	return op_hash_string(op_comparison_has_baseline(comparison) ? common_end(comparison, file)
+								     : file);
 }
 
 /* Images */
@@ -214,8 +245,11 @@ struct op_error *op_comparison_init(struct op_comparison *comparison, struct op_
 	comparison->query[OP_AFTER] = after;
 	comparison->first = before ? OP_BEFORE : OP_AFTER;
 	OP_TRY(op_pair_events(comparison));
-	if (before)
-		match_images(comparison);
+	if (!before)
+		return NULL;
+	match_images(comparison);
+	list_path_ends(comparison, OP_BEFORE);
+	list_path_ends(comparison, OP_AFTER);
 	return NULL;
 }
 
@@ -226,5 +260,6 @@ void op_comparison_free(struct op_comparison *comparison)
 		op_vec_free(&comparison->pair_of[side]);
 	op_map_free(&comparison->renamed);
 	op_map_free(&comparison->rebuilt);
+	op_map_free(&comparison->path_ends);
 	op_pool_free(&comparison->pool);
 }

@@ -25,6 +25,8 @@ struct op_comparison {
 	struct op_u32s pair_of[OP_SIDES]; // By event.
 	struct OP_MAP(const char *, const char *) renamed; // From a first path to a second.
 	struct OP_MAP(const char *, bool) rebuilt; // The second paths whose builds differ.
+	struct OP_MAP(const char *,
+		      unsigned) path_ends; // Of a runtime's files: a bit for each side.
 	struct op_pool pool;
 };
 

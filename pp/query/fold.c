@@ -199,3 +199,28 @@ void op_query_fold(struct op_query *query, unsigned grain)
 		op_vec_push(&query->run_ends, query->counts.len);
 	}
 }
+
+void op_query_resample_wall(struct op_query *query)
+{
+	op_autofree uint64_t *times = op_calloc(query->profile.events.len, sizeof(*times));
+	size_t kept = 0, i = 0;
+	op_each(end, &query->run_ends) {
+		for (; i < *end; i++) {
+			struct op_count count = query->counts.at[i];
+			const struct op_event *event =
+				op_profile_event(&query->profile, count.event);
+			if (op_event_unit(event) == OP_UNIT_WALL_NS &&
+			    !(event->flags & OP_EVENT_WEIGHTED)) {
+				uint64_t period = op_event_period(event),
+					 *time = &times[count.event];
+				uint64_t before = (*time + period - 1) / period;
+				*time += count.weight;
+				count.samples = (*time + period - 1) / period - before;
+			}
+			if (count.samples)
+				query->counts.at[kept++] = count;
+		}
+		*end = kept;
+	}
+	query->counts.len = kept;
+}

@@ -8,3 +8,9 @@
  * grain finer than the options' needs requires their @looks_again.
  */
 void op_query_fold(struct op_query *query, unsigned grain);
+
+/**
+ * For a format without weights. A count of wall time has at least one sample, however brief it is;
+ * this gives the counts one for each period of their time together, and drops those left with none.
+ */
+void op_query_resample_wall(struct op_query *query);

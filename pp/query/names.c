@@ -286,9 +286,13 @@ const char *op_query_function_label(struct op_query *query, uint32_t function)
 struct op_location op_query_function_location(struct op_query *query, uint32_t function)
 {
 	struct function_entry *entry = &query->names->functions.at[function].value;
-	if (entry->function.symbol && !entry->located)
-		entry->location =
-			op_symtab_locate(entry->function.table, entry->function.symbol->address);
+	if (entry->function.symbol && !entry->located) {
+		// Its first instruction may be one of an inlined function, from another file.
+		op_autovec struct op_inlined_calls inlined = { 0 };
+		op_symtab_inlined(entry->function.table, entry->function.symbol->address, &inlined);
+		bool is_known = inlined.len && inlined.at->call_site.file;
+		entry->location = is_known ? inlined.at->call_site : location_of(&entry->function);
+	}
 	entry->located = true;
 	return entry->location;
 }

@@ -109,7 +109,7 @@ struct op_error *op_query_open(const struct op_query_options *options, const str
 	op_query_update(query);
 	op_query_fold(query, op_query_options_needs(options));
 	if (op_selector_saw_samples(query->selector) && !options->filters_checked)
-		op_query_warn_of_unmatched(query);
+		OP_TRY(op_query_check_filters(query));
 	OP_TRY(check_selection(query));
 	op_query_describe_events(query);
 	op_query_warn_of_gaps(query);

@@ -18,14 +18,14 @@ struct op_error *op_patterns_compile(const char *option, const struct op_strings
 			return op_error_new("%s: the pattern is empty", option);
 		op_autofree regex_t *regex = is_bracketed_name(*text) ? NULL : op_new(regex_t);
 		int status = regex ? regcomp(regex, *text, REG_EXTENDED | REG_NOSUB) : 0;
-		if (status) {
-			char reason[128];
-			regerror(status, regex, reason, sizeof(reason));
-			return op_error_hint(op_error_new("%s: '%s': %s", option, *text, reason),
-					     "It is a regular expression: put a backslash before "
-					     "( ) [ ] * + ? where they are part of the name.");
+		if (!status) {
+			op_vec_push(patterns, { *text, op_steal(&regex) });
+			continue;
 		}
-		op_vec_push(patterns, { *text, op_steal(&regex) });
+		char reason[128];
+		regerror(status, regex, reason, sizeof(reason));
+		op_vec_push(patterns,
+			    { *text, .invalid = op_format("%s: '%s': %s", option, *text, reason) });
 	}
 	return NULL;
 }
@@ -36,6 +36,7 @@ void op_patterns_free(struct op_patterns *patterns)
 		if (pattern->regex)
 			regfree(pattern->regex);
 		free(pattern->regex);
+		free(pattern->invalid);
 	}
 	op_vec_free(patterns);
 }
@@ -44,6 +45,8 @@ bool op_pattern_matches(const struct op_pattern *pattern, const char *name)
 {
 	if (op_streq(pattern->text, name))
 		return true;
+	if (pattern->invalid)
+		return false;
 	if (pattern->regex)
 		return regexec(pattern->regex, name, 0, NULL, 0) == 0;
 	size_t stem = strlen(pattern->text) - 1; // "[cc1]" covers "[cc1+0x1a2b0]".

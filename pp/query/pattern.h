@@ -8,7 +8,8 @@
 
 struct op_pattern {
 	const char *text; // Borrowed.
-	regex_t *regex; // NULL if @text stands for unnamed code, as "[libc.so.6]" does.
+	regex_t *regex; // NULL if @text stands for unnamed code, as "[libc.so.6]" does, or
+	char *invalid; // is no expression, for this reason. Then it must be a whole name.
 };
 
 struct op_patterns OP_VEC(struct op_pattern);

@@ -2,6 +2,7 @@
 #include "pp/query/select.h"
 
 #include "libop/base/clock.h"
+#include "pp/query/calls.h"
 #include "pp/query/focus.h"
 #include "pp/query/match.h"
 #include "pp/query/names.h"
@@ -154,10 +155,8 @@ static bool keeps_either_image(const struct op_selector *selector, const struct 
 static bool keeps_leaf(const struct op_selector *selector, const struct op_count *count,
 		       uint32_t shown)
 {
-	struct op_query *query = selector->query;
 	return keeps_either_image(selector, count, shown) &&
-	       (!selector->by_symbol ||
-		op_query_function_wanted(query, op_query_function_at(query, shown)));
+	       (!selector->by_symbol || op_query_frame_wanted(selector->query, shown));
 }
 
 // OProfile filed an arc under its caller's image, so that is what selects it.

@@ -6,6 +6,7 @@
 #include "libop/base/buffer.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "pp/query/calls.h"
 #include "pp/query/focus.h"
 #include "pp/query/match.h"
 #include "pp/query/names.h"
@@ -173,6 +174,27 @@ static void warn_of_function(struct op_query *query, const char *filter, const c
 	warn(filter, item, "functions", &names);
 }
 
+// Where inlined functions are rows, -i and -e know them too.
+static bool is_inlined(struct op_query *query, const char *name)
+{
+	if (!(query->grain & OP_NEEDS_UNNAMED))
+		return false;
+	op_autofree bool *seen = op_calloc(query->profile.frames.len, sizeof(bool));
+	op_each(count, &query->counts) {
+		for (uint32_t at = count->stack; at < OP_TRUNCATED && !seen[at];) {
+			struct op_calls calls = op_query_calls(query, at);
+			op_each(call, &calls)
+				if (op_streq(call->name, name))
+					return true;
+			seen[at] = true;
+			at = query->grain & OP_NEEDS_CALLERS
+				     ? op_profile_frame(&query->profile, at)->caller
+				     : OP_NONE;
+		}
+	}
+	return false;
+}
+
 static void check_symbols(struct op_query *query, const char *filter, const struct op_strings *list)
 {
 	op_automap struct functions functions = { 0 };
@@ -182,27 +204,33 @@ static void check_symbols(struct op_query *query, const char *filter, const stru
 		bool found = !functions.len; // Then something else has matched nothing.
 		for (size_t i = 0; i < functions.len && !found; i++)
 			found = op_query_function_is(query, functions.at[i].key, *item);
-		if (!found)
+		if (!found && !is_inlined(query, *item))
 			warn_of_function(query, filter, *item, &functions);
 	}
 }
 
-static void check_patterns(struct op_query *query, const char *filter,
-			   const struct op_patterns *patterns)
+static struct op_error *check_patterns(struct op_query *query, const char *filter,
+				       const struct op_patterns *patterns)
 {
 	op_autovec struct op_name_uses uses = { 0 };
 	op_focus_list_names(op_selector_focus(query->selector), &uses);
 	op_each(pattern, patterns) {
-		bool found = !uses.len; // Then something else has matched nothing.
+		bool found =
+			!uses.len && !pattern->invalid; // Then something else has matched nothing.
 		for (size_t i = 0; i < uses.len && !found; i++)
 			found = op_pattern_matches(pattern, uses.at[i].name);
 		if (found)
 			continue;
+		if (pattern->invalid)
+			return op_error_hint(op_error_new("%s", pattern->invalid),
+					     "It is a regular expression: put a backslash before "
+					     "( ) [ ] * + ? where they are part of the name.");
 		op_scoped(candidates_free) struct candidates names = { 0 };
 		op_each(use, &uses)
 			add_candidate(&names, use->name, use->frames);
 		warn(filter, pattern->text, "functions", &names);
 	}
+	return NULL;
 }
 
 // "input:a input:b" looks like both, and is the last alone.
@@ -216,7 +244,7 @@ static void check_replaced(const struct op_spec *spec)
 						       : "");
 }
 
-void op_query_warn_of_unmatched(struct op_query *query)
+struct op_error *op_query_check_filters(struct op_query *query)
 {
 	check_replaced(query->spec);
 	static const enum op_tag of_images[] = { OP_TAG_IMAGE, OP_TAG_LIB_IMAGE,
@@ -232,8 +260,9 @@ void op_query_warn_of_unmatched(struct op_query *query)
 	check_tasks(query, OP_TAG_CONTAINER, "containers");
 	check_tasks(query, OP_TAG_HOST, "hosts");
 	check_time(query);
-	check_patterns(query, "--focus=", &query->options->focus);
-	check_patterns(query, "--ignore=", &query->options->ignore);
+	OP_TRY(check_patterns(query, "--focus=", &query->options->focus));
+	OP_TRY(check_patterns(query, "--ignore=", &query->options->ignore));
 	check_symbols(query, "--include-symbols=", &query->options->include_symbols);
 	check_symbols(query, "--exclude-symbols=", &query->options->exclude_symbols);
+	return NULL;
 }

@@ -283,4 +283,18 @@ test_fresh_recording_is_annotated_and_read_by_gprof() {
 	grep -B1 '^\[.* hot_five ' graph | grep -q '[0-9]/[0-9]' || fail "no caller: $(cat graph)"
 }
 
+test_samples_of_several_builds_in_one_listing_are_pointed_out() {
+	need_sampling
+	cp "$OP_SRCDIR/testsuite/workloads/ratio.c" .
+	cc -O1 -g -Wl,--build-id -o ratio ratio.c
+	operf ./ratio 0.1
+	run 0 opannotate --source ./ratio
+	expect_not_in stderr builds
+	sed -i '1i // A new line.' ratio.c
+	cc -O1 -g -Wl,--build-id -o ratio ratio.c
+	operf --append ./ratio 0.1
+	run 0 opannotate --source ./ratio
+	expect_in stderr "$PWD/ratio: the samples are of several builds"
+}
+
 run_tests

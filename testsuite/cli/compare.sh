@@ -69,6 +69,12 @@ test_a_java_lambda_is_matched_wherever_its_class_was_loaded() {
 	expect_eq "$(changes "${PAIR[@]}")" 'App$$Lambda.run() 500 500 0 false'
 }
 
+test_a_cxx_lambda_is_matched_though_its_line_has_moved() {
+	from_folded a <<<'main::{lambda at 5:59}::operator() 500'
+	from_folded b <<<'main::{lambda at 6:59}::operator() 500'
+	expect_eq "$(changes "${PAIR[@]}")" 'main::{lambda}::operator() 500 500 0 false'
+}
+
 test_different_events_are_not_compared() {
 	from_folded a <<<$'@event PAGE_FAULTS\n@clock 0\nf 10'
 	from_folded b <<<'f 10'
@@ -146,7 +152,7 @@ python_pair() {
 }
 
 test_a_tree_keeps_the_functions_of_two_python_packages_apart() {
-	python_pair parser/__init__.py writer/__init__.py
+	python_pair parser/util.py writer/util.py
 	expect_eq "$(opreport --tree --frames=language "${PAIR[@]}" | awk '$NF == "run" { print $3 }' | sort | xargs)" \
 		'+300.0% -75.0%'
 }

@@ -78,6 +78,21 @@ test_pprof_reads_a_comparison_as_a_difference() {
 	expect_eq "$(pprof_top out.pb.gz)" $'f 150 150\ng -10 -10\nmain 0 140'
 }
 
+test_pprof_compares_time_where_the_periods_differ() {
+	need_command go
+	from_folded a <<<$'f 100\ng 100'
+	from_folded b <<<$'@count 250000\nf 400\ng 800'
+	opreport --format=pprof -o out.pb.gz '{' input:a '}' '{' input:b '}'
+	expect_eq "$(pprof_top out.pb.gz)" 'g 100ms 100ms'
+}
+
+test_pprof_keeps_names_in_angle_brackets() {
+	need_command go
+	from_folded a <<<$'<module>;<lambda> 20\n<module> 10'
+	opreport --format=pprof -o out.pb.gz input:a
+	expect_eq "$(pprof_top out.pb.gz)" $'<lambda> 20 20\n<module> 10 30'
+}
+
 test_pprof_gets_build_ids_lines_and_inlined_calls_of_a_real_program() {
 	need_command go readelf
 	need_sampling

@@ -134,6 +134,41 @@ test_python_functions_of_one_name_in_two_files_are_compared_apart() {
 	expect_in stderr ' run: +200.0%'
 }
 
+test_a_pasted_name_matches_though_it_is_no_expression() {
+	from_folded profile <<<$'main;main.(*T).Run 3\nmain;S::operator[](int) 4'
+	expect_eq "$(opreport --format=folded --focus='main.(*T).Run' input:profile)" 'main;main.(*T).Run 3'
+	expect_eq "$(opreport --format=folded --ignore='S::operator[](int)' input:profile)" 'main;main.(*T).Run 3'
+	run 1 opreport --focus='main.(*T).Walk' input:profile
+	expect_in stderr 'regular expression'
+}
+
+# A profile of outer(), which begins with an inlined call.
+inlined_profile() {
+	echo 'static inline __attribute__((always_inline)) void inner(volatile int *p) { *p = 1; }' >inner.h
+	printf '%s\n' '#include "inner.h"' 'void outer(volatile int *p) { inner(p); *p = 2; }' >outer.c
+	cc -O2 -g -fcf-protection=none -shared -fPIC -Wl,--build-id -o lib.so outer.c
+	local start size
+	read -r start size _ < <(nm -S lib.so | grep ' outer$')
+	"$OP_BUILDDIR/testsuite/bin/make-profile" profile <<<"stack=$PWD/lib.so@0x$start samples=5
+		stack=$PWD/lib.so@$(printf %#x $((0x$start + 0x$size - 1))) samples=3"
+}
+
+test_inlined_functions_can_be_chosen_where_they_are_rows() {
+	[ "$(uname -m)" = x86_64 ] || skip "counts on x86-64's instructions"
+	inlined_profile
+	run 0 opreport --format=json --group-by=function -i inner input:profile
+	expect_eq "$(jq -c '[.rows[] | [.function, .samples]]' stdout)$(cat stderr)" '[["inner",5]]'
+	run 0 opreport --format=json --group-by=function -e inner input:profile
+	expect_eq "$(jq -c '[.rows[] | [.function, .samples]]' stdout)" '[["outer",3]]'
+}
+
+test_a_function_that_begins_with_inlined_code_is_in_its_own_file() {
+	[ "$(uname -m)" = x86_64 ] || skip "counts on x86-64's instructions"
+	inlined_profile
+	run 0 opreport -lg input:profile
+	expect_in stdout outer.c:2
+}
+
 test_a_total_is_the_same_whichever_functions_are_listed() {
 	python_session
 	expect_eq "$(opreport --total --format=json --group-by=function -i main,add |

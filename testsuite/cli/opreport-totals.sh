@@ -167,4 +167,16 @@ test_samples_without_stacks_among_others_are_pointed_out() {
 	expect_not_in stderr "no stack"
 }
 
+test_formats_without_weights_count_brief_waits_by_their_time() {
+	{
+		printf '@event WALL\n@weight 100000\n'
+		seq -f 'caller%g;brief 1' 100
+		printf '@weight 90000000\nlong 90\n'
+	} | from_folded profile
+	run 0 opreport -X input:profile
+	expect_eq "$(grep -A1 '<count' stdout | grep -oE '^[0-9]+|>[0-9]+<' | tr -d '><' | sort -n | tail -n 1)" 100
+	run 0 oparchive --legacy -o archive input:profile
+	expect_eq "$(samples_where true archive:archive)" 100
+}
+
 run_tests

@@ -110,6 +110,7 @@ from_folded new <<-EOF
 	main;slower 5000
 EOF
 write_page comparison '{' input:old '}' '{' input:new '}'
+write_page runs --runs '{' input:old,old '}' '{' input:new,new,new '}'
 
 printf '%s\n' '// A line before.' 'int sum(int a, int b)' '	{ return a < b ? a + b : 0; } // </script>' >sum.c
 cc -g -shared -fPIC -Wl,--build-id -o libsum.so sum.c

@@ -228,6 +228,12 @@ const tests = {
 		same(await page.frameAt(0.5, 2), "same: 10.00 s \u2192 10.03 s, within noise");
 	},
 
+	async "repeated runs are compared by their means"(page) {
+		await page.open("runs");
+		same(await page.frameAt(0.9, 2), "slower: 10.00 s \u2192 15.00 s, +50.0%");
+		same(await page.frameAt(0.5, 2), "same: 10.00 s \u2192 10.03 s, within noise");
+	},
+
 	async "a comparison keeps improvements in sight, and sorts by what it shows"(page) {
 		await page.open("comparison");
 		same((await page.column("Function")).slice(0, 5), ["faster", "slower", "doubled", "added", "same"]);

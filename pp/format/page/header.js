@@ -45,10 +45,11 @@ function showHeading(subset) {
 
 /** Which recordings these are. In a comparison, that is also the key to the timeline. */
 function showRuns() {
-	const items = profile.runs.map(({ name, start, buckets }, side) => {
+	const items = profile.runs.map(({ name, start, buckets, repetitions }, side) => {
 		const length = buckets ? formatSeconds(buckets * profile.step) : null;
 		const date = start >= 1e9 && new Date(1000 * start).toISOString().replace(/T(.{8}).*/, " $1 UTC");
-		const text = [comparing && name, date, length].filter(Boolean).join(", ");
+		const mean = repetitions > 1 && `the mean of ${repetitions} runs, whose spread is not judged here`;
+		const text = [comparing && name, date, length, mean].filter(Boolean).join(", ");
 		if (!comparing) return element("li", text);
 		const item = element("li", `${["Before", "After"][side]}: ${text}`, "swatch");
 		item.style.setProperty("--swatch", `var(${["--before", "--accent"][side]})`);

@@ -19,6 +19,7 @@
  * @property {string} name
  * @property {number} start Seconds since 1970; less than a billion, and it is perf's own clock.
  * @property {number} buckets How much of the timeline it covers.
+ * @property {number} repetitions With --runs. Weights are their means, and samples their sums.
  *
  * @typedef {"user" | "kernel" | "jit" | "language" | "other"} Kind
  *
@@ -122,7 +123,8 @@ class Block {
 		this.state = packed.next() - 1;
 		this.bucket = packed.next() - 1;
 		this.samples = packed.next();
-		this.weight = packed.next();
+		this.repetitions = profile.runs[this.side].repetitions;
+		this.weight = packed.next() / this.repetitions;
 		this.period = packed.next();
 		const length = packed.next();
 		this.start = packed.at;
@@ -137,7 +139,8 @@ class Block {
 			const step = packed.next();
 			place += step >>> 1;
 			const samples = step & 1 ? packed.next() : 1;
-			visit(place, samples, this.period ? samples * this.period : packed.next());
+			const weight = this.period ? samples * this.period : packed.next();
+			visit(place, samples, weight / this.repetitions);
 		}
 	}
 }
