@@ -274,7 +274,8 @@ void op_warn_of_unlike_events(struct op_query *before, struct op_query *after, b
 		op_each(pair, &comparison.pairs) {
 			warn_of_other_modes(&comparison, pair, side);
 			struct op_event_total total = own.at[pair->event[side]];
-			if (uses_stacks && total.amount.samples && !has_stacks(total) &&
+			if (uses_stacks && op_query_keeps_native_frames(after) &&
+			    total.amount.samples && !has_stacks(total) &&
 			    has_stacks(other.at[pair->event[!side]]))
 				op_warn("%s: the %s profile has no stacks, so callers' totals cannot be "
 					"compared; record both with -g, or use --group-by=symbol alone",

@@ -58,7 +58,8 @@ void op_query_warn_of_stacks(const struct op_query *query)
 			op_warn("%s: the stacks of %" PRIu64 " of %" PRIu64
 				" samples are truncated, and lack their outer callers",
 				name, total->truncated, total->amount.samples);
-		if (total->flat > total->amount.samples / 10 && total->flat < total->amount.samples)
+		if (op_query_keeps_native_frames(query) &&
+		    total->flat > total->amount.samples / 10 && total->flat < total->amount.samples)
 			op_warn("%s: %" PRIu64 " of %" PRIu64
 				" samples have no stack, so no caller's total includes them; "
 				"if some runs were recorded without -g, report those apart",

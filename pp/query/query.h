@@ -58,6 +58,12 @@ static inline size_t op_query_runs(const struct op_query *query)
 	return OP_MAX(query->runs.len, 1);
 }
 
+/** Otherwise a sample without a caller may well have had a stack, as a script's top level has. */
+static inline bool op_query_keeps_native_frames(const struct op_query *query)
+{
+	return query->options->frames != OP_FRAMES_LANGUAGE;
+}
+
 /** How many inputs and sessions were read. */
 static inline size_t op_query_sources(const struct op_query *query)
 {

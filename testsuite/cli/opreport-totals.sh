@@ -163,6 +163,10 @@ test_samples_without_stacks_among_others_are_pointed_out() {
 		run 0 opreport --total input:$input
 		expect_not_in stderr "no stack"
 	done
+	"$OP_BUILDDIR/testsuite/bin/make-profile" script <<<'stack=[python]@0@top;/bin/python@0@eval samples=5
+		stack=[python]@0@top;[python]@16@f;/bin/python@0@eval samples=5'
+	run 0 opreport --total --frames=language input:script
+	expect_not_in stderr "no stack"
 	run 0 opreport -l input:stacks,flat
 	expect_not_in stderr "no stack"
 }
