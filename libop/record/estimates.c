@@ -85,6 +85,16 @@ static bool is_next_to(const struct op_estimate *wait, const struct op_estimate 
 	       wait->time <= sample->time + wait->count.weight + 2 * period;
 }
 
+static const struct op_estimate *if_same_program(const struct op_profile *profile,
+						 const struct op_estimate *wait,
+						 const struct op_estimate *sample)
+{
+	return sample && op_profile_task(profile, sample->count.task)->app ==
+				       op_profile_task(profile, wait->count.task)->app
+		       ? sample
+		       : NULL;
+}
+
 // A preempted thread waits where it was running, which its nearest CPU sample shows well enough.
 // If none is near, it may have been in a system call that is not sampled.
 static void lend_stacks(struct op_recorder *recorder, const struct thread_estimates *thread)
@@ -98,17 +108,19 @@ static void lend_stacks(struct op_recorder *recorder, const struct thread_estima
 			continue;
 		while (after < end && (after < each || !is_sample_of(after, OP_STATE_RUNNING)))
 			after++;
-		const struct op_frame *leaf = before ? &before->leaf : NULL;
-		if (after < end &&
-		    (!before || after->time - each->time <= each->time - before->time))
-			leaf = &after->leaf;
+		const struct op_estimate *last = if_same_program(recorder->profile, each, before);
+		const struct op_estimate *next =
+			if_same_program(recorder->profile, each, after < end ? after : NULL);
+		const struct op_frame *leaf = last ? &last->leaf : NULL;
+		if (next && (!last || next->time - each->time <= each->time - last->time))
+			leaf = &next->leaf;
 		if (!leaf)
 			leaf = op_map_find(&recorder->estimates.last,
 					   key_of(&each->count, OP_STATE_RUNNING));
 		each->leaf = leaf ? *leaf : unknown_leaf(recorder, OP_MODE_USER);
 		if (in_kernel > (double)each->count.weight / 2 &&
-		    !is_next_to(each, before, event->count) &&
-		    !is_next_to(each, after < end ? after : NULL, event->count)) {
+		    !is_next_to(each, last, event->count) &&
+		    !is_next_to(each, next, event->count)) {
 			each->leaf = unknown_leaf(recorder, OP_MODE_KERNEL);
 			in_kernel -= (double)each->count.weight;
 		}

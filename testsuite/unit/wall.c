@@ -222,6 +222,21 @@ TEST(a_threads_time_ends_with_its_exit_or_with_another_threads_exec)
 	EXPECT_EQ(weight_at(&f, ANYWHERE, OP_STATE_SLEEPING), 0);
 }
 
+TEST(what_a_thread_runs_after_its_exit_record_counts_up_to_its_last_switch)
+{
+	FIXTURE(f, false);
+	op_threads_begin_exit(&f.threads, PID, 0, PERIOD);
+	op_threads_switch_out(&f.threads, task, 0, 3 * PERIOD, true);
+	op_threads_switch_in(&f.threads, task, 1, 10 * PERIOD);
+	const struct op_task_id reaped = { OP_NONE, OP_NONE };
+	op_threads_switch_out(&f.threads, reaped, 0, 11 * PERIOD, false); // Another thread's.
+	op_threads_switch_out(&f.threads, reaped, 1, 14 * PERIOD, false);
+	op_threads_switch_out(&f.threads, reaped, 1, 20 * PERIOD, false);
+	flush(&f, OP_SECOND, OP_FLUSH_COMPLETE);
+	EXPECT_EQ(weight_at(&f, ANYWHERE, OP_STATE_RUNNING), 7 * PERIOD);
+	EXPECT_EQ(weight_at(&f, ANYWHERE, OP_STATE_SLEEPING), 0);
+}
+
 TEST(a_blocked_threads_registers_are_the_last_two_numbers_that_proc_gives)
 {
 	struct op_look look;

@@ -54,21 +54,19 @@ static void handle_tracking(struct op_handler *feed, const struct op_queued *ent
 {
 	struct op_threads *threads = owner_of(feed)->threads;
 	const struct op_record record = op_record_of(entry);
-	op_convert(&record);
-	if (record.time < owner_of(feed)->since)
-		return;
 	struct op_cursor c = op_record_body(&record);
 	struct op_task_id task = { op_cursor_u32(&c) };
 	op_cursor_u32(&c); // The parent's pid, in a record of a fork or an exit.
 	task.tid = op_cursor_u32(&c);
-	if (!task.pid)
-		return;
-	if (record.type == PERF_RECORD_FORK)
-		op_threads_adopt(threads, task, record.time, OP_STATE_RUNNABLE);
-	else if (record.type == PERF_RECORD_EXIT)
-		op_threads_exit(threads, task.tid, record.time);
-	else if (record.type == PERF_RECORD_COMM && (record.misc & PERF_RECORD_MISC_COMM_EXEC))
+	bool is_followed = task.pid && record.time >= owner_of(feed)->since;
+	if (is_followed && record.type == PERF_RECORD_COMM &&
+	    (record.misc & PERF_RECORD_MISC_COMM_EXEC))
 		op_threads_exec(threads, task.pid, record.time);
+	op_convert(&record);
+	if (is_followed && record.type == PERF_RECORD_FORK)
+		op_threads_adopt(threads, task, record.time, OP_STATE_RUNNABLE);
+	else if (is_followed && record.type == PERF_RECORD_EXIT)
+		op_threads_begin_exit(threads, task.tid, record.cpu, record.time);
 }
 
 static bool decode(struct op_handler *feed, const struct op_queued *entry,

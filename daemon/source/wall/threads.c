@@ -84,20 +84,6 @@ void op_threads_take_stack(struct op_threads *threads, const struct op_sample *s
 	op_vec_push(&threads->borrowed, *sample);
 }
 
-void op_threads_switch_out(struct op_threads *threads, struct op_task_id task, uint32_t cpu,
-			   uint64_t time, bool is_preempted)
-{
-	struct op_followed *thread = find_or_adopt(threads, task, time);
-	if (!thread)
-		return;
-	thread->cpu = cpu;
-	op_timeline_leave(&thread->timeline, time,
-			  is_preempted ? OP_STATE_RUNNABLE
-				       : OP_MAX(thread->blocked_state, OP_STATE_SLEEPING));
-	if (thread->stack == OP_WAIT_STACK_NONE)
-		list_for_look(threads, task.tid, thread);
-}
-
 void op_threads_wake(struct op_threads *threads, uint32_t tid, uint64_t time)
 {
 	struct op_followed *thread = find_alive(threads, tid);
@@ -195,12 +181,54 @@ static void end_wait(struct op_threads *threads, uint32_t tid, struct op_followe
 	thread->is_counted_in_part = false;
 }
 
+// After its exit only a thread's running counts, since any wait may be its end.
+static void enter_after_exit(struct op_threads *threads, uint32_t tid, uint32_t cpu, uint64_t time)
+{
+	struct op_followed *thread = op_map_find(&threads->by_tid, tid);
+	if (!thread)
+		return;
+	op_timeline_enter(&thread->timeline, time, &(struct op_capture_wait){ 0 });
+	thread->cpu = cpu;
+	*op_map_slot(&threads->exiting, cpu) = tid;
+}
+
+// It goes by the CPU, since the record has no id if the thread has been reaped meanwhile.
+static void leave_after_exit(struct op_threads *threads, uint32_t cpu, uint64_t time)
+{
+	uint32_t tid = *op_map_slot(&threads->exiting, cpu);
+	op_map_remove(&threads->exiting, cpu);
+	struct op_followed *thread = op_map_find(&threads->by_tid, tid);
+	if (!thread || !thread->exited || thread->timeline.state != OP_CAPTURE_RUNNING)
+		return;
+	op_timeline_leave(&thread->timeline, time, OP_STATE_SLEEPING);
+	count_totals(threads, tid, thread, time, false);
+}
+
+void op_threads_switch_out(struct op_threads *threads, struct op_task_id task, uint32_t cpu,
+			   uint64_t time, bool is_preempted)
+{
+	struct op_followed *thread = find_or_adopt(threads, task, time);
+	if (!thread) {
+		leave_after_exit(threads, cpu, time);
+		return;
+	}
+	thread->cpu = cpu;
+	op_timeline_leave(&thread->timeline, time,
+			  is_preempted ? OP_STATE_RUNNABLE
+				       : OP_MAX(thread->blocked_state, OP_STATE_SLEEPING));
+	if (thread->stack == OP_WAIT_STACK_NONE)
+		list_for_look(threads, task.tid, thread);
+}
+
 void op_threads_switch_in(struct op_threads *threads, struct op_task_id task, uint32_t cpu,
 			  uint64_t time)
 {
 	struct op_followed *thread = find_or_adopt(threads, task, time);
-	if (!thread)
+	op_map_remove(&threads->exiting, cpu);
+	if (!thread) {
+		enter_after_exit(threads, task.tid, cpu, time);
 		return;
+	}
 	thread->cpu = cpu;
 	// /proc does not tell a thread that has a CPU from one that waits for it.
 	if (thread->timeline.state == OP_CAPTURE_RUNNING)
@@ -219,6 +247,12 @@ void op_threads_exit(struct op_threads *threads, uint32_t tid, uint64_t time)
 	thread->exited = OP_MAX(time, 1);
 }
 
+void op_threads_begin_exit(struct op_threads *threads, uint32_t tid, uint32_t cpu, uint64_t time)
+{
+	op_threads_exit(threads, tid, time);
+	*op_map_slot(&threads->exiting, cpu) = tid;
+}
+
 void op_threads_drop(struct op_threads *threads, uint32_t tid, uint64_t now)
 {
 	op_threads_exit(threads, tid, now);
@@ -228,8 +262,11 @@ void op_threads_drop(struct op_threads *threads, uint32_t tid, uint64_t now)
 // Any thread but the main one ends that by its exec, and takes its id.
 void op_threads_exec(struct op_threads *threads, uint32_t pid, uint64_t time)
 {
-	if (find_alive(threads, pid))
+	struct op_followed *thread = find_alive(threads, pid);
+	if (thread) {
+		count_totals(threads, pid, thread, time, false);
 		return;
+	}
 	op_each(entry, &threads->by_tid)
 		if (entry->value.pid == pid)
 			op_threads_exit(threads, entry->key, time);
@@ -326,6 +363,7 @@ void op_threads_report(struct op_threads *threads, uint64_t now, enum op_flush_k
 void op_threads_clear(struct op_threads *threads)
 {
 	op_map_free(&threads->by_tid);
+	op_map_free(&threads->exiting);
 	op_vec_free(&threads->borrowed);
 	op_vec_free(&threads->to_look_at);
 	op_wall_forget(&threads->wall, UINT64_MAX);

@@ -43,6 +43,8 @@ struct op_threads {
 	struct OP_MAP(uint32_t, struct op_followed) by_tid;
 	struct OP_VEC(struct op_sample) borrowed;
 	struct op_u32s to_look_at; // Oldest first.
+	struct OP_MAP(uint32_t,
+		      uint32_t) exiting; // By CPU: the last thread that ran there after its exit.
 };
 
 /* What happens to threads, in time order. One that is not known is followed from then on. */
@@ -58,8 +60,11 @@ void op_threads_switch_out(struct op_threads *threads, struct op_task_id task, u
 void op_threads_wake(struct op_threads *threads, uint32_t tid, uint64_t time);
 void op_threads_switch_in(struct op_threads *threads, struct op_task_id task, uint32_t cpu,
 			  uint64_t time);
+/** Before the recorder hears of it, so that the time so far is the old program's. */
 void op_threads_exec(struct op_threads *threads, uint32_t pid, uint64_t time);
 void op_threads_exit(struct op_threads *threads, uint32_t tid, uint64_t time);
+/** The same, by the kernel's record. That comes before the thread has given back its memory. */
+void op_threads_begin_exit(struct op_threads *threads, uint32_t tid, uint32_t cpu, uint64_t time);
 /** As of the look's end. */
 void op_threads_take_look(struct op_threads *threads, const struct op_look *look);
 
