@@ -69,6 +69,12 @@ uint64_t op_cgroup_id(const struct op_cgroups *cgroups, const char *path)
 	return stat(folder, &st) == 0 && S_ISDIR(st.st_mode) ? st.st_ino : 0;
 }
 
+uint64_t op_cgroup_id_at(int fd)
+{
+	struct stat st;
+	return fstat(fd, &st) == 0 ? st.st_ino : 0;
+}
+
 static void list_children(const struct op_cgroups *cgroups, const char *path,
 			  struct op_strings *paths)
 {

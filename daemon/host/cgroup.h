@@ -18,6 +18,8 @@ void op_cgroups_find(const char *root, struct op_cgroups *ret);
 char *op_cgroup_of(const struct op_cgroups *cgroups, pid_t pid);
 /** The id that samples carry for the cgroup at @path; 0 if there is none. */
 uint64_t op_cgroup_id(const struct op_cgroups *cgroups, const char *path);
+/** The same for the cgroup that is open at @fd. */
+uint64_t op_cgroup_id_at(int fd);
 /** The path of the cgroup with @id, found by searching; or NULL. The caller frees it. */
 char *op_cgroup_find(const struct op_cgroups *cgroups, uint64_t id);
 /** Open a cgroup by its path or its folder. */

@@ -292,7 +292,7 @@ void op_channels_enable(struct op_channels *channels, bool sampling)
 	}
 }
 
-struct op_error *op_channels_follow_cpus(struct op_channels *channels, bool *added)
+struct op_error *op_channels_follow_cpus(struct op_channels *channels, bool afresh, bool *added)
 {
 	// A task's events survive a CPU going offline. New ones would miss its existing children.
 	if (is_per_task(channels))
@@ -302,7 +302,7 @@ struct op_error *op_channels_follow_cpus(struct op_channels *channels, bool *add
 		struct op_channel *channel = &channels->open.at[i];
 		const uint64_t *known = op_map_find(&present, channel->ring.cpu);
 		uint64_t generation = known ? *known : generation_of(channel->ring.cpu);
-		if (generation == channel->cpu_generation) {
+		if (generation == channel->cpu_generation && !afresh) {
 			*op_map_slot(&present, channel->ring.cpu) = generation;
 			continue;
 		}

@@ -36,8 +36,12 @@ struct op_channels {
 OP_CHECKED struct op_error *op_channels_open(struct op_channels *channels);
 /** Tracking feeds run from the first call on, whatever @sampling says. */
 void op_channels_enable(struct op_channels *channels, bool sampling);
-/** After a drain: close the CPUs that have gone, and open those that have come, setting *@added. */
-OP_CHECKED struct op_error *op_channels_follow_cpus(struct op_channels *channels, bool *added);
+/**
+ * After a drain: close the CPUs that have gone, and open those that have come, setting *@added.
+ * With @afresh, all are closed and opened.
+ */
+OP_CHECKED struct op_error *op_channels_follow_cpus(struct op_channels *channels, bool afresh,
+						    bool *added);
 /** What @channel has lost, and how long it has had a counter, since the last call. */
 struct op_tally op_channels_read(const struct op_channels *channels, struct op_channel *channel);
 void op_channels_close(struct op_channels *channels);

@@ -19,6 +19,7 @@ struct rings {
 		struct rings *rings;
 	} overflow;
 	bool cpu_failure; // A CPU that came online could not be opened, and we have said so.
+	bool lacks_cgroup; // Likewise.
 };
 
 static void lose_changes(const struct rings *rings)
@@ -86,10 +87,31 @@ static void read_tallies(struct rings *rings, bool all)
 	}
 }
 
-static void follow_cpus(struct rings *rings)
+// A service that restarts gets a new cgroup at the same path. Returns whether the scope is that
+// now.
+static bool follow_cgroup(struct rings *rings)
+{
+	struct op_source_context *context = rings->context;
+	const char *path = context->config->cgroup;
+	if (context->config->target != OP_TARGET_CGROUP)
+		return false;
+	op_autoclose int present = -1;
+	op_auto(op_error) err = op_cgroup_open(context->live->cgroups, path, &present);
+	if (err && !rings->lacks_cgroup)
+		op_warn("cgroup %s is gone; sampling goes on if it is made again", path);
+	rings->lacks_cgroup = err;
+	if (err || op_cgroup_id_at(present) == op_cgroup_id_at(context->scope.cgroup))
+		return false;
+	op_warn("cgroup %s was made again; up to a second of it has been missed", path);
+	op_close(&context->scope.cgroup);
+	context->scope.cgroup = op_steal_fd(&present);
+	return true;
+}
+
+static void follow_cpus(struct rings *rings, bool afresh)
 {
 	bool added = false;
-	op_auto(op_error) err = op_channels_follow_cpus(&rings->channels, &added);
+	op_auto(op_error) err = op_channels_follow_cpus(&rings->channels, afresh, &added);
 	if (err && !rings->cpu_failure)
 		op_warn("%s", op_error_message(err));
 	rings->cpu_failure = err;
@@ -102,7 +124,7 @@ static void flush(struct op_sample_source *source, uint64_t now OP_UNUSED, enum 
 	struct rings *rings = (struct rings *)source;
 	read_tallies(rings, kind != OP_FLUSH_ROUTINE);
 	if (kind != OP_FLUSH_COMPLETE)
-		follow_cpus(rings);
+		follow_cpus(rings, follow_cgroup(rings));
 }
 
 static void free_rings(struct op_sample_source *source)

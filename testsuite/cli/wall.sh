@@ -191,6 +191,46 @@ test_the_daemon_shows_a_wait_while_it_lasts_and_leaves_out_its_pauses() {
 	expect_in stdout WALL:1000000
 }
 
+test_a_cgroup_that_is_made_again_is_followed() {
+	build_waits
+	privileged_samplers >samplers
+	local cgroup
+	cgroup=$(findmnt -nt cgroup2 -o TARGET | head -n 1)/reprofile-test-$BASHPID
+	! grep -q perf_event /proc/self/cgroup || skip "needs perf_event in cgroup2"
+	mkdir "$cgroup" || skip "needs a writable cgroup2"
+	at_exit await rmdir "$cgroup"
+	while read -r sampler; do
+		rm -f log
+		operf --wall --sampler="$sampler" --cgroup="$cgroup" 2>log &
+		at_exit kill $!
+		await grep -qs "Profiler started" log
+		await rmdir "$cgroup"
+		await grep -q "is gone" log
+		mkdir "$cgroup"
+		await grep -q "was made again" log
+		sleep 1.1 # For the next sweep.
+		(echo 0 >"$cgroup/cgroup.procs" && exec ./waits 0.05 >/dev/null)
+		kill -INT $!
+		wait $!
+		expect_between 4e7 "$(weight_of ';sleeps_once;' state:sleeping)" 1e9 "the sleep, with $sampler"
+		expect_between 1e6 "$(weight_of ';spin_for' state:running)" 1e9 "the running, with $sampler"
+	done <samplers
+}
+
+test_without_privilege_a_wait_before_an_exec_is_the_old_programs() {
+	unprivileged true
+	cc -O1 -o naps -xc - <<-'END'
+		#include <sys/wait.h>
+		#include <unistd.h>
+		int main(void) {
+			for (int i = 0; i < 100; i++, wait(0))
+				if (!fork() && !usleep(600)) execl("/bin/true", "true", (char *)0);
+		}
+	END
+	run 0 unprivileged operf --wall ./naps
+	expect_between 0 "$(weight_of . comm:true state:sleeping)" 2e7 "the sleep in true"
+}
+
 test_wall_goes_without_stacks_and_beside_other_events() {
 	need_sampling
 	run 0 operf -e WALL:2000000,PAGE_FAULTS:1 sleep 0.2

@@ -115,7 +115,7 @@ static void flush(struct op_sample_source *source, uint64_t now, enum op_flush_k
 	if (bpf->following)
 		op_bpf_sweep(bpf->sweeper,
 			     (struct op_bpf_sweep){ now, op_wall_shortest_ongoing(kind),
-						    OP_BPF_SWEEP_REPORT });
+						    .mode = OP_BPF_SWEEP_REPORT });
 	if (kind == OP_FLUSH_THOROUGH)
 		op_wall_forget(&bpf->wall, now - OP_MIN(now, LONGEST_SILENCE));
 }
@@ -138,7 +138,7 @@ static void sweep_pythons(struct bpf_source *bpf)
 {
 	op_bpf_sweep(bpf->sweeper,
 		     (struct op_bpf_sweep){ bpf->collected_until, SHORTEST_PYTHON_WAIT,
-					    OP_BPF_SWEEP_PYTHON });
+					    .mode = OP_BPF_SWEEP_PYTHON });
 	// A sweep visits all of the machine's threads. The kernel's count of them has 16 bits.
 	struct sysinfo machine = { 0 };
 	sysinfo(&machine);
@@ -277,17 +277,12 @@ static size_t ring_size(const struct op_bpf_settings *settings, size_t wanted)
 	return size;
 }
 
-// A cgroup's id is its folder's inode. Among the threads of processes are their main ones.
-static struct op_error *choose_scope(const struct op_scope *scope, struct op_bpf_settings *settings)
+// Among the threads of processes are their main ones.
+static enum op_bpf_scope choose_scope(const struct op_scope *scope)
 {
-	struct stat folder = { 0 };
-	if (scope->cgroup >= 0 && fstat(scope->cgroup, &folder) != 0)
-		return op_error_errno(errno, "asking for the cgroup's id");
-	settings->cgroup = folder.st_ino;
-	settings->scope = scope->cgroup >= 0   ? OP_BPF_SCOPE_CGROUP
-			  : scope->threads.len ? OP_BPF_SCOPE_PROCESSES
-					       : OP_BPF_SCOPE_SYSTEM;
-	return NULL;
+	if (scope->cgroup >= 0)
+		return OP_BPF_SCOPE_CGROUP;
+	return scope->threads.len ? OP_BPF_SCOPE_PROCESSES : OP_BPF_SCOPE_SYSTEM;
 }
 
 static struct op_error *load(struct bpf_source *bpf)
@@ -306,7 +301,7 @@ static struct op_error *load(struct bpf_source *bpf)
 	struct op_bpf_settings *settings = &request.settings;
 	settings->samples_everyone = bpf->samples_everyone =
 		should_sample_everyone(bpf->context, cpus.len);
-	OP_TRY(choose_scope(&bpf->context->scope, settings));
+	settings->scope = choose_scope(&bpf->context->scope);
 	limit_stacks(bpf->context->config, settings);
 	request.ring_size = ring_size(
 		settings,

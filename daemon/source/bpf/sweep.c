@@ -102,6 +102,7 @@ static struct op_error *sweep(struct op_bpf_sweeper *sweeper, const struct op_bp
 
 void op_bpf_sweep(struct op_bpf_sweeper *sweeper, struct op_bpf_sweep request)
 {
+	request.cgroup = op_cgroup_id_at(sweeper->wall->context->scope.cgroup);
 	request.may_sleep =
 		(request.mode == OP_BPF_SWEEP_REPORT || request.mode == OP_BPF_SWEEP_PYTHON) &&
 		!sweeper->reading->job.busy;

@@ -16,14 +16,13 @@
 
 enum op_bpf_scope {
 	OP_BPF_SCOPE_SYSTEM,
-	OP_BPF_SCOPE_CGROUP, // @cgroup and those below it.
+	OP_BPF_SCOPE_CGROUP, // That of the last sweep, and those below it.
 	OP_BPF_SCOPE_PROCESSES, // Those in the map "processes", and the tasks that they start.
 };
 
 /** Constant once loaded, so the verifier removes the code that they make needless. */
 struct op_bpf_settings {
 	__u64 wall_period; // In nanoseconds; 0 if waits are not followed.
-	__u64 cgroup; // Its id.
 	__u32 scope; // enum op_bpf_scope: whose waits are followed.
 	__u32 pid_namespace; // The recorder's, by inode.
 	__u32 cpus; // Those with a lower number have buffers.
@@ -58,6 +57,7 @@ enum op_bpf_sweep_mode {
 struct op_bpf_sweep {
 	__u64 time; // Report up to here.
 	__u64 shortest_wait; // Leave shorter ones until they end.
+	__u64 cgroup; // Its id, for OP_BPF_SCOPE_CGROUP. It changes if the cgroup is made again.
 	__u32 mode;
 	__u32 may_sleep; // Else no stack is copied, since that may wait for a page or a lock.
 };

@@ -64,21 +64,22 @@ static __always_inline __u64 task_cgroup_id(struct task_struct *task)
 
 struct cgroup_search {
 	struct cgroup_subsys_state *css;
+	__u64 id;
 	bool found;
 };
 
 static long find_our_cgroup(__u32 index UNUSED, struct cgroup_search *search)
 {
 	struct cgroup_subsys_state *css = search->css;
-	search->found = BPF_CORE_READ(css, cgroup, kn, id) == settings.cgroup;
+	search->found = BPF_CORE_READ(css, cgroup, kn, id) == search->id;
 	search->css = BPF_CORE_READ(css, parent);
 	return search->found || !search->css;
 }
 
-/** Whether @task is in the profiled cgroup, or in one below it. */
-static __always_inline bool is_in_cgroup(struct task_struct *task)
+/** Whether @task is in the cgroup with @id, or in one below it. */
+static __always_inline bool is_in_cgroup(struct task_struct *task, __u64 id)
 {
-	struct cgroup_search search = { task_cgroup(task) };
+	struct cgroup_search search = { task_cgroup(task), id };
 	bpf_loop(MAX_CGROUP_DEPTH, find_our_cgroup, &search, 0);
 	return search.found;
 }

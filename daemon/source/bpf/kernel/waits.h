@@ -53,16 +53,18 @@ static __always_inline struct thread *find_thread(struct task_struct *task)
 	return bpf_task_storage_get(&threads, task, NULL, 0);
 }
 
-static __always_inline bool is_in_scope(struct task_struct *task)
-{
-	return settings.scope == OP_BPF_SCOPE_SYSTEM ||
-	       (settings.scope == OP_BPF_SCOPE_CGROUP && is_in_cgroup(task));
-}
-
 static __always_inline const struct op_bpf_sweep *last_request(void)
 {
 	__u32 key = 0;
 	return bpf_map_lookup_elem(&sweep_request, &key);
+}
+
+static __always_inline bool is_in_scope(struct task_struct *task)
+{
+	if (settings.scope != OP_BPF_SCOPE_CGROUP)
+		return settings.scope == OP_BPF_SCOPE_SYSTEM;
+	const struct op_bpf_sweep *request = last_request();
+	return request && is_in_cgroup(task, request->cgroup);
 }
 
 /** Follow @task from now on, unless sampling has yet to start. */
