@@ -1,6 +1,8 @@
 // The rings as a source: queues their records in place, and accounts for what they had no room for.
 #include "daemon/source/rings.h"
 
+#include <errno.h>
+
 #include "daemon/host/clock.h"
 #include "libop/perf/convert.h"
 
@@ -102,7 +104,7 @@ static bool follow_cgroup(struct rings *rings)
 	rings->lacks_cgroup = err;
 	if (err || op_cgroup_id_at(present) == op_cgroup_id_at(context->scope.cgroup))
 		return false;
-	op_warn("cgroup %s was made again; up to a second of it has been missed", path);
+	op_warn("cgroup %s was made again; up to two seconds of it have been missed", path);
 	op_close(&context->scope.cgroup);
 	context->scope.cgroup = op_steal_fd(&present);
 	return true;
@@ -112,9 +114,11 @@ static void follow_cpus(struct rings *rings, bool afresh)
 {
 	bool added = false;
 	op_auto(op_error) err = op_channels_follow_cpus(&rings->channels, afresh, &added);
-	if (err && !rings->cpu_failure)
+	bool failed = err && !(op_error_code(err) == ENOENT &&
+			       rings->context->scope.cgroup >= 0); // Or that has gone.
+	if (failed && !rings->cpu_failure)
 		op_warn("%s", op_error_message(err));
-	rings->cpu_failure = err;
+	rings->cpu_failure = failed;
 	if (added) // Programs may have started there unseen.
 		lose_changes(rings);
 }
