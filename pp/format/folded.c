@@ -31,6 +31,20 @@ char *op_folded_stack(const struct op_stack_tree *tree, uint32_t node)
 	return op_text_join(&frames, ";");
 }
 
+// Samples as if all were taken with the second profile's period. They are rounded so that they add
+// up: *@so_far is the weight of those before, in that column and side.
+static uint64_t scaled_figure(const struct op_view *view, const struct op_cell *cell,
+			      enum op_side side, uint64_t *so_far)
+{
+	const struct op_event *event = op_view_event(view, cell->column);
+	if (op_event_is_weighted(event) ||
+	    (side == OP_AFTER && !view->comparison.pairs.at[cell->column].mixes_periods))
+		return op_view_figure(view, cell, side);
+	uint64_t period = op_event_period(event), before = *so_far + period / 2;
+	*so_far += op_cell_amount(&view->table, cell, side).weight;
+	return (*so_far + period / 2) / period - before / period;
+}
+
 static void make_lines(const struct op_view *view, struct lines *lines)
 {
 	op_autostrings struct op_strings names = { 0 };
@@ -39,6 +53,8 @@ static void make_lines(const struct op_view *view, struct lines *lines)
 	// Events are never added together: where several have samples, each gets a root.
 	bool several_events = view->wholes.cells.len > 1;
 	op_autovec struct op_u32s path = { 0 };
+	op_autofree uint64_t *sums =
+		op_calloc(view->comparison.pairs.len, OP_SIDES * sizeof(*sums));
 	op_each(entry, &view->entries) {
 		op_autovec struct op_buffer text = { 0 };
 		if (several_events) {
@@ -51,9 +67,11 @@ static void make_lines(const struct op_view *view, struct lines *lines)
 			op_buffer_add(&text, ";", text.len > 0);
 			op_buffer_add(&text, names.at[*name], strlen(names.at[*name]));
 		}
-		op_vec_push(lines, { op_buffer_steal_text(&text),
-				     { op_view_figure(view, entry->cell, OP_BEFORE),
-				       op_view_figure(view, entry->cell, OP_AFTER) } });
+		struct line line = { op_buffer_steal_text(&text) };
+		uint64_t *so_far = &sums[(size_t)entry->cell->column * OP_SIDES];
+		for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
+			line.figures[side] = scaled_figure(view, entry->cell, side, &so_far[side]);
+		op_vec_push(lines, line);
 	}
 }
 

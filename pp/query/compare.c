@@ -79,10 +79,11 @@ static void list_path_ends(struct op_comparison *comparison, enum op_side side)
 }
 
 // The program may lie in another folder in each run, so a file is known by as much of the end of
-// its path as both sides have.
+// its path as both sides have. A package's name is its folder's, so that one stays.
 static const char *common_end(const struct op_comparison *comparison, const char *path)
 {
-	for (; after_folder(path); path = after_folder(path)) {
+	for (; after_folder(path) && !op_streq(after_folder(path), "__init__.py");
+	     path = after_folder(path)) {
 		const unsigned *sides = op_map_find(&comparison->path_ends, path);
 		if (sides && *sides == (1U << OP_BEFORE | 1U << OP_AFTER))
 			break;

@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 
 #define MODES (OP_EVENT_KERNEL | OP_EVENT_USER)
+#define MANY_SAMPLES 10 // In a run.
 
 static const char *const side_names[] = { [OP_BEFORE] = "first", [OP_AFTER] = "second" };
 
@@ -219,11 +220,12 @@ struct op_error *op_pair_events(struct op_comparison *comparison)
 
 /* Warnings */
 
-static void warn_of_unpaired(const struct op_comparison *comparison, enum op_side side,
-			     const struct op_event_totals *totals)
+static void warn_of_unpaired(const struct op_comparison *comparison, enum op_side side)
 {
+	op_autovec struct op_event_totals totals = { 0 };
+	op_query_totals(comparison->query[side], &totals);
 	op_each(index, &comparison->query[side]->events) {
-		if (!totals->at[*index].amount.samples ||
+		if (!totals.at[*index].amount.samples ||
 		    op_comparison_pair(comparison, side, *index) != OP_NONE)
 			continue;
 		const struct op_event *event = event_of(comparison, side, *index);
@@ -255,9 +257,55 @@ static void warn_of_other_modes(const struct op_comparison *comparison,
 			pair->title, side_names[side], mode, mode);
 }
 
-static bool has_stacks(struct op_event_total total)
+// How many of the side's events in @pair have samples, and how many of those have stacks.
+struct stack_census {
+	unsigned sampled, with_stacks;
+};
+
+static struct stack_census count_stacks(const struct op_comparison *comparison, uint32_t pair,
+					enum op_side side)
 {
-	return total.flat < total.amount.samples;
+	op_autovec struct op_event_totals totals = { 0 };
+	op_query_totals(comparison->query[side], &totals);
+	struct stack_census census = { 0 };
+	for (uint32_t event = 0; event < totals.len; event++) {
+		if (op_comparison_pair(comparison, side, event) != pair)
+			continue;
+		census.sampled += totals.at[event].amount.samples > 0;
+		census.with_stacks += totals.at[event].flat < totals.at[event].amount.samples;
+	}
+	return census;
+}
+
+static void warn_of_missing_stacks(const struct op_comparison *comparison, uint32_t pair,
+				   enum op_side side)
+{
+	struct stack_census own = count_stacks(comparison, pair, side);
+	if (own.with_stacks < own.sampled &&
+	    (own.with_stacks || count_stacks(comparison, pair, !side).with_stacks))
+		op_warn("%s: the %s profile has no stacks%s, so callers' totals cannot be compared; "
+			"record all with -g, or use --group-by=symbol alone",
+			comparison->pairs.at[pair].title, side_names[side],
+			own.with_stacks ? " in some runs" : "");
+}
+
+// A run does not say which events it recorded, but no samples where others have many is no chance.
+static void warn_of_empty_runs(const struct op_comparison *comparison, uint32_t pair,
+			       enum op_side side)
+{
+	const struct op_query *query = comparison->query[side];
+	uint64_t all = 0;
+	size_t empty = 0;
+	for (size_t run = 0, i = 0; run < query->run_ends.len; run++) {
+		uint64_t before = all;
+		for (; i < query->run_ends.at[run]; i++)
+			if (op_comparison_pair(comparison, side, query->counts.at[i].event) == pair)
+				all += query->counts.at[i].samples;
+		empty += all == before;
+	}
+	if (empty && all > MANY_SAMPLES * (query->run_ends.len - empty))
+		op_warn("%s: %zu of the %s profile's runs have no samples, and go into the means as 0",
+			comparison->pairs.at[pair].title, empty, side_names[side]);
 }
 
 void op_warn_of_unlike_events(struct op_query *before, struct op_query *after, bool uses_stacks)
@@ -267,19 +315,12 @@ void op_warn_of_unlike_events(struct op_query *before, struct op_query *after, b
 	};
 	op_auto(op_error) err = op_pair_events(&comparison); // The report will give this one.
 	for (enum op_side side = OP_BEFORE; side < OP_SIDES && !err; side++) {
-		op_autovec struct op_event_totals own = { 0 }, other = { 0 };
-		op_query_totals(comparison.query[side], &own);
-		op_query_totals(comparison.query[!side], &other);
-		warn_of_unpaired(&comparison, side, &own);
-		op_each(pair, &comparison.pairs) {
-			warn_of_other_modes(&comparison, pair, side);
-			struct op_event_total total = own.at[pair->event[side]];
-			if (uses_stacks && op_query_keeps_native_frames(after) &&
-			    total.amount.samples && !has_stacks(total) &&
-			    has_stacks(other.at[pair->event[!side]]))
-				op_warn("%s: the %s profile has no stacks, so callers' totals cannot be "
-					"compared; record both with -g, or use --group-by=symbol alone",
-					pair->title, side_names[side]);
+		warn_of_unpaired(&comparison, side);
+		for (uint32_t pair = 0; pair < comparison.pairs.len; pair++) {
+			warn_of_other_modes(&comparison, &comparison.pairs.at[pair], side);
+			warn_of_empty_runs(&comparison, pair, side);
+			if (uses_stacks && op_query_keeps_native_frames(after))
+				warn_of_missing_stacks(&comparison, pair, side);
 		}
 	}
 }

@@ -46,8 +46,23 @@ static int compare_cells(const void *left, const void *right, OP_UNUSED void *co
 	return compare_subjects(&a->subject, &b->subject) ?: OP_COMPARE(a->column, b->column);
 }
 
+// By column and measure: the sum of the cells so far.
+struct running_sums OP_MAP(uint64_t, struct op_amount);
+
+// Most stacks are in only one run, and their means would all be rounded to nothing.
+static struct op_amount next_mean(struct op_amount *so_far, const struct op_series *series)
+{
+	struct op_amount before =
+		op_series_mean(&(struct op_series){ .sum = *so_far, .runs = series->runs });
+	op_amount_add(so_far, series->sum);
+	struct op_amount after =
+		op_series_mean(&(struct op_series){ .sum = *so_far, .runs = series->runs });
+	return (struct op_amount){ after.samples - before.samples, after.weight - before.weight };
+}
+
 // Make a cell of the sorted sums from *@next on that belong to one, and step past them.
-static struct op_cell make_cell(const struct op_table *table, size_t *next)
+static struct op_cell make_cell(const struct op_table *table, size_t *next,
+				struct running_sums *running)
 {
 	const struct op_table_slot *slot = &table->sums.at[*next].key;
 	struct op_cell cell = { .column = slot->column, .serial = UINT32_MAX };
@@ -61,7 +76,10 @@ static struct op_cell make_cell(const struct op_table *table, size_t *next)
 	for (enum op_measure measure = 0; measure < OP_MEASURE_COUNT; measure++) {
 		series[measure].runs =
 			table->runs[measure < OP_MEASURE_BASELINE ? OP_AFTER : OP_BEFORE];
-		cell.of[measure] = op_series_mean(&series[measure]);
+		uint64_t key = (uint64_t)cell.column * OP_MEASURE_COUNT + measure;
+		cell.of[measure] = table->keeps_sums && series[measure].runs > 1
+					   ? next_mean(op_map_slot(running, key), &series[measure])
+					   : op_series_mean(&series[measure]);
 	}
 	if (table->runs[OP_BEFORE])
 		cell.noise = op_series_noise(&series[op_measure_of(OP_BEFORE, table->by_total)],
@@ -95,9 +113,10 @@ void op_table_finish(struct op_table *table)
 	sort_sums(table);
 	op_vec_reserve(&table->cells, table->sums.len); // So that cells do not move.
 	struct op_rows *rows = &table->rows;
+	op_automap struct running_sums running = { 0 };
 	for (size_t next = 0; next < table->sums.len;) {
 		struct op_subject subject = table->sums.at[next].key.subject;
-		op_vec_push(&table->cells, make_cell(table, &next));
+		op_vec_push(&table->cells, make_cell(table, &next, &running));
 		if (!rows->len || compare_subjects(&op_vec_last(rows)->subject, &subject))
 			op_vec_push(rows, { subject, op_vec_last(&table->cells), 0 });
 		op_vec_last(rows)->len++;

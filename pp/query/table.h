@@ -77,6 +77,7 @@ struct op_table {
 	/** How many repetitions each side has; cells hold their means. 0 before: no comparison. */
 	uint32_t runs[OP_SIDES];
 	bool by_total; // Changes and shares are those of the totals.
+	bool keeps_sums; // Means are rounded so that they still add up, each by less than 1.
 	struct op_rows rows; // By app, item and detail.
 
 	struct OP_MAP(struct op_table_slot, struct op_table_sum) sums;

@@ -274,6 +274,8 @@ struct op_error *op_view_build(struct op_view *view, struct op_view_request requ
 	view->of_count = (struct op_tuples){ comparison, op_keys_filter(&request.keys, false) };
 	view->of_frame = (struct op_tuples){ comparison, op_keys_filter(&request.keys, true) };
 	view->table.by_total = view->wholes.by_total = request.totals;
+	view->table.keeps_sums =
+		request.stacks == OP_STACKS_NAMED || request.stacks == OP_STACKS_RAW;
 	if (names_stacks(&request))
 		op_stack_tree_init(&view->stacks, comparison, &request.stack_keys,
 				   op_view_stacks_are_tree(request.stacks));
@@ -331,12 +333,7 @@ double op_view_larger_share(const struct op_view *view, const struct op_cell *ce
 
 uint64_t op_view_figure(const struct op_view *view, const struct op_cell *cell, enum op_side side)
 {
-	const struct op_event *event = op_view_event(view, cell->column);
 	struct op_amount amount = op_cell_amount(&view->table, cell, side);
-	if (op_event_is_weighted(event))
-		return amount.weight;
-	uint64_t period = op_event_period(event);
-	bool has_that_period =
-		side == OP_AFTER && !view->comparison.pairs.at[cell->column].mixes_periods;
-	return has_that_period ? amount.samples : (amount.weight + period / 2) / period;
+	return op_event_is_weighted(op_view_event(view, cell->column)) ? amount.weight
+								       : amount.samples;
 }

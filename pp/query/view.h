@@ -85,10 +85,7 @@ const struct op_cell *op_view_whole(const struct op_view *view, uint32_t column)
  * held against. They are the shares of its totals, if the view has totals.
  */
 double op_view_larger_share(const struct op_view *view, const struct op_cell *cell);
-/**
- * For formats with one number: the weight where an event's samples differ, and otherwise samples;
- * a baseline's as if it had been taken with the second profile's period.
- */
+/** For formats with one number: the weight where an event's samples differ, and else samples. */
 uint64_t op_view_figure(const struct op_view *view, const struct op_cell *cell, enum op_side side);
 
 static inline const struct op_event *op_view_event(const struct op_view *view, uint32_t column)

@@ -111,6 +111,23 @@ test_runs_with_other_periods_go_into_the_same_means() {
 	expect_eq "$(grep -c 'TIMER:250000 is left out of the second profile.*--runs' stderr)" 1
 }
 
+test_many_small_stacks_keep_their_sum_when_they_are_scaled() {
+	local run
+	{ echo '@count 250000' && seq -f 'main;f%g 1' 400; } | from_folded fine
+	for run in 1 2 3 4; do seq -f "main;run${run}_%g 1" 100 | from_folded "run$run"; done
+	expect_eq "$(opreport --format=folded --runs '{' input:fine '}' '{' input:run{1..4} '}' |
+		awk '{ before += $2; after += $3 } END { print before, after }')" '100 100'
+}
+
+test_runs_that_lack_stacks_or_an_event_are_pointed_out() {
+	from_folded full <<<$'main;f 100\n@event PAGE_FAULTS\n@clock 0\n@count 1\nmain;f 50'
+	from_folded flat <<<$'@count 250000\nf 400'
+	run 0 opreport --runs --total '{' input:full,flat '}' '{' input:full,full '}'
+	expect_in stderr 'TIMER: the first profile has no stacks in some runs'
+	expect_in stderr "PAGE_FAULTS: 1 of the first profile's runs have no samples"
+	expect_not_in stderr second
+}
+
 test_two_periods_in_one_run_are_not_added_up() {
 	repeat a 1000 1000
 	from_folded b <<<$'main;f 1000\n@count 250000\nmain;f 4000'
@@ -158,9 +175,23 @@ test_a_tree_keeps_the_functions_of_two_python_packages_apart() {
 }
 
 test_oprofiles_layout_pairs_python_functions_by_their_files() {
-	python_pair parser.py writer.py
-	expect_eq "$(opreport -lg --frames=language "${PAIR[@]}" | awk '$NF == "run" { print $3, $4 }' | xargs)" \
-		'+300.0000 parser.py:3 -75.0000 writer.py:3'
+	python_pair util.py pkg/util.py
+	expect_eq "$(opreport -lgf --frames=language "${PAIR[@]}" | awk '$NF == "run" { print $3, $4 }' | xargs)" \
+		'+300.0000 /new/util.py:3 -75.0000 /new/pkg/util.py:3'
+}
+
+test_two_python_packages_that_each_side_lacks_are_not_one() {
+	local make=$OP_BUILDDIR/testsuite/bin/make-profile
+	"$make" a <<<'stack=[python]@16@run@/app/a/__init__.py@3;/bin/python@0@eval samples=500'
+	"$make" b <<<'stack=[python]@16@run@/app/b/__init__.py@3;/bin/python@0@eval samples=500'
+	expect_eq "$(changes --frames=language "${PAIR[@]}" | sort)" $'run 0 500 null true\nrun 500 0 -100 true'
+}
+
+test_oprofiles_layout_says_when_it_pairs_by_order_alone() {
+	"$OP_BUILDDIR/testsuite/bin/make-profile" a <<<'build=01 stack=/x@0@f samples=5 stack=/x@16@f samples=7'
+	"$OP_BUILDDIR/testsuite/bin/make-profile" b <<<'build=02 stack=/x@0@f samples=5 stack=/x@16@f samples=7'
+	run 0 opreport -l "${PAIR[@]}"
+	expect_in stderr 'such as f, cannot be told apart'
 }
 
 # work_in BINARY INDEX: a frame in its first or second static function of that name.

@@ -23,6 +23,7 @@ struct difference {
 	struct op_pool pool;
 	struct OP_MAP(const char *, struct namesakes) names;
 	struct OP_VEC(struct pair) pairs;
+	const struct op_row *guessed; // One of the second side that was paired by its order alone.
 };
 
 static void difference_free(struct difference *diff)
@@ -55,33 +56,74 @@ static void group_by_name(struct difference *diff, const struct op_symbol_listin
 	}
 }
 
-enum likeness {
-	SAME_PLACE,
-	SAME_FILE,
-	SAME_FILE_NAME,
-	SAME_NAME,
-	OTHER_FUNCTION,
-};
+// How many of their last folders and names two paths have in common.
+static unsigned common_end(const char *a, const char *b)
+{
+	unsigned parts = 0;
+	const char *x = a + strlen(a), *y = b + strlen(b);
+	for (; x > a && y > b && x[-1] == y[-1]; x--, y--)
+		parts += x[-1] == '/';
+	return parts + ((x == a || x[-1] == '/') && (y == b || y[-1] == '/') && *x && *x != '/');
+}
 
-// A name that is alone on both sides is not worth reading debug information for.
-static enum likeness likeness(const struct difference *diff, struct pair pair, bool is_alone)
+// How surely two rows of one name are one function; 0 if they are not.
+static unsigned likeness(const struct difference *diff, struct pair pair)
 {
 	struct op_query *before = diff->before.query, *after = diff->after.query;
 	const struct op_function *a = function_of(before, pair.before),
 				 *b = function_of(after, pair.after);
-	if (is_alone)
-		return SAME_NAME;
 	const char *build = op_profile_image(&before->profile, a->image)->build_id;
-	if (build && op_streq(build, op_profile_image(&after->profile, b->image)->build_id) &&
-	    op_function_address(a) == op_function_address(b))
-		return SAME_PLACE;
-	const char *old = op_query_function_location(before, pair.before->subject.item).file;
-	const char *new = op_query_function_location(after, pair.after->subject.item).file;
-	if (!old || !new)
-		return SAME_NAME;
-	return op_streq(old, new)				? SAME_FILE
-	       : op_streq(op_path_base(old), op_path_base(new)) ? SAME_FILE_NAME
-								: OTHER_FUNCTION;
+	if (build && op_streq(build, op_profile_image(&after->profile, b->image)->build_id))
+		return op_function_address(a) == op_function_address(b);
+	struct op_location old = op_query_function_location(before, pair.before->subject.item);
+	struct op_location new = op_query_function_location(after, pair.after->subject.item);
+	if (!old.file || !new.file)
+		return 1;
+	unsigned parts = common_end(old.file, new.file);
+	return parts ? 2 * parts + (old.line == new.line) : 0;
+}
+
+/** Two of a name's rows, by their indexes. */
+struct candidate {
+	uint32_t before, after;
+	unsigned likeness;
+};
+
+struct candidates OP_VEC(struct candidate);
+
+static int surest_first(const void *left, const void *right, OP_UNUSED void *context)
+{
+	const struct candidate *a = left, *b = right;
+	return OP_COMPARE(b->likeness, a->likeness) ?: OP_COMPARE(a->before, b->before) ?: OP_COMPARE(a->after, b->after);
+}
+
+// A name that is alone on both sides is not worth reading debug information for.
+static void list_candidates(const struct difference *diff, const struct namesakes *rows,
+			    struct candidates *candidates)
+{
+	const struct row_list *before = &rows->of[OP_BEFORE], *after = &rows->of[OP_AFTER];
+	bool is_alone = before->len == 1 && after->len == 1;
+	for (uint32_t old = 0; old < before->len; old++) {
+		for (uint32_t new = 0; new < after->len; new ++) {
+			struct pair pair = { before->at[old], after->at[new] };
+			unsigned alike = is_alone ? 1 : likeness(diff, pair);
+			if (alike)
+				op_vec_push(candidates, { old, new, alike });
+		}
+	}
+	op_vec_sort(candidates, surest_first, NULL);
+}
+
+// Whether one of the two rows could as well go with another, which comes later in the list.
+static bool has_rival(const struct namesakes *rows, const struct candidates *candidates,
+		      const struct candidate *chosen)
+{
+	for (const struct candidate *other = chosen + 1;
+	     other <= op_vec_last(candidates) && other->likeness == chosen->likeness; other++)
+		if ((other->before == chosen->before || other->after == chosen->after) &&
+		    rows->of[OP_BEFORE].at[other->before] && rows->of[OP_AFTER].at[other->after])
+			return true;
+	return false;
 }
 
 static int by_address(const void *left, const void *right, void *query)
@@ -95,15 +137,19 @@ static int by_address(const void *left, const void *right, void *query)
 static void pair_up(struct difference *diff, struct namesakes *rows)
 {
 	struct row_list *before = &rows->of[OP_BEFORE], *after = &rows->of[OP_AFTER];
-	bool is_alone = before->len == 1 && after->len == 1;
 	op_vec_sort(before, by_address, diff->before.query);
 	op_vec_sort(after, by_address, diff->after.query);
-	for (enum likeness wanted = 0; wanted < OTHER_FUNCTION; wanted++)
-		op_each(old, before)
-			op_each(new, after)
-				if (*old && *new &&likeness(diff, (struct pair){ *old, *new },
-							    is_alone) == wanted)
-					op_vec_push(&diff->pairs, { op_steal(old), op_steal(new) });
+	op_autovec struct candidates candidates = { 0 };
+	list_candidates(diff, rows, &candidates);
+	op_each(each, &candidates) {
+		const struct op_row **old = &before->at[each->before],
+				    **new = &after->at[each->after];
+		if (!*old || !*new)
+			continue;
+		if (!diff->guessed && has_rival(rows, &candidates, each))
+			diff->guessed = *new;
+		op_vec_push(&diff->pairs, { op_steal(old), op_steal(new) });
+	}
 	op_each(old, before)
 		if (*old)
 			op_vec_push(&diff->pairs, { .before = *old });
@@ -233,6 +279,22 @@ static void warn_of_other_paths(const struct difference *diff)
 			before, after);
 }
 
+// OProfile's own sessions are compared as silently as it did.
+static void warn_of_doubts(const struct difference *diff)
+{
+	struct op_query *query = diff->after.query;
+	if (diff->guessed &&
+	    !(op_profile_image(&query->profile, function_of(query, diff->guessed)->image)->flags &
+	      OP_IMAGE_LEGACY))
+		op_warn("some functions of one name, such as %s, cannot be told apart by their source, and are "
+			"paired in the order of their addresses; --group-by=symbol adds them up",
+			op_query_function_label(query, diff->guessed->subject.item));
+	if (diff->before.classes.list.len && diff->after.classes.list.len &&
+	    ((first_event(&diff->before)->flags ^ first_event(&diff->after)->flags) &
+	     OP_EVENT_WALL))
+		op_warn("only one of the profiles has the time spent waiting, so their shares differ for that reason");
+}
+
 struct op_error *op_write_difference(const struct op_report *report, FILE *out)
 {
 	op_scoped(difference_free) struct difference diff = { .report = report };
@@ -244,6 +306,7 @@ struct op_error *op_write_difference(const struct op_report *report, FILE *out)
 	op_each(name, &diff.names)
 		pair_up(&diff, &name->value);
 	warn_of_other_paths(&diff);
+	warn_of_doubts(&diff);
 
 	enum op_axis axis;
 	OP_TRY(op_text_heading(report, &diff.after.classes, out, &axis));
