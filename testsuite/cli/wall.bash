@@ -14,13 +14,13 @@ expect_near() {
 
 # expect_own_times PERCENT [PERCENT_FOR_FSYNC]: the file stdout has what ./waits measured.
 expect_own_times() {
-	local name nanoseconds main percent
+	local name nanoseconds least main percent
 	main=$(sed -n '$s/thread:\([0-9]*\) .*/\1/p' stdout)
 	expect_eq "$(wc -l <stdout)" 12 "the number of times"
-	while read -r name nanoseconds; do
+	while read -r name nanoseconds least; do
 		if [[ $name == thread:* ]]; then
 			# It cannot time its own start and end, which on a busy machine include waits for a CPU.
-			expect_between $((nanoseconds * 98 / 100 - 10000000)) "$(weight_of . "tid:${name#*:}")" \
+			expect_between $((${least:-$nanoseconds} * 98 / 100 - 10000000)) "$(weight_of . "tid:${name#*:}")" \
 				$((nanoseconds * 102 / 100 + ${UNTIMED_NS:-30000000})) "the time of $name"
 		else
 			[ "$name" = waits_for_fsync ] && percent=${2-$1} || percent=$1

@@ -2,7 +2,7 @@
  * Spends time in every way that a thread can, and times each itself.
  *
  *   waits [SECONDS]     about so long in each function; prints "FUNCTION NANOSECONDS", and for each
- *                       thread "thread:TID NANOSECONDS"
+ *                       thread "thread:TID NANOSECONDS", then the part that it timed itself
  *   waits idle THREADS  starts so many threads that never wake, prints "ready", and waits for stdin
  *   waits pingpong N    N round trips between two threads on one CPU; prints their CPU seconds
  */
@@ -59,12 +59,13 @@ struct helper {
 	void (*function)(void);
 	pthread_t thread;
 	pid_t tid;
-	long long start, end;
+	long long start, began, end;
 };
 
 static void *run_helper(void *context)
 {
 	struct helper *helper = context;
+	helper->began = now();
 	pthread_setname_np(pthread_self(), helper->name);
 	helper->tid = gettid();
 	helper->function();
@@ -81,7 +82,8 @@ static void start(struct helper *helper)
 static void finish(struct helper *helper)
 {
 	pthread_join(helper->thread, NULL);
-	printf("thread:%d %lld\n", helper->tid, helper->end - helper->start);
+	printf("thread:%d %lld %lld\n", helper->tid, helper->end - helper->start,
+	       helper->end - helper->began);
 }
 
 FUNCTION void hold_mutex(void)
