@@ -89,8 +89,7 @@ static void read_tallies(struct rings *rings, bool all)
 	}
 }
 
-// A service that restarts gets a new cgroup at the same path. Returns whether the scope is that
-// now.
+// A service that restarts gets a new cgroup at the same path. True if the scope has moved to it.
 static bool follow_cgroup(struct rings *rings)
 {
 	struct op_source_context *context = rings->context;
@@ -114,8 +113,8 @@ static void follow_cpus(struct rings *rings, bool afresh)
 {
 	bool added = false;
 	op_auto(op_error) err = op_channels_follow_cpus(&rings->channels, afresh, &added);
-	bool failed = err && !(op_error_code(err) == ENOENT &&
-			       rings->context->scope.cgroup >= 0); // Or that has gone.
+	bool cgroup_has_gone = op_error_code(err) == ENOENT && rings->context->scope.cgroup >= 0;
+	bool failed = err && !cgroup_has_gone;
 	if (failed && !rings->cpu_failure)
 		op_warn("%s", op_error_message(err));
 	rings->cpu_failure = failed;

@@ -89,10 +89,8 @@ static const struct op_estimate *if_same_program(const struct op_profile *profil
 						 const struct op_estimate *wait,
 						 const struct op_estimate *sample)
 {
-	return sample && op_profile_task(profile, sample->count.task)->app ==
-				       op_profile_task(profile, wait->count.task)->app
-		       ? sample
-		       : NULL;
+	uint32_t app = op_profile_task(profile, wait->count.task)->app;
+	return sample && op_profile_task(profile, sample->count.task)->app == app ? sample : NULL;
 }
 
 // A preempted thread waits where it was running, which its nearest CPU sample shows well enough.

@@ -258,29 +258,29 @@ static void warn_of_other_modes(const struct op_comparison *comparison,
 }
 
 // How many of the side's events in @pair have samples, and how many of those have stacks.
-struct stack_census {
+struct stack_counts {
 	unsigned sampled, with_stacks;
 };
 
-static struct stack_census count_stacks(const struct op_comparison *comparison, uint32_t pair,
+static struct stack_counts count_stacks(const struct op_comparison *comparison, uint32_t pair,
 					enum op_side side)
 {
 	op_autovec struct op_event_totals totals = { 0 };
 	op_query_totals(comparison->query[side], &totals);
-	struct stack_census census = { 0 };
+	struct stack_counts counts = { 0 };
 	for (uint32_t event = 0; event < totals.len; event++) {
 		if (op_comparison_pair(comparison, side, event) != pair)
 			continue;
-		census.sampled += totals.at[event].amount.samples > 0;
-		census.with_stacks += totals.at[event].flat < totals.at[event].amount.samples;
+		counts.sampled += totals.at[event].amount.samples > 0;
+		counts.with_stacks += totals.at[event].flat < totals.at[event].amount.samples;
 	}
-	return census;
+	return counts;
 }
 
 static void warn_of_missing_stacks(const struct op_comparison *comparison, uint32_t pair,
 				   enum op_side side)
 {
-	struct stack_census own = count_stacks(comparison, pair, side);
+	struct stack_counts own = count_stacks(comparison, pair, side);
 	if (own.with_stacks < own.sampled &&
 	    (own.with_stacks || count_stacks(comparison, pair, !side).with_stacks))
 		op_warn("%s: the %s profile has no stacks%s, so callers' totals cannot be compared; "

@@ -43,8 +43,7 @@ struct op_threads {
 	struct OP_MAP(uint32_t, struct op_followed) by_tid;
 	struct OP_VEC(struct op_sample) borrowed;
 	struct op_u32s to_look_at; // Oldest first.
-	struct OP_MAP(uint32_t,
-		      uint32_t) exiting; // By CPU: the last thread that ran there after its exit.
+	struct OP_MAP(uint32_t, uint32_t) exiting; // By CPU: the thread that is exiting there.
 };
 
 /* What happens to threads, in time order. One that is not known is followed from then on. */

@@ -1,5 +1,7 @@
 pp_libpp_a_SOURCES += pp/format/legacy/listing.c
 pp_libpp_a_SOURCES += pp/format/legacy/listing.h
+pp_libpp_a_SOURCES += pp/format/legacy/pairs.c
+pp_libpp_a_SOURCES += pp/format/legacy/pairs.h
 pp_libpp_a_SOURCES += pp/format/legacy/text-difference.c
 pp_libpp_a_SOURCES += pp/format/legacy/text-summary.c
 pp_libpp_a_SOURCES += pp/format/legacy/text-symbols.c

@@ -1,161 +1,25 @@
 // opreport -l { FIRST } { SECOND }: how each symbol's share changed.
 #include <math.h>
 
-#include "libop/base/file.h"
-#include "libop/base/text.h"
+#include "pp/format/legacy/pairs.h"
 #include "pp/format/legacy/text.h"
-
-struct pair {
-	const struct op_row *before, *after; // One of them may be NULL.
-	struct op_ranked shown; // Once it is listed.
-};
-
-struct row_list OP_VEC(const struct op_row *);
-
-/** The rows that have one application, image and name, as static functions may. */
-struct namesakes {
-	struct row_list of[OP_SIDES];
-};
 
 struct difference {
 	const struct op_report *report;
 	struct op_symbol_listing before, after;
-	struct op_pool pool;
-	struct OP_MAP(const char *, struct namesakes) names;
-	struct OP_VEC(struct pair) pairs;
-	const struct op_row *guessed; // One of the second side that was paired by its order alone.
+	struct op_row_pairs pairs;
+};
+
+struct listed_pair {
+	const struct op_row_pair *pair;
+	struct op_ranked shown;
 };
 
 static void difference_free(struct difference *diff)
 {
 	op_symbol_listing_free(&diff->before);
 	op_symbol_listing_free(&diff->after);
-	op_pool_free(&diff->pool);
-	op_each(entry, &diff->names)
-		for (enum op_side side = OP_BEFORE; side < OP_SIDES; side++)
-			op_vec_free(&entry->value.of[side]);
-	op_map_free(&diff->names);
-	op_vec_free(&diff->pairs);
-}
-
-static const struct op_function *function_of(const struct op_query *query, const struct op_row *row)
-{
-	return op_query_function(query, row->subject.item);
-}
-
-static void group_by_name(struct difference *diff, const struct op_symbol_listing *listing,
-			  enum op_side side)
-{
-	struct op_query *query = listing->query;
-	op_each(row, &listing->rows) {
-		const char *key = op_pool_format(
-			&diff->pool, "%s\1%s\1%s", op_query_image_label(query, row->subject.app),
-			op_query_image_label(query, function_of(query, row)->image),
-			op_query_function_label(query, row->subject.item));
-		op_vec_push(&op_map_slot(&diff->names, key)->of[side], row);
-	}
-}
-
-// How many of their last folders and names two paths have in common.
-static unsigned common_end(const char *a, const char *b)
-{
-	unsigned parts = 0;
-	const char *x = a + strlen(a), *y = b + strlen(b);
-	for (; x > a && y > b && x[-1] == y[-1]; x--, y--)
-		parts += x[-1] == '/';
-	return parts + ((x == a || x[-1] == '/') && (y == b || y[-1] == '/') && *x && *x != '/');
-}
-
-// How surely two rows of one name are one function; 0 if they are not.
-static unsigned likeness(const struct difference *diff, struct pair pair)
-{
-	struct op_query *before = diff->before.query, *after = diff->after.query;
-	const struct op_function *a = function_of(before, pair.before),
-				 *b = function_of(after, pair.after);
-	const char *build = op_profile_image(&before->profile, a->image)->build_id;
-	if (build && op_streq(build, op_profile_image(&after->profile, b->image)->build_id))
-		return op_function_address(a) == op_function_address(b);
-	struct op_location old = op_query_function_location(before, pair.before->subject.item);
-	struct op_location new = op_query_function_location(after, pair.after->subject.item);
-	if (!old.file || !new.file)
-		return 1;
-	unsigned parts = common_end(old.file, new.file);
-	return parts ? 2 * parts + (old.line == new.line) : 0;
-}
-
-/** Two of a name's rows, by their indexes. */
-struct candidate {
-	uint32_t before, after;
-	unsigned likeness;
-};
-
-struct candidates OP_VEC(struct candidate);
-
-static int surest_first(const void *left, const void *right, OP_UNUSED void *context)
-{
-	const struct candidate *a = left, *b = right;
-	return OP_COMPARE(b->likeness, a->likeness) ?: OP_COMPARE(a->before, b->before) ?: OP_COMPARE(a->after, b->after);
-}
-
-// A name that is alone on both sides is not worth reading debug information for.
-static void list_candidates(const struct difference *diff, const struct namesakes *rows,
-			    struct candidates *candidates)
-{
-	const struct row_list *before = &rows->of[OP_BEFORE], *after = &rows->of[OP_AFTER];
-	bool is_alone = before->len == 1 && after->len == 1;
-	for (uint32_t old = 0; old < before->len; old++) {
-		for (uint32_t new = 0; new < after->len; new ++) {
-			struct pair pair = { before->at[old], after->at[new] };
-			unsigned alike = is_alone ? 1 : likeness(diff, pair);
-			if (alike)
-				op_vec_push(candidates, { old, new, alike });
-		}
-	}
-	op_vec_sort(candidates, surest_first, NULL);
-}
-
-// Whether one of the two rows could as well go with another, which comes later in the list.
-static bool has_rival(const struct namesakes *rows, const struct candidates *candidates,
-		      const struct candidate *chosen)
-{
-	for (const struct candidate *other = chosen + 1;
-	     other <= op_vec_last(candidates) && other->likeness == chosen->likeness; other++)
-		if ((other->before == chosen->before || other->after == chosen->after) &&
-		    rows->of[OP_BEFORE].at[other->before] && rows->of[OP_AFTER].at[other->after])
-			return true;
-	return false;
-}
-
-static int by_address(const void *left, const void *right, void *query)
-{
-	return OP_COMPARE(
-		op_function_address(function_of(query, *(const struct op_row *const *)left)),
-		op_function_address(function_of(query, *(const struct op_row *const *)right)));
-}
-
-// The surest pairs are made first, and equally sure ones in the order of their addresses.
-static void pair_up(struct difference *diff, struct namesakes *rows)
-{
-	struct row_list *before = &rows->of[OP_BEFORE], *after = &rows->of[OP_AFTER];
-	op_vec_sort(before, by_address, diff->before.query);
-	op_vec_sort(after, by_address, diff->after.query);
-	op_autovec struct candidates candidates = { 0 };
-	list_candidates(diff, rows, &candidates);
-	op_each(each, &candidates) {
-		const struct op_row **old = &before->at[each->before],
-				    **new = &after->at[each->after];
-		if (!*old || !*new)
-			continue;
-		if (!diff->guessed && has_rival(rows, &candidates, each))
-			diff->guessed = *new;
-		op_vec_push(&diff->pairs, { op_steal(old), op_steal(new) });
-	}
-	op_each(old, before)
-		if (*old)
-			op_vec_push(&diff->pairs, { .before = *old });
-	op_each(new, after)
-		if (*new)
-			op_vec_push(&diff->pairs, { .after = *new });
+	op_vec_free(&diff->pairs.list);
 }
 
 static const struct op_event *first_event(const struct op_symbol_listing *listing)
@@ -175,7 +39,7 @@ static uint64_t period_of(const struct difference *diff, const struct op_symbol_
 	return OP_MAX(listing->totals->weight / OP_MAX(listing->totals->samples, 1), 1);
 }
 
-static struct op_ranked rank(const struct difference *diff, const struct pair *pair)
+static struct op_ranked rank(const struct difference *diff, const struct op_row_pair *pair)
 {
 	const struct op_symbol_listing *listing = pair->after ? &diff->after : &diff->before;
 	return op_row_order_rank(&diff->report->order, listing->query, pair->after ?: pair->before,
@@ -184,7 +48,7 @@ static struct op_ranked rank(const struct difference *diff, const struct pair *p
 
 static int compare_pairs(const void *left, const void *right, void *order)
 {
-	const struct pair *a = left, *b = right;
+	const struct listed_pair *a = left, *b = right;
 	return op_row_order_compare(order, &a->shown, &b->shown);
 }
 
@@ -195,7 +59,7 @@ static double share(const struct op_symbol_listing *listing, const struct op_row
 }
 
 // Fill @changes by class, and tell whether any of them reaches the threshold.
-static bool measure(const struct difference *diff, const struct pair *pair, double *changes)
+static bool measure(const struct difference *diff, const struct op_row_pair *pair, double *changes)
 {
 	bool reaches = !pair->after;
 	for (uint32_t i = 0; i < diff->after.classes.list.len; i++) {
@@ -216,12 +80,12 @@ static void put_pairs(struct difference *diff, FILE *out)
 							      .app = diff->before.several_apps ||
 								     diff->after.several_apps };
 	op_autofree double *changes = op_calloc(layout.classes, sizeof(double));
-	op_autovec struct OP_VEC(struct pair) listed = { 0 };
-	op_each(pair, &diff->pairs) {
+	op_autovec struct OP_VEC(struct listed_pair) listed = { 0 };
+	op_each(pair, &diff->pairs.list) {
 		if (!measure(diff, pair, changes))
 			continue;
-		struct op_ranked row = pair->shown = rank(diff, pair);
-		op_vec_push(&listed, *pair);
+		struct op_ranked row = rank(diff, pair);
+		op_vec_push(&listed, { pair, row });
 		op_layout_fit(&layout, row.query, row.row);
 	}
 	op_vec_sort(&listed, compare_pairs, &diff->report->order);
@@ -229,10 +93,11 @@ static void put_pairs(struct difference *diff, FILE *out)
 	op_layout_titles(&layout);
 	op_scoped(op_line_group_free) struct op_line_group group =
 		op_line_group_of(&layout, diff->after.totals);
-	op_each(pair, &listed) {
+	op_each(each, &listed) {
+		const struct op_row_pair *pair = each->pair;
 		measure(diff, pair, changes);
 		op_layout_line(&layout, &group,
-			       (struct op_line){ pair->shown.query, pair->shown.row,
+			       (struct op_line){ each->shown.query, each->shown.row,
 						 pair->after ? OP_LINE_SYMBOL : OP_LINE_GONE,
 						 pair->after ? changes : NULL });
 	}
@@ -280,18 +145,27 @@ static void warn_of_other_paths(const struct difference *diff)
 }
 
 // OProfile's own sessions are compared as silently as it did.
-static void warn_of_doubts(const struct difference *diff)
+static void warn_of_guesses(const struct difference *diff)
 {
 	struct op_query *query = diff->after.query;
-	if (diff->guessed &&
-	    !(op_profile_image(&query->profile, function_of(query, diff->guessed)->image)->flags &
-	      OP_IMAGE_LEGACY))
+	if (!diff->pairs.guessed)
+		return;
+	uint32_t function = diff->pairs.guessed->subject.item;
+	uint32_t image = op_query_function(query, function)->image;
+	if (!(op_profile_image(&query->profile, image)->flags & OP_IMAGE_LEGACY))
 		op_warn("some functions of one name, such as %s, cannot be told apart by their source, and are "
 			"paired in the order of their addresses; --group-by=symbol adds them up",
-			op_query_function_label(query, diff->guessed->subject.item));
-	if (diff->before.classes.list.len && diff->after.classes.list.len &&
-	    ((first_event(&diff->before)->flags ^ first_event(&diff->after)->flags) &
-	     OP_EVENT_WALL))
+			op_query_function_label(query, function));
+}
+
+static bool has_waits(const struct op_symbol_listing *listing)
+{
+	return listing->classes.list.len && (first_event(listing)->flags & OP_EVENT_WALL);
+}
+
+static void warn_of_waits(const struct difference *diff)
+{
+	if (has_waits(&diff->before) != has_waits(&diff->after))
 		op_warn("only one of the profiles has the time spent waiting, so their shares differ for that reason");
 }
 
@@ -301,12 +175,10 @@ struct op_error *op_write_difference(const struct op_report *report, FILE *out)
 	op_symbol_listing_build(report, report->baseline, 0, &diff.before);
 	op_symbol_listing_build(report, report->query, 0, &diff.after);
 	OP_TRY(check_classes(&diff.before, &diff.after));
-	group_by_name(&diff, &diff.before, OP_BEFORE);
-	group_by_name(&diff, &diff.after, OP_AFTER);
-	op_each(name, &diff.names)
-		pair_up(&diff, &name->value);
+	op_pair_rows(&diff.before, &diff.after, &diff.pairs);
 	warn_of_other_paths(&diff);
-	warn_of_doubts(&diff);
+	warn_of_guesses(&diff);
+	warn_of_waits(&diff);
 
 	enum op_axis axis;
 	OP_TRY(op_text_heading(report, &diff.after.classes, out, &axis));
