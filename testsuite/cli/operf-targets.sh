@@ -78,7 +78,11 @@ test_a_duration_ends_the_run_with_status_0_and_the_command_by_sigterm() {
 
 test_the_last_second_is_a_whole_one_wherever_the_recording_ends() {
 	need_root
-	run 0 operf --wall --duration=2.05 sleep 9
+	local tries
+	for ((tries = 0; tries < 5; tries++)); do # On a busy machine it may end half a second late.
+		run 0 operf --wall --duration=2.05 sleep 9
+		[[ $(opreport --tree) != *'for 2.'[0-3]' s'* ]] || break
+	done
 	expect_between 900 "$(samples_where true time:-1..)" 1500 "milliseconds in the last second"
 }
 

@@ -19,9 +19,14 @@ const KEYS = {
 	Down: "\ue015",
 };
 
+const PATIENCE_MS = 60000;
+
+/** The browser or its driver has stopped answering. */
+class NoAnswer extends Error {}
+
 /** Start a program, and wait until its output says where it listens. */
 function startServer(command, args, pattern) {
-	const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"] });
+	const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"], detached: true });
 	let output = "";
 	return new Promise((resolve, reject) => {
 		for (const pipe of [child.stdout, child.stderr])
@@ -69,7 +74,7 @@ class Browser {
 		fs.mkdirSync(folder, { recursive: true });
 		const { child, url, options } = await launchers[name](folder);
 		const browser = Object.assign(new Browser(), { child, socket: new WebSocket(url) });
-		process.on("exit", () => child.kill());
+		process.on("exit", () => browser.kill());
 		browser.socket.on("message", (data) => browser.receive(JSON.parse(data)));
 		await once(browser.socket, "open");
 		await browser.send("session.new", { capabilities: { alwaysMatch: options } });
@@ -87,7 +92,10 @@ class Browser {
 
 	send(method, params = {}) {
 		this.socket.send(JSON.stringify({ id: ++this.lastId, method, params }));
-		return new Promise((resolve, reject) => this.pending.set(this.lastId, { resolve, reject }));
+		return new Promise((resolve, reject) => {
+			this.pending.set(this.lastId, { resolve, reject });
+			setTimeout(() => reject(new NoAnswer(`no answer to ${method}`)), PATIENCE_MS).unref();
+		});
 	}
 
 	sendToTab(method, params) {
@@ -95,11 +103,20 @@ class Browser {
 	}
 
 	async stop() {
-		const ended = once(this.child, "exit");
-		await this.send("browser.close");
+		await this.send("browser.close").catch(() => {}); // It is killed either way.
+		this.kill();
+	}
+
+	/** End the driver and the browser, which are a process group of their own. */
+	kill() {
 		this.socket.terminate();
-		this.child.kill();
-		await ended;
+		const group = this.child?.pid;
+		this.child = null;
+		try {
+			if (group) process.kill(-group, "SIGKILL");
+		} catch (error) {
+			if (error.code !== "ESRCH") throw error;
+		}
 	}
 
 	/** Load an address afresh, as a link from elsewhere does. */
@@ -167,4 +184,4 @@ class Browser {
 	}
 }
 
-module.exports = { Browser };
+module.exports = { Browser, NoAnswer };

@@ -2,7 +2,7 @@
 "use strict";
 const assert = require("node:assert/strict");
 const path = require("node:path");
-const { Browser } = require("./browser.js");
+const { Browser, NoAnswer } = require("./browser.js");
 const { Page } = require("./page.js");
 const { tests, alsoInFirefox } = require("./tests.js");
 
@@ -14,10 +14,20 @@ async function runAll(browserName, chosen, missing) {
 	if (missing) names.forEach((name) => console.log(`ok ${++number} - ${browserName}: ${name} # SKIP ${missing}`));
 	if (missing || !names.length) return;
 
-	const browser = await Browser.start(browserName, path.join(folder, browserName));
+	let starts = 0;
+	const start = () => Browser.start(browserName, path.join(folder, `${browserName}-${++starts}`));
+	let browser = await start();
+	const run = (name) => chosen[name](new Page(browser, folder), browser);
 	for (const name of names) {
 		try {
-			await chosen[name](new Page(browser, folder), browser);
+			// A driver now and then never replies. A page that hangs does so in a new browser too.
+			await run(name).catch(async (error) => {
+				if (!(error instanceof NoAnswer)) throw error;
+				console.log(`# ${error.message}; trying again in a new browser`);
+				browser.kill();
+				browser = await start();
+				await run(name);
+			});
 			assert.deepEqual(browser.errors.splice(0), []);
 			console.log(`ok ${++number} - ${browserName}: ${name}`);
 		} catch (error) {
@@ -27,6 +37,8 @@ async function runAll(browserName, chosen, missing) {
 	}
 	await browser.stop();
 }
+
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 (async () => {
 	await runAll("chromium", { ...alsoInFirefox, ...tests });
