@@ -132,11 +132,15 @@ test_python_code_that_is_replaced_never_lends_its_name() {
 		"the share of right ones"
 }
 
+has_named() {
+	opreport --format=folded >named 2>/dev/null && grep -q ";$1;" named
+}
+
 # Each function's line table takes the recorder 16 MiB, and all of them three times its budget.
 test_python_over_the_budget_for_names_forgets_them_and_goes_on() {
 	need_python
 	"$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || skip "needs Python 3.11's line tables"
-	ASAN_OPTIONS=quarantine_size_mb=16 profile -g "$PYTHON" -c 'import os, time, types
+	ASAN_OPTIONS=quarantine_size_mb=16 operf -g "$PYTHON" -c 'import os, time, types
 def spin():
     end = time.process_time() + 0.05
     while time.process_time() < end: pass
@@ -144,12 +148,14 @@ table = bytes([0xe8, 2]) * 2000000  # Each instruction is on the next line.
 names = [f"step{i}" for i in range(48)]
 steps = [types.FunctionType(spin.__code__.replace(co_qualname=name, co_linetable=table), globals()) for name in names]
 for step in steps: step()
-time.sleep(1)
-print(open(f"/proc/{os.getppid()}/status").read().split("VmHWM:")[1].split()[0])'
-	expect_between 200000 "$(cat stdout)" 600000 "the recorder's peak in KiB"
+while not os.path.exists("done"): time.sleep(0.1)' 2>log &
+	at_exit wait $!
+	at_exit touch "done"
+	await has_named step47
+	expect_between 200000 "$(awk '$1 == "VmHWM:" { print $2 }' /proc/$!/status)" 600000 "the recorder's peak in KiB"
 	opreport --format=json --frames=language --total --group-by=symbol >rows.json
 	expect_between 40 "$(jq '[.rows[] | select(.symbol // "" | startswith("step")) |
-		select(.total | . > 100 and . < 300)] | length' rows.json)" 48 "the functions with their own time"
+		select(.total | . > 25 and . < 75)] | length' rows.json)" 48 "the functions with their own time"
 }
 
 test_python_in_a_subinterpreter_is_called_from_the_main_one() {
