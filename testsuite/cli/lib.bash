@@ -107,6 +107,12 @@ expect_not_in() {
 	! grep -qaF -- "$2" "$1" || fail "did not expect '$2' in $1: $(head -n 40 "$1")"
 }
 
+# In the file stderr. A user's rings are small, and a busy machine fills them.
+expect_no_warning_but_losses() {
+	sed -i '/samples were lost/d' stderr
+	expect_not_in stderr warning
+}
+
 # expect_eq GOT WANT [WHAT]
 expect_eq() {
 	[ "$1" = "$2" ] || fail "${3:-value} is '$1', not '$2'"

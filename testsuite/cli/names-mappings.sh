@@ -12,8 +12,7 @@ profile_mapped() {
 # expect_whole_stacks CALLERS
 expect_whole_stacks() {
 	opreport --format=folded 2>stderr | grep -E ';red_[a-z]+ ' >folded
-	sed -i '/samples were lost/d' stderr # A user's rings are small, and a busy machine fills them.
-	expect_not_in stderr warning
+	expect_no_warning_but_losses
 	! grep -vE "^_start;.*;$1;red_[a-z]+ " folded >wrong || fail "$(cat wrong)"
 }
 

@@ -65,7 +65,7 @@ test_legacy_files_give_the_same_counts_and_symbols() {
 	oparchive --session-dir=session --legacy -o old
 	leave_the_machine
 	rows archive:old --group-by=symbol,address lib-image:"$PWD/work/prog*" 2>stderr | diff wanted -
-	expect_not_in stderr warning
+	expect_no_warning_but_losses
 	expect_eq "$(samples_where true archive:old)" "$all"
 	oparchive archive:old -o part lib-image:'*/prog' 2>stderr
 	expect_eq "$(samples_where true archive:part)" "$(samples_where true archive:old lib-image:'*/prog')"
